@@ -1,0 +1,1 @@
+"""rivertemp: from a river's raw records to water-temperature forecasts and published tables."""

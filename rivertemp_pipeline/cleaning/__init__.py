@@ -1,0 +1,1 @@
+"""Quality flags, then local days."""

@@ -1,0 +1,1 @@
+"""A simulated basin, written as raw files."""

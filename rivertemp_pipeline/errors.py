@@ -1,0 +1,16 @@
+"""The failures that a user can mend. The command line prints them without a traceback."""
+
+
+class RivertempError(Exception):
+    """Its message names the file or station, the place and the remedy."""
+
+
+class CheckError(RivertempError):
+    """A check that stops a file from being written. The Dagster UI shows it under `check`."""
+
+    def __init__(self, check: str, message: str) -> None:
+        super().__init__(check, message)
+        self.check, self.message = check, message
+
+    def __str__(self) -> str:
+        return self.message

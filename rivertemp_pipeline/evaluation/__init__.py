@@ -1,0 +1,1 @@
+"""Metrics, tables, significance, lags and attribution, as functions over data frames."""

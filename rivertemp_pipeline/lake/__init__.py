@@ -1,0 +1,1 @@
+"""Storage, and the record of what made each file."""

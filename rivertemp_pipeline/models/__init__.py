@@ -1,0 +1,1 @@
+"""One module per forecaster, all behind `protocol.Forecaster`."""

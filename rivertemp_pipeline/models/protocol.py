@@ -1,0 +1,74 @@
+"""What every forecaster is given, and what it returns."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.settings import Settings
+
+# One self-contained piece of a model's training, as JSON. Its items name its file in the lake.
+Task = Mapping[str, int | float | str]
+
+
+@dataclass(frozen=True)
+class StationDays:
+    """One station as a model sees it; see `windows.calendar_days`."""
+
+    station: str
+    days: pd.DataFrame
+    site: Mapping[str, Any] = field(default_factory=dict)  # the station settings named in `site_keys`
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a task learnt. It is stored as one safetensors file, with `notes` as JSON in its header."""
+
+    arrays: Mapping[str, NDArray[np.generic]] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Forecaster(Settings):
+    """A model. Its fields are its settings, and its docstring describes its assets in the UI.
+
+    The module that defines one loads with every study, so it imports torch, Numba and scikit-learn only
+    inside `fit` and `predict`.
+    """
+
+    scope: ClassVar[Literal["station", "study"]] = "station"  # "study" pools the stations in one fit
+    modes: ClassVar[tuple[str, ...]] = ("past",)
+    leads: ClassVar[int] = 1  # it forecasts each of 1 to this many days ahead
+    requires: ClassVar[tuple[str, ...]] = (WATER, AIR)
+    site_keys: ClassVar[tuple[str, ...]] = ()  # the station settings that it reads, such as latitude
+
+    def tasks(self) -> list[Task]:
+        """A fixed list, longest first, that depends on the settings alone."""
+        return [{}]
+
+    def check(self, history: StationDays) -> None:
+        """Raise RivertempError if this station cannot be fitted. It runs before any training."""
+
+    @abstractmethod
+    def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
+        """Learn from the days before the origin: one station's, or several if the scope is the study.
+
+        The result depends on the arguments and settings alone, so draw from a generator of your own.
+        """
+
+    @abstractmethod
+    def predict(
+        self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Forecast from each day of `issued`, all of which have an observed water temperature.
+
+        The columns are `mode`, `issued`, `lead` and `predicted_c`, with the quantiles and hyperparameters
+        that apply. A forecast reads no row of `station.days` after its issue day. `weather` mode takes
+        the days ahead from `outlook`, indexed by (issued, lead), up to its own lead, and is left out
+        without one. The days from `windows.validation_start` of the history up to the origin are scored
+        as validation, so the weights that forecast them must not have been fitted to them.
+        """

@@ -1,0 +1,1 @@
+"""The report, frozen releases and their audit."""

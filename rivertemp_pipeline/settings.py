@@ -1,0 +1,60 @@
+"""The base of every block in a study file, and the kinds of value that several blocks share."""
+
+import difflib
+import re
+import zoneinfo
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not among `known`, with the nearest one that is."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1)
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {kind} '{name}'; {hint}"
+
+
+class Settings(BaseModel):
+    """Frozen and strict: an unknown key is an error that suggests the nearest one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in known:
+                raise ValueError(unknown("key", str(key), known))
+        return given
+
+
+def _slug(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_-]|\.(?!\.)){0,79}", name):
+        raise ValueError(
+            f"'{name}' is unfit for a path: use up to 80 ASCII letters, digits, '-', '_' and single dots, "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def _zone(name: str) -> str:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"unknown time zone '{name}'; give an IANA name such as America/Bahia") from None
+    return name
+
+
+def _beside_the_study(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return (folder / path.expanduser()).resolve()
+
+
+Slug = Annotated[str, AfterValidator(_slug)]
+TimeZone = Annotated[str, AfterValidator(_zone)]
+StudyPath = Annotated[Path, AfterValidator(_beside_the_study)]

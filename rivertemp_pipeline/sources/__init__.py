@@ -1,0 +1,1 @@
+"""Fetch and read: one module per source or file format."""
