@@ -1,0 +1,80 @@
+"""Models that learn twice: without the validation days, to forecast those, and then from every day."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.models.protocol import Fit, StationDays
+from rivertemp_pipeline.models.seasons import Array
+from rivertemp_pipeline.schemas import AIR, PREDICTIONS, QUANTILES, WATER
+
+Weights = Mapping[str, NDArray[Any]]
+
+LEADS = 7
+FEWEST_DAYS = 40
+
+
+def training_days(history: pd.DataFrame) -> pd.DataFrame:
+    return windows.before(history, windows.validation_start(history))
+
+
+def require_days(history: StationDays, model: str) -> None:
+    """Refuse a record too short to learn from."""
+    days = history.days.reindex(columns=[WATER, AIR])
+    count = len(
+        (training_days(days) if days[WATER].count() > 1 else days).reindex(columns=days.columns).dropna()
+    )
+    if count < FEWEST_DAYS:
+        raise RivertempError(
+            f"{history.station}: {model} needs {FEWEST_DAYS} training days with both water and air "
+            f"temperature, and has {count}; add records or set a later test_start"
+        )
+
+
+def within(prefix: str, weights: Weights) -> Weights:
+    """The arrays that `named` put under `prefix`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in weights.items() if name.startswith(start)}
+
+
+def named(prefix: str, weights: Weights) -> dict[str, NDArray[Any]]:
+    return {f"{prefix}/{name}": np.ascontiguousarray(array) for name, array in weights.items()}
+
+
+def fit_twice(
+    histories: Sequence[StationDays], learn: Callable[[dict[str, pd.DataFrame], Weights | None], Weights]
+) -> Fit:
+    """`learn` takes each station's days, in the order of their names, and may start from its first result."""
+    whole = {history.station: history.days for history in sorted(histories, key=lambda h: h.station)}
+    first = learn({station: training_days(days) for station, days in whole.items()}, None)
+    last_days = {station: days.index[-1].isoformat() for station, days in whole.items()}
+    return Fit(named("validation", first) | named("final", learn(whole, first)), {"last_day": last_days})
+
+
+def predict_twice(
+    fit: Fit,
+    station: str,
+    issued: pd.DatetimeIndex,
+    forecast: Callable[[Weights, pd.DatetimeIndex], Mapping[str, Array]],
+) -> pd.DataFrame:
+    """Forecast each issue day with weights that have not seen its targets.
+
+    `forecast` gives an array of (issued, lead, column) for each mode: the forecast, then any quantiles.
+    """
+    early = issued < pd.Timestamp(fit.notes["last_day"][station])
+    tables = []
+    for period, days in (("validation", issued[early]), ("final", issued[~early])):
+        for mode, values in forecast(within(period, fit.arrays), days).items() if len(days) else ():
+            rows = pd.MultiIndex.from_product(
+                [[mode], days, range(1, LEADS + 1)], names=["mode", "issued", "lead"]
+            )
+            columns = ["predicted_c", *QUANTILES][: values.shape[-1]]
+            tables.append(pd.DataFrame(values.reshape(len(rows), -1), rows, columns).reset_index())
+    if not tables:
+        return PREDICTIONS.empty()[["mode", "issued", "lead", "predicted_c"]]
+    return pd.concat(tables).sort_values(["mode", "issued", "lead"], ignore_index=True)

@@ -1,0 +1,76 @@
+"""Seasonal normals, and the air temperature to assume on a day that has none."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rivertemp_pipeline.schemas import AIR
+
+Array = NDArray[np.float64]
+
+HARMONICS = 2
+AIR_MEMORY = 0.7  # the share of an air temperature anomaly that is left a day later
+FLOW_MEMORY = 0.95
+
+
+def year_fraction(dates: pd.DatetimeIndex) -> Array:
+    return np.asarray(dates.day_of_year / (365 + dates.is_leap_year), dtype=float)
+
+
+def waves(fraction: Array, harmonics: int = HARMONICS) -> Array:
+    """The cosine and sine of each harmonic of the year, along a new last axis."""
+    angles = 2 * np.pi * fraction[..., None] * np.arange(1, harmonics + 1)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).reshape(*fraction.shape, 2 * harmonics)
+
+
+def fit_normal(values: pd.Series) -> Array:
+    """The mean and harmonics of a variable. The penalty keeps them tame in seasons never observed."""
+    seen = values.dropna()
+    x, mean = waves(year_fraction(pd.DatetimeIndex(seen.index))), seen.mean()
+    centre = x.mean(axis=0)
+    x = x - centre
+    penalty = np.diag(np.repeat(np.arange(1.0, HARMONICS + 1) ** 4, 2))
+    amplitudes = np.linalg.solve(x.T @ x + penalty, x.T @ (seen.to_numpy() - mean))
+    return np.concatenate([[mean - centre @ amplitudes], amplitudes])
+
+
+def normal_at(normal: Array, fraction: Array) -> Array:
+    return np.asarray(normal[0] + (waves(fraction) * normal[1:]).sum(axis=-1))
+
+
+def fade(anomaly: Array, memory: float) -> Array:
+    """Fill each gap along the last axis with the anomaly before it, fading by `memory` a day."""
+    day = np.arange(anomaly.shape[-1])
+    last = np.maximum.accumulate(np.where(np.isnan(anomaly), 0, day), axis=-1)
+    return np.asarray(np.nan_to_num(np.take_along_axis(anomaly, last, axis=-1)) * memory ** (day - last))
+
+
+def column(days: pd.DataFrame, name: str) -> Array:
+    """A variable's values, all missing if the station lacks it."""
+    return days[name].to_numpy(float) if name in days else np.full(len(days), np.nan)
+
+
+def filled_air(days: pd.DataFrame, normal: Array) -> Array:
+    """The air temperature of every day, drifting back to normal where it was not observed."""
+    usual = normal_at(normal, year_fraction(pd.DatetimeIndex(days.index)))
+    return usual + fade(column(days, AIR) - usual, AIR_MEMORY)
+
+
+def fractions_ahead(issued: pd.DatetimeIndex, leads: int) -> Array:
+    """(issued, lead) from lead 0."""
+    days = [year_fraction(issued + pd.Timedelta(days=lead)) for lead in range(leads + 1)]
+    return np.stack(days, axis=-1)
+
+
+def air_by_mode(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int) -> dict[str, Array]:
+    """What each mode knows of the air, as (issued, lead) from lead 1: nothing, or the outlook."""
+    known = {"past": np.full((len(issued), leads), np.nan)}
+    if outlook is not None:
+        wanted = pd.MultiIndex.from_product([issued, range(1, leads + 1)])
+        known["weather"] = column(outlook.reindex(wanted), AIR).reshape(len(issued), leads)
+    return known
+
+
+def air_ahead(today: Array, foreseen: Array, usual: Array) -> Array:
+    """(issued, lead) from lead 0, like `usual`: the air as foreseen, drifting back to normal in the holes."""
+    return usual + fade(np.column_stack([today, foreseen]) - usual, AIR_MEMORY)
