@@ -21,7 +21,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 class Settings(BaseModel):
     """Frozen and strict: an unknown key is an error that suggests the nearest one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

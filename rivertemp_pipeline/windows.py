@@ -18,6 +18,7 @@ Scheme = Literal["no_discharge", "with_discharge"]
 DAY = pd.Timedelta(days=1)
 LONGEST_FILL_DAYS = 7
 VALIDATION_SHARE = 0.1
+FEWEST_DAYS = 90
 
 
 def calendar_days(daily: pd.DataFrame, scheme: Scheme, target: str = WATER) -> pd.DataFrame:
@@ -38,6 +39,22 @@ def before(days: pd.DataFrame, origin: pd.Timestamp) -> pd.DataFrame:
     seen = days[days.index < origin]
     seen = seen.loc[: seen[WATER].last_valid_index()]
     return seen[[name for name in seen if name == WATER or seen[name].notna().any()]]
+
+
+def why_unusable(days: pd.DataFrame, variable: str) -> str | None:
+    """Why nothing can be learnt from a variable, on the days that also have a water temperature."""
+    values = days.reindex(columns=[variable]).loc[days[WATER].notna(), variable].dropna()
+    if values.empty:
+        return "has no values"
+    if len(values) < FEWEST_DAYS:
+        return f"has too few days ({len(values)}, where training needs {FEWEST_DAYS})"
+    return f"is constant at {values.iloc[0]:g}" if values.min() == values.max() else None
+
+
+def default_test_start(observed: pd.DatetimeIndex) -> pd.Timestamp:
+    """The last year of the record, or its last quarter if that would leave under two years to learn from."""
+    last_year = observed[-1] + DAY - pd.DateOffset(years=1)
+    return last_year if (observed < last_year).sum() >= 700 else observed[len(observed) * 3 // 4]
 
 
 def validation_start(history: pd.DataFrame) -> pd.Timestamp:

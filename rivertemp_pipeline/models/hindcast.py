@@ -1,0 +1,55 @@
+"""Run a model's fits over the validation and test days, into the common predictions table."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
+from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
+
+
+def hindcast(
+    model: Forecaster,
+    fits: Iterable[Fit],
+    station: StationDays,
+    origin: pd.Timestamp,
+    end: pd.Timestamp | None = None,
+) -> pd.DataFrame:
+    """Forecasts from every observed day, from the start of validation until the eve of `end`."""
+    days = station.days
+    first = windows.validation_start(windows.before(days, origin))
+    issued = pd.DatetimeIndex(days.index[days[WATER].notna() & (days.index >= first - windows.DAY)])
+    issued = issued if end is None else issued[issued < end - windows.DAY]
+    outlook = windows.observed_outlook(days, issued, model.leads) if "weather" in model.modes else None
+
+    rows = pd.concat([model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True)
+    if not np.isfinite(rows["predicted_c"]).all():
+        raise RivertempError("the fit diverged: some of its forecasts are not finite numbers")
+    rows = rows.assign(**{name: np.nan for name in (*HYPERPARAMETERS, *QUANTILES) if name not in rows})
+    rows["date"] = rows["issued"] + pd.to_timedelta(rows["lead"], unit="D")
+    test = rows["issued"] >= origin - windows.DAY
+    rows = rows.assign(
+        origin=origin,
+        split=np.where(test, "test", "validation"),
+        observed_c=days[WATER].reindex(rows["date"]).to_numpy(),
+    )
+    # A forecast from before the origin into the test period belongs to neither split.
+    rows = rows[(test | (rows["date"] < origin)) & (rows["date"] <= days.index[-1])]
+    rows = rows.sort_values([*HYPERPARAMETERS, "mode", "issued", "lead"], ignore_index=True)
+    return rows.assign(selected=best_on_validation(rows))
+
+
+def best_on_validation(rows: pd.DataFrame) -> pd.Series:
+    """Marks the rows of the fit with the least squared error on the validation days that all fits forecast."""
+    fit = rows.groupby(list(HYPERPARAMETERS), dropna=False).ngroup()
+    if fit.nunique() <= 1:
+        return fit == 0
+    scored = rows.assign(fit=fit, error=(rows["predicted_c"] - rows["observed_c"]) ** 2)
+    scored = scored[scored["split"] == "validation"]
+    errors = scored.pivot_table("error", ["mode", "issued", "lead"], "fit").dropna()
+    if errors.empty:
+        raise RivertempError("the grid's fits share no validation day to choose by; use shorter windows")
+    return fit == errors.mean().idxmin()

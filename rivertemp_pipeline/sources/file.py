@@ -1,0 +1,73 @@
+"""Files on the user's own disk."""
+
+import glob
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
+
+LARGEST_FILE_BYTES = 2 * 2**30
+
+
+class TableSource(Source, ReadOptions):
+    """A source whose files are read as any user's tables are."""
+
+    def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
+        from rivertemp_pipeline.sources.formats.reader import read_file
+
+        rows = read_file(data, name, self.model_copy(update={"timezone": self.timezone or site.timezone}))
+        if self.station is not None or "station" not in rows:
+            return rows
+        named = rows["station"].dropna().unique()
+        own = rows["station"].str.casefold() == site.station.casefold()
+        if len(named) > 1 and not own.any():
+            raise RivertempError(
+                f"{name} holds several stations ({', '.join(named[:10])}) and none is {site.station}; "
+                "say which to take with the source's `station`"
+            )
+        return rows[own] if len(named) > 1 else rows
+
+
+class FileSource(TableSource):
+    """Files of your own, copied into the lake byte for byte."""
+
+    kind: str = "file"
+    path: StudyPath  # may hold {station}, and wildcards
+    optional: bool = False  # the station builds without it
+
+    def fingerprint(self, site: Site) -> Mapping[str, Any]:
+        return {str(path): _digest(path) for path in self._files(site)}
+
+    def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
+        kept = {path: lake.keep(path.read_bytes(), path.name, str(path)) for path in self._files(site)}
+        return Collected([RawFile(path.name, record.path, str(path)) for path, record in kept.items()])
+
+    def _files(self, site: Site) -> list[Path]:
+        wanted = Path(str(self.path).replace("{station}", site.station))
+        # The study's own folder may have brackets in its name, so only * is a wildcard.
+        pattern = glob.escape(str(wanted)).replace("[*]", "*")
+        files = [path for path in map(Path, sorted(glob.glob(pattern))) if path.is_file()]  # noqa: PTH207
+        if not files and not self.optional:
+            raise RivertempError(
+                f"{wanted} is missing. Supply it as a table with a row per day and the columns date, "
+                "water_temp_c, air_temp_c and, if it was measured, discharge_m3s"
+            )
+        return files
+
+
+def _digest(path: Path) -> str:
+    try:
+        if path.stat().st_size > LARGEST_FILE_BYTES:
+            raise RivertempError(f"{path} is larger than the limit of 2 GiB; split it, for instance by year")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise RivertempError(f"{path} cannot be read: {error.strerror}") from None

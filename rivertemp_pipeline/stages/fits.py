@@ -1,0 +1,109 @@
+"""Fits: one asset per model and scheme, and one file per origin and task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from inspect import getdoc
+from typing import Any
+
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.protocol import Forecaster, StationDays, Task
+from rivertemp_pipeline.schemas import DISCHARGE
+from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
+
+# Stations with another origin lend their days to a pool until it has this many. Without a limit, a study
+# in which each station has its own origin would take time in the square of its size.
+SMALLEST_POOL = 12
+
+
+@dataclass(frozen=True)
+class Member:
+    """A station's part in a fit."""
+
+    station: str
+    windows: str
+    site: Mapping[str, Any]
+
+
+def stages(workspace: Workspace) -> list[Stage]:
+    return [
+        _stage(workspace, name, scheme)
+        for name in workspace.study.models
+        for scheme in workspace.study.schemes
+    ]
+
+
+def fit_paths(workspace: Workspace, name: str, scheme: str, station: str, origin: pd.Timestamp) -> list[str]:
+    """The files that forecast a station from an origin, one for each of the model's tasks."""
+    model = workspace.study.models[name]
+    folder = ["fits", name, scheme, *([station] if model.scope == "station" else []), f"{origin:%Y-%m-%d}"]
+    names = ["_".join(f"{key}-{value}" for key, value in task.items()) or "fit" for task in model.tasks()]
+    return [workspace.path(*folder, name, suffix=".safetensors") for name in names]
+
+
+def site_of(workspace: Workspace, model: Forecaster, station: str) -> dict[str, Any]:
+    return {key: getattr(workspace.study.by_station[station], key) for key in model.site_keys}
+
+
+def _stage(workspace: Workspace, name: str, scheme: str) -> Stage:
+    model = workspace.study.models[name]
+    shared: dict[str, Any] = {
+        "name": f"fits/{name}/{scheme}",
+        "description": getdoc(model) or "",
+        "deps": [f"windows/{scheme}", "readiness"],
+        "trains": True,
+    }
+    plan = partial(_plan, workspace, name, scheme)
+    if model.scope == "study":
+        return StudyStage(plan=plan, needs_every_station=False, **shared)
+    return StationStage(plan=lambda station: plan([station]), **shared)
+
+
+def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str]) -> list[Target]:
+    model = workspace.study.models[name]
+    usable = {station: usable_origins(workspace, scheme, station) for station in stations}
+    targets = []
+    for origin in sorted({origin for origins in usable.values() for origin in origins}):
+        members = [
+            Member(station, windows_path(workspace, scheme, station, cut), site_of(workspace, model, station))
+            for station, cut in _pool(usable, origin).items()
+        ]
+        settings = {
+            "model": model.model_dump(mode="json"),
+            "origin": f"{origin:%Y-%m-%d}",
+            "sites": {member.station: member.site for member in members},
+        }
+        for task, path in zip(
+            model.tasks(), fit_paths(workspace, name, scheme, stations[0], origin), strict=True
+        ):
+            make = partial(_fit, workspace.lake, model, scheme, task, members, origin)
+            inputs, code = [member.windows for member in members], [type(model).__module__, "models.stored"]
+            targets.append(Target(path, make, inputs, {**settings, "task": task}, code))
+    return targets
+
+
+def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) -> dict[str, pd.Timestamp]:
+    """The stations in the fit at an origin, each with the origin of the file that its days come from."""
+    pool = {station: origin for station, origins in usable.items() if origin in origins}
+    for station, origins in usable.items():
+        if origins and station not in pool and len(pool) < SMALLEST_POOL:
+            pool[station] = max((day for day in origins if day < origin), default=origins[0])
+    return dict(sorted(pool.items()))
+
+
+def _fit(
+    lake: Lake, model: Forecaster, scheme: str, task: Task, members: Sequence[Member], origin: pd.Timestamp
+) -> Product:
+    histories = [
+        StationDays(m.station, windows.before(history(lake, m.windows), origin), m.site) for m in members
+    ]
+    # Cut at this origin, a lending station may have too little left.
+    needed = [*model.requires, DISCHARGE] if scheme == "with_discharge" else model.requires
+    histories = [h for h in histories if not any(windows.why_unusable(h.days, name) for name in needed)]
+    fit = model.fit(task, histories)
+    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays)})

@@ -1,0 +1,38 @@
+"""The graph of one study: its stages in the order of the data's flow, and the phases that a build runs."""
+
+from collections.abc import Sequence
+
+from rivertemp_pipeline.stages import fits, origins, predictions, raw, readiness, windows
+from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
+
+RECORDS = (raw,)
+FORECASTS = (origins, windows, readiness, fits, predictions)
+PUBLISHING = ()
+
+PHASES = {
+    "prepare": "Collect, clean and split one station's records.",
+    "train": "Fit and run one station's own models.",
+    "pool": "Fit the models that pool the stations.",
+    "score": "Run the pooled models at one station, and score all its models.",
+    "tables": "Combine the stations into tables, figures and the report.",
+}
+
+
+def stages(workspace: Workspace) -> list[Stage]:
+    modules = (*RECORDS, *(FORECASTS if workspace.study.models else ()), *PUBLISHING)
+    return [stage for module in modules for stage in module.stages(workspace)]
+
+
+def phases(graph: Sequence[Stage]) -> dict[str, list[Stage]]:
+    """Dagster runs one job for either one station or the study, so a mixed graph takes several in turn."""
+    order = list(PHASES)
+    feeds_stations = {name for stage in graph if isinstance(stage, StationStage) for name in stage.deps}
+    phase: dict[str, str] = {}
+    for stage in graph:
+        if isinstance(stage, StationStage):
+            own = "train" if stage.trains else "prepare"
+            latest = max([own, *(phase[name] for name in stage.deps)], key=order.index)
+            phase[stage.name] = "score" if latest == "pool" else latest
+        else:
+            phase[stage.name] = "pool" if stage.name in feeds_stations else "tables"
+    return {name: found for name in order if (found := [s for s in graph if phase[s.name] == name])}

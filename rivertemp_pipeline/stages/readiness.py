@@ -1,0 +1,95 @@
+"""Asks every model whether it can be fitted to a station, before any of them trains."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import CheckError, RivertempError
+from rivertemp_pipeline.lake.record import Check
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.models.protocol import Forecaster, StationDays
+from rivertemp_pipeline.schemas import STATION, Column, Table
+from rivertemp_pipeline.stages.fits import site_of
+from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.stages.windows import history, windows_path
+
+READINESS = Table(
+    "readiness",
+    "The schemes that a station takes part in. It fails if a model lacks an input there.",
+    {
+        "station": STATION,
+        "scheme": Column("text", "The input scheme"),
+        "origin": Column("date", "The first day that the fits have not seen"),
+        "takes_part": Column("boolean", "The station is fitted under this scheme"),
+        "reason": Column("text", "Why not"),
+    },
+    keys=("station", "scheme", "origin"),
+)
+
+
+def stages(workspace: Workspace) -> list[Stage]:
+    return [
+        StationStage(
+            name="readiness",
+            description=READINESS.description,
+            plan=partial(_plan, workspace),
+            deps=[f"windows/{scheme}" for scheme in workspace.study.schemes],
+            table=READINESS,
+            checks=["required_inputs"],
+        )
+    ]
+
+
+def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
+    models = workspace.study.models
+    sites = {name: site_of(workspace, model, station) for name, model in models.items()}
+    paths = [
+        windows_path(workspace, scheme, station, origin)
+        for scheme in workspace.study.schemes
+        for origin in origins(workspace, station).every
+    ]
+    make = partial(_ask, workspace.lake, paths, station, models, sites)
+    code = ["windows", *(type(model).__module__ for model in models.values())]
+    return [
+        Target(workspace.path("readiness", station), make, paths, {"models": models, "sites": sites}, code)
+    ]
+
+
+def _ask(
+    lake: Lake,
+    paths: Sequence[str],
+    station: str,
+    models: Mapping[str, Forecaster],
+    sites: Mapping[str, Mapping[str, Any]],
+) -> Product:
+    rows = []
+    for record in map(lake.require, paths):
+        scheme, origin, reason = (
+            record.settings["scheme"],
+            record.settings["origin"],
+            record.facts.get("notice"),
+        )
+        rows.append((station, scheme, origin, reason is None, reason))
+        if reason is None:
+            days = history(lake, record.path)
+            for name, model in models.items():
+                _check(name, model, StationDays(station, days, sites[name]), origin)
+    check = Check("required_inputs", True, f"{', '.join(models)} can be fitted")
+    return Product(pd.DataFrame(rows, columns=list(READINESS.columns)), [check])
+
+
+def _check(name: str, model: Forecaster, seen: StationDays, origin: str) -> None:
+    for variable in model.requires:
+        if problem := windows.why_unusable(seen.days, variable):
+            raise CheckError(
+                "required_inputs",
+                f"{name} needs {variable}, which {problem} before {origin}; add a source or column that has it",
+            )
+    try:
+        model.check(seen)
+    except RivertempError as error:
+        raise CheckError("required_inputs", f"{name}: {error}") from None

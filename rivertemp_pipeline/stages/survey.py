@@ -1,0 +1,95 @@
+"""What is fresh and what is stale, by the lake's record alone."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.record import Record, to_json
+from rivertemp_pipeline.stages.stage import Stage, StationStage, StudyStage, Target, Workspace
+
+
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+class Survey:
+    """One look at a study. It remembers its answers, so take a new one after another process has built.
+
+    `station` is None for a stage that combines stations.
+    """
+
+    def __init__(self, workspace: Workspace, stages: Sequence[Stage], refresh: bool = False) -> None:
+        self.workspace, self.lake = workspace, workspace.lake
+        self.stages = {stage.name: stage for stage in stages}
+        self.stations = sorted(workspace.study.by_station)
+        self.refresh = refresh  # count a download as stale once it is due
+        self.verdicts: dict[tuple[str, str | None], str | None] = {}
+
+    def partitions(self, stage: Stage) -> Sequence[str | None]:
+        return self.stations if isinstance(stage, StationStage) else [None]
+
+    def targets(self, stage: Stage, station: str | None) -> Sequence[Target]:
+        if isinstance(stage, StationStage):
+            assert station is not None
+            return stage.plan(station)
+        assert isinstance(stage, StudyStage)
+        return stage.plan([name for name in self.stations if not self._stale_dep(stage.deps, name)])
+
+    def why_stale(self, stage: Stage, station: str | None) -> str | None:
+        key = stage.name, station if isinstance(stage, StationStage) else None
+        if key not in self.verdicts:
+            self.verdicts[key] = self.why_waiting(stage, key[1]) or self._why_outdated(stage, key[1])
+        return self.verdicts[key]
+
+    def why_waiting(self, stage: Stage, station: str | None) -> str | None:
+        """What upstream keeps this stage from being made."""
+        if station is not None:
+            return self._stale_dep(stage.deps, station)
+        assert isinstance(stage, StudyStage)
+        behind = {name: reason for name in self.stations if (reason := self._stale_dep(stage.deps, name))}
+        if len(behind) == len(self.stations):
+            return next(iter(behind.values()))
+        if behind and stage.needs_every_station:
+            return f"it needs every station, and lacks {few(list(behind))} ({next(iter(behind.values()))})"
+        return None
+
+    def why_target_stale(self, target: Target) -> str | None:
+        record = self.lake.record(target.path)
+        if record is None:
+            return "is not built"
+        inputs = self.input_hashes(target)
+        if changed := [
+            path for path in {**inputs, **record.inputs} if inputs.get(path) != record.inputs.get(path)
+        ]:
+            return f"has new inputs: {few(changed)}"
+        now = json.loads(to_json(target.settings))
+        if changed := [key for key in {**now, **record.settings} if now.get(key) != record.settings.get(key)]:
+            return f"has a change in {few(changed)}"
+        if record.code != target.code_version:
+            return "was made by other code"
+        if not all(kept and self.lake.intact(kept) for kept in (record, *map(self.lake.record, record.raw))):
+            return "is missing or damaged"
+        age = datetime.now(UTC) - datetime.fromisoformat(record.made_at)
+        if self.refresh and target.refresh_after is not None:
+            # A download that fell back on what the lake held is tried again by the next build.
+            if age >= target.refresh_after or not all(check.passed for check in record.checks):
+                return "is due for a refresh"
+        return None
+
+    def input_hashes(self, target: Target) -> dict[str, str]:
+        return {path: record.sha256 if (record := self.lake.record(path)) else "" for path in target.inputs}
+
+    def records(self, stage: Stage, station: str | None) -> list[Record]:
+        """The records of a fresh stage's files."""
+        return [self.lake.require(target.path) for target in self.targets(stage, station)]
+
+    def _stale_dep(self, deps: Sequence[str], station: str) -> str | None:
+        return next(filter(None, (self.why_stale(self.stages[name], station) for name in deps)), None)
+
+    def _why_outdated(self, stage: Stage, station: str | None) -> str | None:
+        try:
+            targets = self.targets(stage, station)
+        except RivertempError as error:
+            return str(error)
+        return next((f"{t.path} {reason}" for t in targets if (reason := self.why_target_stale(t))), None)

@@ -1,0 +1,115 @@
+"""Read a study from its YAML file and station table."""
+
+import re
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import yaml
+from pydantic import ValidationError
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.settings import unknown
+from rivertemp_pipeline.sources.formats.cells import as_dates, as_numbers, read_cells
+from rivertemp_pipeline.study import Station, Study
+
+LARGEST_STUDY_BYTES = 10 * 2**20
+# Set at the top of a study, these apply to each station that does not set its own.
+STATION_DEFAULTS = ("timezone", "test_start", "sources")
+TEXT_COLUMNS = ("station", "name", "group", "timezone")
+NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def construct_id_or_int(self, node: yaml.ScalarNode) -> int | str:
+        # YAML 1.1 would read the gauge number 01426500 as octal, and 06:30 as 390.
+        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_id_or_int)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+
+
+def load_study(path: Path) -> Study:
+    given = _document(path)
+    known = [*Study.model_fields, *STATION_DEFAULTS]
+    if strays := [key for key in given if key not in known]:
+        raise RivertempError(f"{path}: {unknown('key', str(strays[0]), known)}")
+    defaults = {key: given.pop(key) for key in STATION_DEFAULTS if key in given}
+    folder = records = path.resolve().parent
+    if isinstance(given.get("stations"), str):
+        table = folder / Path(given["stations"]).expanduser()
+        given["stations"], records = _station_table(table), table.parent
+    defaults.setdefault("sources", [str(records / "{station}.csv")])
+    if isinstance(given.get("stations"), list):
+        given["stations"] = [
+            defaults | (entry if isinstance(entry, dict) else {"station": entry})
+            for entry in given["stations"]
+        ]
+    try:
+        return Study.model_validate(given, context={"folder": folder})
+    except ValidationError as error:
+        raise RivertempError(f"{path}: {_explain(error, given)}") from None
+
+
+def _read(path: Path, what: str) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_STUDY_BYTES:
+            raise RivertempError(f"the {what} {path} is larger than the limit of 10 MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise RivertempError(f"the {what} {path} cannot be read: {error.strerror}") from None
+
+
+def _document(path: Path) -> dict[str, Any]:
+    text = charset_normalizer.from_bytes(_read(path, "study file")).best()
+    try:
+        document = yaml.load(str(text), _Loader)
+    except yaml.YAMLError as error:
+        raise RivertempError(
+            f"{path} is not valid YAML: {error}".replace('in "<unicode string>", ', "")
+        ) from None
+    except RecursionError:
+        raise RivertempError(f"{path} is nested too deeply to be a study") from None
+    if not isinstance(document, dict):
+        raise RivertempError(f"{path} is not a study: it needs the keys `name` and `stations`")
+    return document
+
+
+def _station_table(path: Path) -> list[dict[str, Any]]:
+    cells = read_cells(_read(path, "station table"), str(path), expect=("station",))
+    if "station" not in cells:
+        raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
+    labels = [name for name in cells.columns if name not in Station.model_fields]
+    values = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
+    values |= {name: as_numbers(cells[name], str(path)) for name in NUMBER_COLUMNS if name in cells}
+    values |= {name: as_dates(cells[name], str(path)).dt.date for name in ("test_start",) if name in cells}
+    if unnamed := list(cells.index[cells["station"] == ""]):
+        raise RivertempError(f"{path}, line {unnamed[0]}: the row has no station")
+    columns = {
+        name: column[column.notna() & (cells[name] != "")].to_dict() for name, column in values.items()
+    }
+    return [
+        {name: column[line] for name, column in columns.items() if line in column}
+        | {"labels": {name: row[name] for name in labels if row[name]}}
+        for line, row in cells.to_dict("index").items()
+    ]
+
+
+def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
+    """The first problem, since the others often follow from it, at its place in the file."""
+    problem = error.errors()[0]
+    place = [str(part + 1) if isinstance(part, int) else part for part in problem["loc"]]
+    match problem["loc"]:
+        case ("stations", int(row), *_):
+            place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
+    return ": ".join([*place, problem["msg"].removeprefix("Value error, ")])
