@@ -1,0 +1,1 @@
+"""The Catu model: a physics-informed network, alone along a reach or feeding a bidirectional LSTM."""

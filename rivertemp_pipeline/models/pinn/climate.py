@@ -1,0 +1,93 @@
+"""A station's inputs as the hybrid sees them: their scales and seasonal normals, and windows of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from rivertemp_pipeline.models.pinn.sun import sunlight
+from rivertemp_pipeline.schemas import DISCHARGE, WATER
+from rivertemp_pipeline.windows import fill
+
+SKEWED = (DISCHARGE, "precipitation_mm")
+HARMONICS = 5  # a mean, and waves of a year and of half a year
+# A normal needs most of the year to rest on; with less it is the plain mean.
+FEWEST_MONTHS = 10
+LARGEST_Z = 6.0
+
+
+def calendar(issued: pd.DatetimeIndex, offsets: range, latitude: float | None) -> Tensor:
+    """(issue day, offset in days, column): the harmonics of the year, then `sun.SUN`."""
+    dates = pd.DatetimeIndex((issued.to_numpy()[:, None] + np.array(offsets, "timedelta64[D]")).ravel())
+    angle = 2 * np.pi * dates.day_of_year.to_numpy() / 365.25
+    waves = [np.ones_like(angle), np.sin(angle), np.cos(angle), np.sin(2 * angle), np.cos(2 * angle)]
+    columns = np.column_stack([*waves, *sunlight(dates, latitude).values()])
+    return torch.tensor(columns, dtype=torch.float32).unflatten(0, (len(issued), len(offsets)))
+
+
+def days_up_to(days: pd.DataFrame, inputs: Sequence[str], issued: pd.DatetimeIndex, length: int) -> Tensor:
+    """(issue day, day, input), with short gaps carried over. A longer gap stays NaN."""
+    values = fill(days.reindex(columns=inputs)).to_numpy(np.float32)
+    padded = np.concatenate([np.full((length - 1, len(inputs)), np.nan, np.float32), values])
+    return torch.tensor(padded[days.index.get_indexer(issued)[:, None] + np.arange(length)])
+
+
+class Climate(nn.Module):
+    """What the training days say of each input. Water temperature comes first."""
+
+    def __init__(self, inputs: Sequence[str]) -> None:
+        super().__init__()
+        self.inputs = list(inputs)
+        self.skewed = torch.tensor([name in SKEWED for name in inputs])
+        self.steady = torch.tensor([name in (WATER, DISCHARGE) for name in inputs])
+        self.knee, self.mean, self.std, self.step, self.memory = (
+            nn.Buffer(torch.ones(len(inputs))) for _ in range(5)
+        )
+        self.harmonics = nn.Buffer(torch.zeros(HARMONICS, len(inputs)))
+
+    def learn(self, training: pd.DataFrame) -> None:
+        values = training[self.inputs]
+        self.knee[:] = _scale(values.abs().mean() / 4)
+        squashed = pd.DataFrame(self._squash(torch.tensor(values.to_numpy(np.float32))).numpy())
+        self.mean[:], self.std[:] = torch.tensor(squashed.mean().to_numpy()), _scale(squashed.std())
+        self.step[:] = _scale(squashed.diff().std())
+        dates = pd.DatetimeIndex(values.index)
+        waves = calendar(dates, range(1), None)[:, 0, :HARMONICS].double().numpy()
+        for column, name in enumerate(self.inputs):
+            series = values[name].to_numpy()
+            seen = np.isfinite(series)
+            terms = HARMONICS if dates[seen].month.nunique() >= FEWEST_MONTHS else 1
+            normal = np.linalg.lstsq(waves[seen, :terms], series[seen])[0]
+            anomaly = series - waves[:, :terms] @ normal
+            lagged, spread = np.nansum(anomaly[1:] * anomaly[:-1]), np.nansum(anomaly**2)
+            self.harmonics[:terms, column] = torch.tensor(normal)
+            self.memory[column] = max(lagged, 0.0) / (spread + 1e-9)
+
+    def _squash(self, values: Tensor) -> Tensor:
+        return torch.where(self.skewed, torch.asinh(values / self.knee), values)
+
+    def standardize(self, values: Tensor) -> Tensor:
+        return ((self._squash(values) - self.mean) / self.std).clamp(-LARGEST_Z, LARGEST_Z)
+
+    def changes(self, days: Tensor) -> Tensor:
+        """From each day to the next, in units of a usual day's change."""
+        return (self._squash(days).diff(dim=1) / self.step).clamp(-LARGEST_Z, LARGEST_Z)
+
+    def normal(self, dates: Tensor) -> Tensor:
+        return dates[..., :HARMONICS] @ self.harmonics
+
+    def complete(self, days: Tensor, dates: Tensor) -> Tensor:
+        """Across a long gap, water and discharge take the issue day's value, and the weather its normal."""
+        days = torch.where(days.isnan() & self.steady, days[:, -1:], days)
+        return torch.where(days.isnan(), self.normal(dates), days)
+
+    def tomorrow(self, today: Tensor, dates: Tensor) -> Tensor:
+        """The weather fades towards its normal; the rest stays. `dates` ends with today and tomorrow."""
+        faded = self.normal(dates[:, -1]) + self.memory * (today - self.normal(dates[:, -2]))
+        return torch.where(self.steady, today, faded)
+
+
+def _scale(spread: pd.Series) -> Tensor:
+    return torch.tensor(spread.where(spread > 1e-4, 1.0).to_numpy())
