@@ -1,7 +1,7 @@
 """A study and its stations, strictly validated. `study_file` reads one from YAML."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Forecaster
@@ -85,6 +86,7 @@ class Station(Settings):
 class Study(Settings):
     name: Slug
     title: str | None = None
+    simulated: bool = False
     stations: tuple[Station, ...] = Field(min_length=1, max_length=MOST_STATIONS)
     schemes: Annotated[tuple[Scheme, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
         "no_discharge",
@@ -128,6 +130,12 @@ class Study(Settings):
     @cached_property
     def by_station(self) -> dict[str, Station]:
         return {station.station: station for station in self.stations}
+
+    def known(self, stations: Sequence[str]) -> Sequence[str]:
+        for station in stations:
+            if station not in self.by_station:
+                raise RivertempError(unknown("station", station, self.by_station))
+        return stations
 
     def resolved(self) -> dict[str, Any]:
         """The study with every default spelt out, as JSON that validates to the same study."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from rivertemp_pipeline.stages import fits, origins, predictions, raw, readiness, windows
+from rivertemp_pipeline.stages import cleaning, fits, origins, predictions, raw, readiness, windows
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
-RECORDS = (raw,)
+RECORDS = (raw, cleaning)
 FORECASTS = (origins, windows, readiness, fits, predictions)
 PUBLISHING = ()
 

@@ -2,10 +2,8 @@
 
 import io
 import logging
-import multiprocessing
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -18,6 +16,7 @@ from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target
 from rivertemp_pipeline.stages.survey import Survey
+from rivertemp_pipeline.stages.workers import Workers
 
 log = logging.getLogger("rivertemp")
 
@@ -44,27 +43,24 @@ def materialize(
         if survey.why_target_stale(target)
     ]
     made = []
-    for record in _run(jobs, workers if stage.trains else 1):
-        made.append(record)
-        if stage.trains and record.facts.get("trained"):
-            log.info(f"{station or 'all stations'}: {stage.name}, {len(made)} of {len(jobs)}")
+    with Workers(workers if stage.trains else 1) as pool:
+        for record in pool.run(jobs):
+            made.append(record)
+            if record.facts.get("trained"):
+                log.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
     survey.verdicts[stage.name, station] = None
     return Outcome([survey.lake.require(target.path) for target in targets], made)
 
 
+def materialize_all(survey: Survey, stages: Sequence[Stage], workers: int = 1) -> None:
+    """Bring stages up to date in this process, without Dagster, and stop at the first failure."""
+    for stage in stages:
+        for station in survey.partitions(stage):
+            materialize(survey, stage, station, workers=workers)
+
+
 def _pools(stage: Stage) -> bool:
     return isinstance(stage, StudyStage) and not stage.needs_every_station
-
-
-def _run(jobs: Sequence[partial[Record]], workers: int) -> Iterator[Record]:
-    if min(workers, len(jobs)) <= 1:
-        yield from (job() for job in jobs)
-        return
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"))
-    try:
-        yield from (future.result() for future in as_completed([pool.submit(job) for job in jobs]))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _make(

@@ -1,7 +1,7 @@
 """What is fresh and what is stale, by the lake's record alone."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from rivertemp_pipeline.errors import RivertempError
@@ -42,12 +42,13 @@ class Survey:
             self.verdicts[key] = self.why_waiting(stage, key[1]) or self._why_outdated(stage, key[1])
         return self.verdicts[key]
 
-    def why_waiting(self, stage: Stage, station: str | None) -> str | None:
-        """What upstream keeps this stage from being made."""
+    def why_waiting(self, stage: Stage, station: str | None, coming: Collection[str] = ()) -> str | None:
+        """What upstream keeps this stage from being made, apart from the stages that are `coming`."""
+        deps = [name for name in stage.deps if name not in coming]
         if station is not None:
-            return self._stale_dep(stage.deps, station)
+            return self._stale_dep(deps, station)
         assert isinstance(stage, StudyStage)
-        behind = {name: reason for name in self.stations if (reason := self._stale_dep(stage.deps, name))}
+        behind = {name: reason for name in self.stations if (reason := self._stale_dep(deps, name))}
         if len(behind) == len(self.stations):
             return next(iter(behind.values()))
         if behind and stage.needs_every_station:

@@ -1,0 +1,26 @@
+"""The `rivertemp` command."""
+
+import os
+import sys
+
+import typer
+
+from rivertemp_pipeline.commands import build, export, ui
+from rivertemp_pipeline.errors import RivertempError
+
+app = typer.Typer(
+    help="From a river's raw records to water-temperature forecasts and published tables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (build.build, ui.ui, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    try:
+        app()
+    except (RivertempError, OSError) as error:
+        sys.exit(f"error: {error}")

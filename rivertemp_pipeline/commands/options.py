@@ -1,0 +1,16 @@
+"""The arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyFile = Annotated[
+    Path, typer.Argument(metavar="STUDY", help="The study's YAML file.", show_default=False)
+]
+LakeOption = Annotated[
+    str | None,
+    typer.Option("--lake", metavar="DIR", help="The lake; by default RIVERTEMP_LAKE, or else ./data_lake."),
+]
+Stations = Annotated[list[str] | None, typer.Option("--station", help="Only this station; may be repeated.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", min=1, max=1024, help="Workers; by default, one a core.")]

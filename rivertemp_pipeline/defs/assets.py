@@ -1,0 +1,69 @@
+"""One Dagster asset for each stage of a study. `stages.graph` is the table of contents."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import dagster as dg
+
+from rivertemp_pipeline.defs import display
+from rivertemp_pipeline.errors import CheckError, RivertempError
+from rivertemp_pipeline.stages.making import materialize
+from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.stages.survey import Survey
+from rivertemp_pipeline.stages.workers import cores
+
+WORKERS_TAG = "rivertemp/workers"
+
+
+def asset_key(workspace: Workspace, stage: str) -> dg.AssetKey:
+    return dg.AssetKey([workspace.study.name, *stage.split("/")])
+
+
+def identifier(workspace: Workspace, name: str) -> str:
+    """A name for a job, group or sensor, which may hold only letters, digits and underscores."""
+    return re.sub(r"\W", "_", f"{workspace.study.name}_{name}")
+
+
+def assets(workspace: Workspace, graph: Sequence[Stage]) -> list[dg.AssetsDefinition]:
+    stations = dg.StaticPartitionsDefinition(sorted(workspace.study.by_station))
+
+    @lru_cache(maxsize=1)
+    def survey_of(run: str) -> Survey:
+        return Survey(workspace, graph, refresh=True)
+
+    def asset(stage: Stage) -> dg.AssetsDefinition:
+        key = asset_key(workspace, stage.name)
+        partitions = stations if isinstance(stage, StationStage) else None
+        checks = [*(["schema"] if stage.table else []), *stage.checks]
+        spec = dg.AssetSpec(
+            key,
+            deps=[asset_key(workspace, name) for name in stage.deps],
+            description=stage.description,
+            group_name=identifier(workspace, stage.name.split("/")[0]),
+            partitions_def=partitions,
+            metadata=display.schema(stage.table) if stage.table else {},
+        )
+
+        @dg.multi_asset(
+            name=identifier(workspace, stage.name),
+            specs=[spec],
+            check_specs=[dg.AssetCheckSpec(name, asset=key, partitions_def=partitions) for name in checks],
+        )
+        def body(
+            context: dg.AssetExecutionContext,
+        ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+            station, run = context.partition_key if partitions else None, context.run
+            share = max(1, cores() // len(workspace.study.stations)) if station else cores()
+            workers = int(run.tags.get(WORKERS_TAG, share))
+            try:
+                outcome = materialize(survey_of(run.run_id), stage, station, run.run_id, workers)
+            except RivertempError as error:
+                if isinstance(error, CheckError) and error.check in checks:
+                    yield dg.AssetCheckResult(passed=False, check_name=error.check, description=str(error))
+                raise dg.Failure(str(error), allow_retries=False) from None
+            yield display.result(workspace.lake, key, outcome, checks)
+
+        return body
+
+    return [asset(stage) for stage in graph]

@@ -1,0 +1,33 @@
+"""The definitions factory, which the UI, the command line and the tests all call."""
+
+import warnings
+from collections.abc import Sequence
+
+import dagster as dg
+
+from rivertemp_pipeline.defs.assets import assets
+from rivertemp_pipeline.defs.jobs import jobs
+from rivertemp_pipeline.locations import workspaces_from_environment
+from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.stage import Workspace
+
+# Checks on partitioned assets are a preview in Dagster 1.13, which the lock holds us to.
+warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+
+
+def study_definitions(workspace: Workspace) -> dg.Definitions:
+    stages = graph.stages(workspace)
+    return dg.Definitions.merge(dg.Definitions(assets=assets(workspace, stages)), jobs(workspace, stages))
+
+
+def definitions(workspaces: Sequence[Workspace]) -> dg.Definitions:
+    # A process for each step would cost seconds; stations run side by side as runs instead.
+    return dg.Definitions.merge(
+        dg.Definitions(executor=dg.in_process_executor), *map(study_definitions, workspaces)
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    """What `workspace.yaml` and `rivertemp ui` load."""
+    return definitions(workspaces_from_environment())

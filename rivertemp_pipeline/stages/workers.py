@@ -1,0 +1,74 @@
+"""Worker processes that never outlive the build that started them."""
+
+import logging
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from itertools import islice
+from typing import Self, TypeVar
+
+from rivertemp_pipeline.errors import RivertempError
+
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def show_progress() -> None:
+    """Send rivertemp's messages to standard error."""
+    log = logging.getLogger("rivertemp")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+
+
+class Workers:
+    """Up to `count` processes, started when first needed. A count of one works in this process."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def run(self, jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+        """Start the jobs in order, and give their results as they finish."""
+        if self._pool is None and min(self.count, len(jobs)) <= 1:
+            yield from (job() for job in jobs)
+            return
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
+        # Jobs are handed over one at a time, since a queued one could not be called off after Ctrl-C.
+        waiting = iter(jobs)
+        running = {self._pool.submit(job) for job in islice(waiting, self.count)}
+        try:
+            while running:
+                finished, running = wait(running, return_when=FIRST_COMPLETED)
+                results = [future.result() for future in finished]
+                running |= {self._pool.submit(job) for job in islice(waiting, len(finished))}
+                yield from results
+        except BrokenProcessPool:
+            raise RivertempError(
+                "a worker was killed, perhaps for want of memory; build again, with fewer --jobs"
+            ) from None
+
+
+def _start() -> None:
+    show_progress()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
