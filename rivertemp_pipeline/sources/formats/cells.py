@@ -1,19 +1,98 @@
 """Small tables that are not time series, such as the station table, as text cells under their headings."""
 
-import io
+import re
+from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.sources.formats import limits, numbers, workbooks
+from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
+from rivertemp_pipeline.sources.formats.errors import quoted
+from rivertemp_pipeline.sources.formats.grids import Grid, sheet_under
+from rivertemp_pipeline.sources.formats.stamps import AmbiguousOrder, parse_stamps
 
 
-def read_cells(data: bytes, name: str) -> pd.DataFrame:
-    """Stripped text, "" where empty. The index is each row's line in the file."""
-    table = pd.read_csv(io.BytesIO(data), dtype=str, keep_default_na=False)
-    return table.set_axis(table.index + 2)
+def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataFrame:
+    """Stripped text, "" where empty, under headings in lower_snake_case. The index is the line in the file.
+
+    The header is the first row with one of the headings in `expect`, or else the first of the widest rows.
+    """
+    grids = _grids(data, name)
+    if not (rows := [(grid, index) for grid in grids for index, row in enumerate(grid.head) if any(row)]):
+        raise RivertempError(f"{name} is empty; it needs a row of headings")
+
+    def merit(candidate: tuple[Grid, int]) -> tuple[int, bool, bool, int]:
+        grid, index = candidate
+        row = [_snake(cell) for cell in grid.head[index]]
+        wording = not any(map(numbers.is_number, row)) and not row[0].startswith("#")
+        filled = max(column for column, cell in enumerate(row) if cell) + 1
+        return len(set(expect) & set(row)), grid is grids[0], wording, filled
+
+    grid, header = max(rows, key=merit)
+    sheet = sheet_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, [])
+    cells = pd.DataFrame(
+        {i: pd.array(column.fill_null(""), dtype="str") for i, column in enumerate(sheet.columns)},
+        sheet.lines,
+    ).apply(lambda column: column.str.strip().str.replace(r'^"([^"]*)"$', r"\1", regex=True))
+    cells = cells[(cells != "").any(axis=1) & ~cells[0].str.startswith(("#", "```"))]
+    last = max(column for column, heading in enumerate(sheet.headings) if heading)
+    if (slipped := (cells.iloc[:, last + 1 :] != "").any(axis=1)).any():
+        raise RivertempError(
+            f"{name}, line {slipped.idxmax()} has more cells than there are headings; "
+            "put quotes around a cell that has the separator in it"
+        )
+    headings = {column: heading for column, heading in enumerate(sheet.headings) if heading}
+    if twice := pd.Series(headings)[lambda names: names.duplicated()].tolist():
+        raise RivertempError(f"{name} has two columns called {quoted(twice[0])}; rename or delete one")
+    return cells[list(headings)].rename(columns=headings)
+
+
+def _grids(data: bytes, name: str) -> list[Grid]:
+    limits.check_size(name, len(data))
+    if workbooks.is_workbook(data, name):
+        return list(workbooks.grids_of_workbook(data, name).values())
+    if data.startswith(workbooks.PARQUET):
+        return [workbooks.grid_of_parquet(data, name)]
+    return [grid_of_text(to_utf8(data, name), name)]
+
+
+def _snake(heading: str) -> str:
+    return re.sub(r"(?<=\w)[\s-]+", "_", heading.strip().lower())
+
+
+def _arrow(column: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array([[cell or None for cell in column]], pa.string())
 
 
 def as_numbers(column: pd.Series, name: str) -> pd.Series:
-    return pd.to_numeric(column.replace("", None)).astype(float)
+    """A column of `read_cells` as floats, NaN where empty. Either decimal mark will do."""
+    cells = _arrow(column)
+    mark = "," if column.str.contains(",").any() and not column.str.contains(r"\.\d+$").any() else "."
+    values, unreadable = numbers.parse_numbers(cells, mark)
+    grouped = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").to_numpy(bool)
+    doubtful = grouped & (mark == "," and grouped.sum() == column.str.contains(",").sum())
+    _refuse(column, name, doubtful, "may have a decimal comma or a thousands mark; write 1.234 or 1234")
+    _refuse(column, name, unreadable, "is not a number; mend the cell")
+    return pd.Series(values, column.index, name=column.name)
 
 
 def as_dates(column: pd.Series, name: str) -> pd.Series:
-    return pd.to_datetime(column.replace("", None)).dt.as_unit("us")
+    """A column of `read_cells` as dates, with any clock time as written, and NaT where empty."""
+    try:
+        wall = parse_stamps(_arrow(column)).wall
+    except AmbiguousOrder as doubt:
+        place = f"{name}, line {column.index[doubt.row]}"
+        raise doubt.refusal(place, column.iloc[doubt.row], "write dates as 2024-01-31") from None
+    filled = ~column.map(numbers.is_missing).to_numpy(bool)
+    _refuse(column, name, np.isnat(wall) & filled, "is not a date; write dates as 2024-01-31")
+    return pd.Series(wall, column.index, name=column.name)
+
+
+def _refuse(column: pd.Series, name: str, rows: np.ndarray, problem: str) -> None:
+    if rows.any():
+        row = int(rows.argmax())
+        cell = f"{quoted(column.iloc[row])} under {quoted(str(column.name))}"
+        raise RivertempError(f"{name}, line {column.index[row]}: {cell} {problem}")

@@ -1,5 +1,6 @@
 """What a study, or the command line, may say about a file. Each setting settles one kind of ambiguity."""
 
+import datetime as dt
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict
@@ -25,6 +26,7 @@ class ReadOptions(Settings):
     columns: dict[str, Annotated[str, AfterValidator(_meaning)]] = {}  # heading: variable or role
     units: dict[str, str] = {}  # heading or variable: unit
     day_first: bool | None = None
+    first_day: dt.date | None = None  # of a capture that has clock times and no dates
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     member: str | None = None  # which files of a ZIP to read, as a pattern such as *.csv

@@ -1,29 +1,126 @@
-"""Reads a file of any known format, which it recognises by content."""
+"""Reads a file of any known format, which it recognises by content and never by name."""
 
-import io
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import VARIABLES
+from rivertemp_pipeline.sources.formats import archives, captures, inmet, limits, usgs, workbooks
+from rivertemp_pipeline.sources.formats.columns import recognise
+from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed, quoted, setting
+from rivertemp_pipeline.sources.formats.grids import Grid
+from rivertemp_pipeline.sources.formats.header import find_sheet
 from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.records import Record, settle
+from rivertemp_pipeline.sources.formats.tables import read_table
+
+__all__ = ["UnrecognisedError", "read_file"]
+Parts = Iterable[tuple[str, Callable[[], Record]]]
 
 
-class UnrecognisedError(RivertempError):
-    """The file holds no record that we know: it may be unrelated, rather than broken."""
+def read_file(data: bytes, name: str, options: ReadOptions, *, as_written: bool = False) -> pd.DataFrame:
+    """The file's values, before quality control, in the units of `schemas.VARIABLES`.
 
-
-def read_file(data: bytes, name: str, options: ReadOptions) -> pd.DataFrame:
-    table = pd.read_csv(io.BytesIO(data))
-    if "time" in table:
-        time = pd.to_datetime(table["time"])
-        if time.dt.tz is None:
-            time = time.dt.tz_localize(options.timezone or "UTC")
-        table["time"] = time.dt.tz_convert("UTC").dt.as_unit("us")
-    elif "date" in table:
-        table["date"] = pd.to_datetime(table["date"]).dt.as_unit("us")
+    Each row has a `time` in UTC or a local `date`, then `station`, `probe`, `position_m` and `fault` where
+    the file has them, then a column for each variable. Rows are sorted by station and time.
+    `attrs["notes"]` lists what was assumed or left out, and `attrs["timezone"]` is the file's local zone, if
+    it states one. A row counts towards the local day of its `time`, so INMET's values for an interval are
+    moved inside it (see `inmet_days`), unless `as_written`.
+    """
+    limits.check_size(name, len(data))
+    if data.startswith(archives.GZIP):
+        data = archives.gunzip(data, name)
+    if data.startswith(archives.ZIP) and not workbooks.is_workbook(data, name):
+        members = archives.members(data, name, options.member, options.station)
+        parts = (
+            (path, partial(_read, each, f"{name}, {path}", options, as_written)) for path, each in members
+        )
+        record = _combine(_recognised(parts, name), name, f", or choose with {setting('member', 'NAME')}")
     else:
-        raise UnrecognisedError(f"{name}: no date column")
-    keys = [key for key in ("time", "date", "station", "probe", "position_m", "fault") if key in table]
-    values = [variable for variable in VARIABLES if variable in table]
-    return table[keys + values].astype(dict.fromkeys(values, float)).sort_values(keys, ignore_index=True)
+        record = _read(data, name, options, as_written)
+    if record.frame.empty:
+        raise RivertempError(
+            f"{name} has no rows for station '{options.station}', only for {listed(sorted(set(record.stations)))}; "
+            f"choose with {setting('station', 'NAME')}"
+        )
+    record.frame.attrs = {"notes": list(dict.fromkeys(record.notes)), "timezone": record.timezone}
+    return record.frame
+
+
+def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Record:
+    def read_grid(grid: Grid) -> Record:
+        sheet = find_sheet(grid, options)
+        if inmet.is_inmet(sheet):
+            return inmet.read_inmet(sheet, options, as_written)
+        return read_table(sheet, recognise(sheet, options, usgs.usgs_meaning), options)
+
+    if workbooks.is_workbook(data, name):
+        sheets = workbooks.grids_of_workbook(data, name, options.sheet)
+        records = _recognised(((title, partial(read_grid, grid)) for title, grid in sheets.items()), name)
+        if len(titles := [title for title, record in records if not record.frame.empty]) > 1:
+            raise RivertempError(
+                f"{name} has records on several sheets, {listed(titles)}; choose one with "
+                f"{setting('sheet', quoted(titles[0]))}"
+            )
+        return _combine(records, name)
+    grids = enumerate(_grids(data, name, options.station), 1)
+    return _combine(_recognised(((f"table {n}", partial(read_grid, grid)) for n, grid in grids), name), name)
+
+
+def _grids(data: bytes, name: str, station: str | None) -> Iterator[Grid]:
+    if data.startswith(workbooks.PARQUET):
+        yield workbooks.grid_of_parquet(data, name)
+        return
+    if data.startswith((*archives.ZIP, archives.GZIP)):
+        raise UnrecognisedError(f"{name} is an archive inside an archive; unpack the outer one")
+    text = to_utf8(data, name)
+    opening = text[:200].lstrip().lower()
+    if opening.startswith((b"{", b"[{")):
+        yield from usgs.grids_of_json(text, name, station)
+    elif opening.startswith((b"<!doctype", b"<html", b"<?xml")) and b"BDMEP" not in text[:20_000]:
+        raise UnrecognisedError(f"{name} is a web page, not a table; download the data file itself")
+    elif usgs.is_rdb(text):
+        yield from usgs.grids_of_rdb(text, name, station)
+    else:
+        text = captures.without_monitor_stamps(text)
+        yield captures.grid_of_capture(text, name) if captures.is_capture(text) else grid_of_text(text, name)
+
+
+def _recognised(parts: Parts, name: str) -> list[tuple[str, Record]]:
+    """The parts that hold records. Unrelated ones are passed over with a note; a broken one stops all."""
+    records, unrelated = [], {}
+    for label, read in parts:
+        try:
+            records.append((label, read()))
+        except UnrecognisedError as error:
+            unrelated[label] = str(error)
+    if not records:
+        raise UnrecognisedError(
+            "\n\n".join(list(unrelated.values())[:20]) or f"{name} is empty; export it again"
+        )
+    if unrelated:
+        records[0][1].notes.append(f"not read, for want of a record in them: {listed(unrelated)}")
+    return records
+
+
+def _combine(records: list[tuple[str, Record]], name: str, remedy: str = "") -> Record:
+    filled = [(label, record) for label, record in records if not record.frame.empty]
+    frames = [record.frame for _, record in filled]
+    frame = frames[0] if frames else pd.DataFrame()
+    if len(frames) > 1:
+        ends = np.cumsum([len(each) for each in frames])
+
+        def place(*rows: int) -> str:
+            return f"{name}, " + " and ".join(filled[i][0] for i in np.searchsorted(ends, rows, side="right"))
+
+        frame = settle(pd.concat(frames, ignore_index=True), place, remedy)
+    zones = {record.timezone for _, record in filled}
+    return Record(
+        frame,
+        [note for _, record in records for note in record.notes],
+        zones.pop() if len(zones) == 1 else None,
+        [station for _, record in records for station in record.stations],
+    )

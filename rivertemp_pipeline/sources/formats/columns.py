@@ -1,0 +1,215 @@
+"""Decides what each column of a record holds, and in which unit, or says what would settle it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import VARIABLES, WATER
+from rivertemp_pipeline.sources.formats.errors import (
+    UnrecognisedError,
+    listed,
+    pair_setting,
+    quoted,
+)
+from rivertemp_pipeline.sources.formats.grids import Sheet
+from rivertemp_pipeline.sources.formats.headings import BARE, EXACT, USUAL, Meaning, meaning_of
+from rivertemp_pipeline.sources.formats.numbers import is_number
+from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
+from rivertemp_pipeline.sources.formats.units import Unit, fold, split_unit, unit_named, units_of
+
+Meanings = dict[int, Meaning]
+Vocabulary = Callable[[str], Meaning | None]
+MAPPED = EXACT - 1  # what the user says outranks any heading
+_DISTANCE = re.compile(r"(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", re.I)
+_WEATHER_ONLY = {"precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
+
+
+def recognise(sheet: Sheet, options: ReadOptions, vocabulary: Vocabulary = meaning_of) -> Meanings:
+    found = {column: _in_context(sheet, column, vocabulary) for column in range(len(sheet.columns))}
+    meanings = {column: meaning for column, meaning in found.items() if meaning}
+    for heading, kind in options.columns.items():
+        for column in _columns_called(sheet, heading):
+            unit = split_unit(fold(heading), kind)[0] if kind in VARIABLES else None
+            known = meanings.get(column)
+            unit = unit or (known.unit if known and known.kind == kind else None)
+            meanings[column] = Meaning(kind, unit, MAPPED, heading)
+    _cells_without_heading(sheet, meanings)
+    return meanings
+
+
+def _columns_called(sheet: Sheet, heading: str) -> list[int]:
+    labels = list(enumerate(map(sheet.label, range(len(sheet.columns)))))
+    exact = [column for column, label in labels if heading in (label, f"column {column + 1}")]
+    return exact or [column for column, label in labels if fold(label) == fold(heading)]
+
+
+def _in_context(sheet: Sheet, column: int, vocabulary: Vocabulary) -> Meaning | None:
+    """The heading, completed by a group name above it or by a row of units."""
+    heading = sheet.headings[column]
+    meaning = vocabulary(heading)
+    rows = [row for row in sheet.above[-8:] if column < len(row) and not row[0].startswith("#")]
+    rows = [row for row in rows if len(row) > 1 and not row[0].endswith(":")] if column else []
+    for row in rows if meaning is None or meaning.doubt == BARE else ():
+        group = next((cell for cell in reversed(row[1 : column + 1]) if cell), "")
+        fuller = vocabulary(f"{group} {heading}") if group and (heading or row[column]) else None
+        if fuller and fuller.kind in VARIABLES and fuller.doubt <= USUAL:
+            meaning = fuller
+    if meaning and meaning.kind in VARIABLES and meaning.unit is None:
+        units = (unit_named(row[column], meaning.kind) for row in rows)
+        return replace(meaning, unit=next(filter(None, units), None))
+    return meaning
+
+
+def _cells_without_heading(sheet: Sheet, meanings: Meanings) -> None:
+    """Sketches write several probes under one heading. Other numbers there mean that a row has slipped."""
+    last = max((column for column, heading in enumerate(sheet.headings) if heading), default=-1)
+    if not any(m.kind in VARIABLES and m.doubt > MAPPED for m in meanings.values()):
+        return
+    for column in range(last + 1, len(sheet.columns)):
+        cells = sheet.sample(column)
+        if column in meanings or not (numbers := list(filter(is_number, cells))):
+            continue
+        shared = meanings.get(last)
+        plural = fold(sheet.headings[last]).split()[0] in ("temperatures", "temps", "temperaturas")
+        if shared and shared.kind == WATER and plural and (sheet.separator != "," or "." in "".join(numbers)):
+            meanings[column] = replace(shared, rest=str(column - last + 1))
+            meanings[last] = replace(shared, rest="1")
+        elif shared and shared.kind == WATER and is_ds18b20(cells):
+            meanings[column] = replace(shared, rest=str(column - last + 1))
+        elif sheet.separator == ",":
+            row = int(np.argmax(sheet.columns[column].is_valid().to_numpy()))
+            raise RivertempError(
+                f"{sheet.place(row)} has more cells than there are headings; quote a number that has a comma in "
+                f"it, or add the heading, or pass the cell over with "
+                f"{pair_setting('columns', f'column {column + 1}', IGNORE)}"
+            )
+
+
+def is_ds18b20(cells: list[str]) -> bool:
+    """This probe gives sixteenths of a degree, which chance and other sensors do not."""
+    values = np.array([float(cell.replace(",", ".")) for cell in cells if is_number(cell)])
+    values = np.unique(values[(values > -55) & (values < 85)])
+    on_grid = np.abs(values - np.round(values * 16) / 16) < 0.0051
+    return bool((values % 0.25 != 0).sum() >= 3 and on_grid.mean() >= 0.95)
+
+
+def distance_of(heading: str) -> float | None:
+    """Metres downstream, where a heading is nothing but a distance."""
+    if not (match := _DISTANCE.fullmatch(heading)):
+        return None
+    return float(match[1].replace(",", ".")) * (1000 if (match[2] or "").lower() == "km" else 1)
+
+
+def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: ReadOptions) -> Meanings:
+    """The columns to read: one for each variable, or several of water temperature, which are then probes."""
+    measured = {column: meaning for column, meaning in meanings.items() if meaning.kind in VARIABLES}
+    unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
+    if not any(meaning.kind == WATER for meaning in measured.values()):
+        measured |= _unnamed_water(sheet, unknown, sub_daily, alone=not measured)
+    if not measured:
+        raise unrecognised(sheet, "no column is a variable that rivertemp knows", unknown)
+    rivals = defaultdict(list)
+    for column, meaning in sorted(measured.items()):
+        rivals[meaning.kind].append(column)
+    chosen = {
+        column: _with_unit(sheet, column, measured[column], options)
+        for columns in rivals.values()
+        for column in _best(sheet, columns, measured, sub_daily)
+    }
+    if bare := [column for column, meaning in chosen.items() if meaning.doubt == BARE]:
+        chosen = _settle_bare(sheet, bare, chosen)
+    passed = [column for column in sorted({*unknown, *measured} - {*chosen}) if sheet.headings[column]]
+    if passed:
+        sheet.notes.append(f"columns not read: {listed(map(sheet.label, passed))}")
+    return chosen
+
+
+def _unnamed_water(sheet: Sheet, unknown: list[int], sub_daily: bool, alone: bool) -> Meanings:
+    named = [column for column in unknown if sheet.headings[column]]
+    distances = [distance_of(sheet.headings[column]) for column in named]
+    # Long whole numbers are the codes of stations, and recent ones are years.
+    codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", sheet.headings[column]) for column in named)
+    if alone and len(named) > 1 and None not in distances and not codes:
+        sheet.notes.append("the headings are read as metres downstream, and the cells as water temperature")
+        return {column: Meaning(WATER, None, USUAL, sheet.headings[column]) for column in named}
+    probes = [
+        column
+        for column in (unknown if sub_daily else ())
+        if not re.search("(?i)temp", sheet.headings[column]) and is_ds18b20(sheet.sample(column))
+    ]
+    if probes:
+        sheet.notes.append(f"read as water temperature from a DS18B20: {listed(map(sheet.label, probes))}")
+    return {column: Meaning(WATER, units_of(WATER)[0], USUAL, sheet.label(column)) for column in probes}
+
+
+def _best(sheet: Sheet, columns: list[int], measured: Meanings, sub_daily: bool) -> list[int]:
+    least = min(measured[column].doubt for column in columns)
+    best = [column for column in columns if measured[column].doubt == least]
+    variable = measured[best[0]].kind
+    # The same quantity in two units is read once, in ours if it is there.
+    ours = {measured[column].rest for column in best if (u := measured[column].unit) and u.scale == 1}
+    best = [c for c in best if not (u := measured[c].unit) or u.scale == 1 or measured[c].rest not in ours]
+    if len(best) > 1 and not (variable == WATER and (sub_daily or least <= USUAL and _along(sheet, best))):
+        raise RivertempError(
+            f"{sheet.name}: {listed(map(sheet.label, best))} could each be {variable}; choose one with "
+            f"{pair_setting('columns', _unique_label(sheet, best[0]), variable)}"
+        )
+    return best
+
+
+def _along(sheet: Sheet, columns: list[int]) -> bool:
+    return all(distance_of(sheet.headings[column]) is not None for column in columns)
+
+
+def _unique_label(sheet: Sheet, column: int) -> str:
+    return (
+        sheet.label(column) if sheet.headings.count(sheet.headings[column]) == 1 else f"column {column + 1}"
+    )
+
+
+def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings) -> Meanings:
+    """A temperature that does not say of what is the water's, unless the file looks like weather."""
+    others = {meaning.kind for column, meaning in chosen.items() if column not in bare}
+    if WATER in others:
+        return {column: meaning for column, meaning in chosen.items() if column not in bare}
+    if others & _WEATHER_ONLY and "air_temp_c" not in others:
+        raise RivertempError(
+            f"{sheet.name}: {quoted(sheet.label(bare[0]))} could be the air's temperature or the water's; "
+            f"say which, air_temp_c or water_temp_c, with {pair_setting('columns', sheet.label(bare[0]), WATER)}"
+        )
+    sheet.notes.append(f"read as the water's temperature, not the air's: {listed(map(sheet.label, bare))}")
+    return chosen
+
+
+def _with_unit(sheet: Sheet, column: int, meaning: Meaning, options: ReadOptions) -> Meaning:
+    stated = options.units.get(meaning.kind)
+    for heading, text in options.units.items():
+        stated = text if column in _columns_called(sheet, heading) else stated
+    unit: Unit | None = unit_named(stated, meaning.kind) if stated else meaning.unit
+    if (stated and not unit) or (unit and np.isnan(unit.scale)):
+        known = [each.name for each in units_of(meaning.kind)]
+        raise RivertempError(
+            f"{sheet.name}: the unit {quoted(stated or (unit.name if unit else ''))} of "
+            f"{quoted(sheet.label(column))} is not known; give one of {', '.join(known)} with "
+            f"{pair_setting('units', sheet.label(column), known[0])}, or map the column to `{IGNORE}`"
+        )
+    return replace(meaning, unit=unit)
+
+
+def unrecognised(sheet: Sheet, cause: str, unknown: list[int]) -> UnrecognisedError:
+    labels = [sheet.label(column) for column in range(len(sheet.columns)) if sheet.sample(column, 3)]
+    mapping = "".join(
+        f"\n  {json.dumps(sheet.label(column)[:200], ensure_ascii=False)}: {IGNORE}  # e.g. {quoted(cells[0])}"
+        for column in unknown[:40]
+        if (cells := sheet.sample(column, 3))
+    )
+    return UnrecognisedError(
+        f"{sheet.name}: {cause}. Its columns are {listed(labels or sheet.headings)}.\n"
+        f"Paste this under the source in the study (for rivertemp read, --columns 'HEADING=VARIABLE'), and "
+        f"replace `{IGNORE}` with date, time, station or one of {', '.join(VARIABLES)}:\ncolumns:{mapping}"
+    )

@@ -1,0 +1,95 @@
+"""Finds a record's header among titles, metadata, group names and rows of units."""
+
+import itertools
+import re
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
+from rivertemp_pipeline.sources.formats.grids import Grid, Sheet, sheet_under
+from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of
+from rivertemp_pipeline.sources.formats.numbers import is_number
+from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.stamps import CLOCK, looks_like_date
+from rivertemp_pipeline.sources.formats.units import fold
+
+_TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
+
+
+def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
+    if not any(map(any, grid.head)):
+        raise UnrecognisedError(f"{grid.name} is empty; export it again")
+    header = _header_row(grid.head, options)
+    if header is None:
+        first = next((i for i, row in enumerate(grid.head) if _is_data(row)), 0)
+        sheet = sheet_under(grid, [], first, grid.head[:first])
+        sheet.headings = _positional_headings(sheet)
+        return sheet
+    below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
+    sheet = sheet_under(grid, grid.head[header], header + 1 + len(below), grid.head[:header] + below)
+    if not len(sheet.lines) and any(meaning_of(heading) for heading in sheet.headings):
+        raise RivertempError(f"{grid.name} has headings and no rows below them; export it again")
+    _name_split_clock(sheet)
+    return sheet
+
+
+def _is_wording(row: list[str]) -> bool:
+    return not any(is_number(cell) or CLOCK.fullmatch(cell) or looks_like_date(cell) for cell in row)
+
+
+def _is_data(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    if len(filled) < 2 or filled[0].startswith("#") or filled[0].endswith(":"):
+        return False
+    return any(map(is_number, filled)) or looks_like_date(filled[0]) or bool(CLOCK.fullmatch(filled[0]))
+
+
+def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
+    """The row with a heading for time and the most headings that we know; else the last words above the data."""
+    mapped = {fold(heading): kind for heading, kind in options.columns.items()}
+    best, most = None, (0, 0)
+    for index, row in enumerate(head):
+        words = [cell for cell in row if cell and not cell[0].isdigit() and cell[0] != "-"]
+        kinds = [mapped.get(fold(cell)) or (m.kind if (m := meaning_of(cell)) else None) for cell in words]
+        merit = (sum(kind is not None for kind in kinds), sum(map(bool, row)))
+        timed = not _TIME_ROLES.isdisjoint(kinds)
+        if timed and merit > most and merit[1] > 1 and not any(map(looks_like_date, row)):
+            best, most = index, merit
+    if best is not None:
+        return best
+    data = [index for index, row in enumerate(head) if _is_data(row)]
+    if not data:
+        return max(range(len(head)), key=lambda index: sum(map(bool, head[index])))
+    first = next(index for index in data if len(head[index]) >= len(head[data[len(data) // 2]]) - 1)
+    above = [index for index in range(first) if sum(map(bool, head[index])) > 1 or head[index][:1] == [""]]
+    above = [index for index in above if any(head[index]) and _is_wording(head[index])]
+    return max(reversed(above[-3:]), key=lambda index: sum(map(bool, head[index])), default=None)
+
+
+def _positional_headings(sheet: Sheet) -> list[str]:
+    """A file without a header may begin its rows with year, month and day: air2stream's does."""
+    width = len(sheet.columns)
+    patterns = (r"(19|20)\d\d", r"0?[1-9]|1[0-2]", r"[0-3]?\d", r"[0-2]?\d", r"[0-5]?\d", r"[0-5]?\d")
+    fits = (
+        all(re.fullmatch(pattern, cell) for cell in sheet.sample(column))
+        for column, pattern in enumerate(patterns[: width - 1])
+    )
+    parts = len(list(itertools.takewhile(bool, fits)))
+    days = [tuple(sheet.row(row)[:3]) for row in range(min(50, len(sheet.lines)))]
+    if parts >= 3 and width == 6 and len(set(days)) == len(days):
+        sheet.notes.append("read as air2stream's format: year, month, day, air, water, discharge")
+        return [*PARTS[:3], AIR, WATER, DISCHARGE]
+    known = PARTS[: parts if parts >= 5 else 3 if parts >= 3 else 0]
+    return [*known, *[""] * (width - len(known))]
+
+
+def _name_split_clock(sheet: Sheet) -> None:
+    """One heading, such as `timestamp`, may stand over a date and a clock time in two cells."""
+    for column, heading in enumerate(sheet.headings[:-1]):
+        meaning, following = meaning_of(heading), meaning_of(sheet.headings[column + 1])
+        split = meaning and meaning.kind == "stamp" and not sheet.headings[-1] and sheet.headings[column + 1]
+        if split and not (following and following.kind in ("stamp", "hour")):
+            cells = sheet.sample(column + 1, 9)
+            if cells and all(map(CLOCK.fullmatch, cells)):
+                sheet.insert_heading(column + 1, "time")
+                return

@@ -1,0 +1,90 @@
+"""The last step for every format: rows in order, each reading once, columns in the order of the contract."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import VARIABLES, WATER
+
+KEYS = ("time", "date", "station", "probe", "position_m")
+REPEATED = "repeated_stamp"
+
+
+@dataclass
+class Record:
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    timezone: str | None = None  # the local zone, where the file states it
+    stations: list[str] = field(default_factory=list)  # all that it names, read or not
+
+
+def station_key(name: str) -> str:
+    """A spreadsheet drops the zeros of USGS-01408000, and people drop the prefix."""
+    return name.strip().casefold().removeprefix("usgs-").lstrip("0")
+
+
+def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = "") -> pd.DataFrame:
+    """Sorts by station and time. Rows of one stamp merge where they agree.
+
+    Where they do not, a log has its later readings marked as faults, and any other table is refused;
+    `place` says where two rows, given by their position in `frame`, came from.
+    """
+    frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]].reset_index(drop=True)
+    ranks = _ranks(frame)
+    if _ascending(ranks).all():
+        return frame
+    order = np.lexsort(ranks[::-1])
+    again = np.append(False, ~_ascending([rank[order] for rank in ranks]))
+    frame = frame.take(order)
+    if not again.any():
+        return frame.reset_index(drop=True)
+    repeated, stamp = again | np.append(again[1:], False), np.cumsum(~again)
+    merged = _merge(frame[repeated].assign(stamp=stamp[repeated]), place, remedy)
+    frame = pd.concat([frame[~repeated].assign(stamp=stamp[~repeated]), merged])
+    frame = frame.sort_values("stamp", kind="stable", ignore_index=True)
+    return frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
+
+
+def _ranks(frame: pd.DataFrame) -> list[NDArray[np.int64]]:
+    """Integers that sort the rows. A day's own values follow the readings of its first instant."""
+    when = [frame[key].to_numpy("datetime64[us]").view(np.int64) for key in ("time", "date") if key in frame]
+    when = [np.maximum(*when), when[1]] if len(when) == 2 else when
+    ranks = {key: pd.factorize(frame[key], sort=True)[0] for key in KEYS[2:] if key in frame}
+    station = [ranks["station"]] if "station" in ranks else []
+    return [*station, *when, *(ranks[key] for key in ("position_m", "probe") if key in ranks)]
+
+
+def _ascending(ranks: list[NDArray[np.int64]]) -> NDArray[np.bool_]:
+    later = ranks[-1][1:] > ranks[-1][:-1]
+    for rank in ranks[-2::-1]:
+        later = (rank[1:] > rank[:-1]) | ((rank[1:] == rank[:-1]) & later)
+    return later
+
+
+def _merge(rows: pd.DataFrame, place: Callable[[int, int], str], remedy: str) -> pd.DataFrame:
+    rows = rows.drop_duplicates()
+    variables = [name for name in VARIABLES if name in rows]
+    faulty = rows["fault"].notna() if "fault" in rows else pd.Series(False, rows.index)
+    sound = rows[~faulty]
+    earliest = sound.groupby("stamp")[variables].transform("first")
+    differs = sound[variables].notna() & (sound[variables] != earliest)
+    clash = differs.any(axis=1)
+    # Only a logger's stamps may repeat: its clock gets set back, and one bad hour must not cost a year.
+    logged = sound["time"].notna() if "time" in sound and WATER in sound else False
+    if (refused := clash & ~pd.Series(logged, sound.index)).any():
+        row = int(refused.idxmax())
+        variable = str(differs.loc[row].idxmax())
+        rivals = sound.loc[sound["stamp"] == sound["stamp"][row], variable].dropna()
+        when = next(sound[key][row] for key in ("time", "date") if key in sound and pd.notna(sound[key][row]))
+        raise RivertempError(
+            f"{place(int(rivals.index[0]), row)}: two values of {variable} for "
+            f"{str(when).removesuffix(' 00:00:00')}, {rivals.iloc[0]:g} and {rivals[row]:g}; "
+            f"delete or mend one of these duplicate rows{remedy}"
+        )
+    merged = sound[~clash].groupby("stamp", as_index=False).first()
+    clashing = [sound[clash].assign(fault=REPEATED)] if clash.any() else []
+    return pd.concat([merged, *clashing, rows[faulty]])

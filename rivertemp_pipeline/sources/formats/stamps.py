@@ -1,0 +1,184 @@
+"""Text cells as dates and clock times, in any usual spelling. Time zones are applied in `zones`."""
+
+import datetime as dt
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.sources.formats.errors import quoted, setting
+from rivertemp_pipeline.sources.formats.grids import distinct
+from rivertemp_pipeline.sources.formats.units import fold
+from rivertemp_pipeline.sources.formats.zones import offset_of
+
+Times = NDArray[np.datetime64]
+_MONTHS = {
+    name: number
+    for number, names in enumerate(
+        ["jan", "feb fev", "mar", "apr abr", "may mai", "jun", "jul", "aug ago", "sep set", "oct out", "nov"],
+        1,
+    )
+    for name in names.split()
+} | {"dec": 12, "dez": 12}
+_WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b")
+_ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
+_AFTER_HOUR = re.compile(r"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(.*)", re.I)
+CLOCK = re.compile(r"\d\d?[:h]\d\d?(?::\d\d?(?:[.,]\d+)?)?(?: ?[a-z.]{1,5})?(?: ?[-+][\d:]+)?", re.I)
+_ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}  # where year, month and day stand
+
+
+@dataclass(frozen=True)
+class Stamps:
+    wall: Times  # as the clock showed it; NaT where the cell is empty or unreadable
+    offset: NDArray[np.float64] | float = np.nan  # minutes east of UTC; NaN where the cell states none
+
+
+class AmbiguousOrder(Exception):
+    """Day and month could be either way round; `row` is the first where that matters."""
+
+    def __init__(self, row: int) -> None:
+        self.row = row
+
+    def refusal(self, place: str, text: str, remedy: str = "") -> RivertempError:
+        remedy = remedy or f"say which with {setting('day_first', 'true')}, or false for the month"
+        return RivertempError(
+            f"{place}: {quoted(text)} could have the day first or the month first; {remedy}"
+        )
+
+
+def looks_like_date(text: str) -> bool:
+    day = re.split(r"[T\s,_]*\d\d?:", text[:60], maxsplit=1)[0]
+    return not day.isdigit() and any(_day(day, order) for order in _ORDERS)
+
+
+def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:
+    for kind, offset in ((pa.timestamp("us"), np.nan), (pa.timestamp("us", "UTC"), 0.0)):
+        try:
+            cells[:100].cast(kind)  # Arrow is slow to fail on a whole column
+            if offset != 0 or pc.all(pc.ends_with(cells, "Z")).as_py():
+                return Stamps(cells.cast(kind).to_numpy(), offset)
+        except pa.ArrowInvalid:
+            continue
+    return _from_numbers(cells) or _from_words(cells, day_first)
+
+
+def _from_numbers(cells: pa.ChunkedArray) -> Stamps | None:
+    """Unix time, and the days since 1900 that a spreadsheet shows for a date that lost its format."""
+    pattern = r"^\s*\d{5,13}([.,]\d+)?\s*$"
+    if not pc.any(pc.match_substring_regex(cells[:100], pattern)).as_py():
+        return None
+    numeric = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    values = pc.replace_substring(pc.utf8_trim_whitespace(numeric), ",", ".").cast(pa.float64()).to_numpy()
+    middle = np.nanmedian(values)
+    if pc.all(pc.match_substring_regex(numeric, r"^(19|20)\d\d(0\d|1[0-2])[0-3]\d([01]\d|2[0-4])$")).as_py():
+        return None  # 2024013109 is an hour, not Unix time
+    for low, high, seconds, origin, offset in (
+        (1e4, 8e4, 86400, "1899-12-30", np.nan),
+        (3e8, 4.3e9, 1, "1970", 0.0),
+        (3e11, 4.3e12, 0.001, "1970", 0.0),
+    ):
+        if low <= middle <= high:
+            elapsed = np.where((values >= low) & (values <= high), np.round(values * seconds), np.nan)
+            return Stamps(np.datetime64(origin, "us") + elapsed.astype("timedelta64[s]"), offset)
+    return None
+
+
+def _from_words(cells: pa.ChunkedArray, day_first: bool | None) -> Stamps:
+    """Cut at the hour, a long record has few distinct days and few distinct minutes, each parsed once."""
+    for pattern, spelling, sign in (
+        (r"^(\d{8})[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)$", r"\1 \2:0\3:0\4\5", r"^\d{8}[T _]?\d{2,6}Z?$"),
+        (r"(\d)h(\d\d)(?:min|m)?", r"\1:\2", r"\dh\d\d"),
+        (r"^(.*[a-z].*?) (\d\d?:[\d:]+)(.*) (\d{4})$", r"\1 \4 \2\3", r":\d\d.* \d{4}$"),  # C's ctime
+    ):
+        if pc.any(pc.match_substring_regex(cells[:100], sign)).as_py():
+            cells = pc.replace_substring_regex(cells, pattern, spelling)
+            cells = pc.replace_substring_regex(cells, r":0(\d\d)", r":\1")
+    halves = pc.split_pattern(pc.fill_null(cells, ""), ":", max_splits=1)
+    timed = pc.list_value_length(halves).to_numpy() == 2
+    heads, head_index = distinct(pc.list_element(halves, 0))
+    tails, tail_index = distinct(pc.list_flatten(pc.list_slice(halves, 1)))
+
+    split = pc.extract_regex(heads, r"^(?P<day>.*?)[T\s,_-]+(?P<hour>\d\d?)$")
+    has_hour = np.zeros(len(heads), dtype=bool)
+    has_hour[head_index[timed]] = True
+    days, day_index = distinct(pc.if_else(has_hour, pc.struct_field(split, "day"), heads))
+    day_index = day_index[head_index]
+    wall = _days(days.to_pylist(), day_index, day_first, bool(timed.any()))[day_index]
+
+    hours = (
+        pc.struct_field(split, "hour").cast(pa.float64()).to_numpy(zero_copy_only=False)[head_index[timed]]
+    )
+    seconds, half_day, zone = np.array([_after_hour(t) for t in tails.to_pylist()]).reshape(-1, 3).T
+    half_day = half_day[tail_index]
+    hours = np.where(np.isnan(half_day) | (hours > 12), hours, hours % 12 + half_day)
+    elapsed = hours * 3600 + seconds[tail_index]
+    wall[timed] += np.where(elapsed <= 86400, np.round(elapsed * 1e6), np.nan).astype("timedelta64[us]")
+    if np.isnan(zone).all():
+        return Stamps(wall)
+    offset = np.full(len(wall), np.nan)
+    offset[timed] = zone[tail_index]
+    return Stamps(wall, offset)
+
+
+def _after_hour(text: str) -> tuple[float, float, float]:
+    """From `30:00 PM -03:00`: the seconds past the hour, the hours that AM or PM adds, and the offset."""
+    match = _AFTER_HOUR.fullmatch(text[:60])
+    if not match:
+        return np.nan, np.nan, np.nan
+    minutes, seconds, zone = int(match[1]), float((match[2] or "0").replace(",", ".")), offset_of(match[4])
+    if minutes > 59 or seconds >= 61 or (zone is None and not re.fullmatch("[A-Za-z]{0,5}", match[4])):
+        return np.nan, np.nan, np.nan
+    half_day = {"a": 0, "p": 12}[match[3].lower()] if match[3] else np.nan
+    return minutes * 60 + seconds, half_day, np.nan if zone is None else zone
+
+
+def _day(text: str, order: str) -> dt.date | None:
+    """`order` says which of day, month and year comes first, where the spelling leaves that open."""
+    if iso := _ISO_DAY.fullmatch(text):
+        fields = [field for field in iso.groups() if field]
+    else:
+        words = re.findall(r"\d+|[a-z]+", _WEEKDAY.sub("", fold(text)))
+        words = [word for word in words if word not in ("de", "of", "st", "nd", "rd", "th")]
+        named = [i for i, word in enumerate(words) if word[:3] in _MONTHS]
+        if len(words) != 3 or sum(word.isdigit() for word in words) + len(named) != 3 or named[1:]:
+            return None
+        if len(words[0]) == 4 and words[0].isdigit():
+            order = "year"
+        elif named:
+            order = "month" if named[0] == 0 else "day"
+        fields = [str(_MONTHS.get(words[i][:3], words[i])) for i in _ORDERS[order]]
+    if len(fields[0]) not in (2, 4) or max(map(len, fields[1:])) > 2:
+        return None
+    year, month, day = map(int, fields)
+    try:  # two-digit years run from 1950 to 2049
+        return dt.date(year + (year < 100) * (2000 if year < 50 else 1900), month, day)
+    except ValueError:
+        return None
+
+
+def _days(texts: list[str], index: NDArray[np.int32], day_first: bool | None, timed: bool) -> Times:
+    def read(order: str) -> Times:
+        return np.array([_day(text, order) for text in texts], dtype="datetime64[D]")
+
+    def span(days: Times) -> int:
+        known = days[~np.isnat(days)]
+        return int(np.ptp(known).astype(int)) + 1 if len(known) else 0
+
+    if day_first is not None:
+        return read("day" if day_first else "month").astype("datetime64[us]")
+    readings = {order: read(order) for order in _ORDERS}
+    valid = {order: int((~np.isnat(days)).sum()) for order, days in readings.items()}
+    fit = {order: days for order, days in readings.items() if valid[order] == max(valid.values())}
+    # Read the wrong way round, 24/01/31 scatters a month over thirty years.
+    if (days := fit.pop("year", None)) is not None and all(span(days) * 10 < span(d) for d in fit.values()):
+        fit = {"year": days}
+    if len(fit) == 2 and (differs := (fit["day"] != fit["month"]) & ~np.isnat(fit["day"])).any():
+        # Readings that run on through each midnight show which number counts the days.
+        fit = {order: days for order, days in fit.items() if timed and 1 < span(days) <= valid[order]}
+        if len(fit) != 1 or len(index) < 2 * len(texts):
+            raise AmbiguousOrder(int(np.argmax(differs[index])))
+    return next(iter(fit.values())).astype("datetime64[us]")

@@ -1,0 +1,184 @@
+"""Turns the rows under a header into a record: users' tables and loggers' files alike."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.sources.formats import clocks, numbers
+from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
+from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting
+from rivertemp_pipeline.sources.formats.grids import Sheet, distinct
+from rivertemp_pipeline.sources.formats.headings import meaning_of
+from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.records import REPEATED, Record, settle, station_key
+from rivertemp_pipeline.sources.formats.timeline import check_not_monthly, is_daily, read_stamps
+from rivertemp_pipeline.sources.formats.values import Values, in_our_unit, read_values
+from rivertemp_pipeline.sources.formats.zones import zone_in, zone_name
+
+Rows = NDArray[np.bool_]
+_SUMMARY = re.compile(
+    r"#|(sub|grand )?(totals?|totais|sum|soma|mean|average|m[eé]dia|m[ií]n|m[aá]x|count)", re.I
+)
+_GARBLED_SHARE = 0.05  # of a log's lines; more than this is a misreading, not line noise
+
+
+def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record:
+    roles = {m.kind: column for column, m in sorted(meanings.items(), key=lambda e: (-e[1].doubt, -e[0]))}
+    station = roles.get("station", roles.get("place"))
+    stations = _choose_station(
+        sheet, [roles[role] for role in ("station", "place") if role in roles], options.station
+    )
+    if not len(sheet.lines):
+        return Record(pd.DataFrame(), stations=stations)
+
+    stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
+    daily = is_daily(stamps.wall, "probe" in roles or "fault" in roles)
+    if daily:
+        check_not_monthly(stamps.wall, sheet.name)
+    unset = clocks.unset_clock(sheet, stamps.wall, "uptime" in roles, "fault" in roles)
+    measured = measurements(sheet, meanings, not daily, options)
+    values, unreadable, units = read_values(sheet, measured, options)
+    is_log = not daily and any(meaning.kind == WATER for meaning in measured.values())
+    dated = ~np.isnat(stamps.wall)
+    _check_undated(sheet, dated, values.values(), stamp_text, is_log)
+    garbled = _garbled(sheet, unreadable, dated, is_log)
+
+    named = {"station": station, "probe": roles.get("probe"), "fault": roles.get("fault")}
+    labels = {key: _text(sheet.columns[column]) for key, column in named.items() if column is not None}
+    if "station" in labels and (nameless := labels["station"].isna() & dated).any():
+        raise RivertempError(
+            f"{sheet.place(int(nameless.argmax()))} names no station; fill it in on every row"
+        )
+    if "position_m" in roles:
+        labels["position_m"] = pd.Series(numbers.column_as_numbers(sheet, roles["position_m"], dated))
+    zone = zone_in(stamp_headings)
+    if daily:
+        when = {"date": clocks.local_dates(stamps, zone, options.timezone)}
+    else:
+        runs = [column for key, column in labels.items() if key != "fault"]
+        when = {"time": clocks.utc_times(sheet, stamps, zone, options.timezone, runs)}
+    frame = pd.DataFrame(when | labels, copy=False)
+    _mark(frame, unset, "clock_unset")
+    for column, meaning in measured.items():
+        values[column] = in_our_unit(sheet, column, meaning.kind, values[column], units[column])
+
+    probes = _frames_by_probe(sheet, frame, measured, values, garbled)
+    frame = pd.concat([probe if dated.all() else probe[dated] for probe in probes])
+    lines = frame.index
+    frame = settle(
+        frame,
+        lambda a, b: f"{sheet.name}, lines {sheet.lines[lines[a]]} and {sheet.lines[lines[b]]}",
+        "" if station is not None else f", or name the stations' column with {_STATION_SETTING}",
+    )
+    if "fault" in frame and (repeats := int((frame["fault"] == REPEATED).sum())):
+        sheet.notes.append(f"{repeats} readings repeat an earlier stamp with another value, and are marked")
+    return Record(frame, sheet.notes, zone_name(zone), stations)
+
+
+_STATION_SETTING = pair_setting("columns", "HEADING", "station")
+
+
+def _text(cells: pa.ChunkedArray) -> pd.Series:
+    texts, index = distinct(cells)
+    return pd.Series(pd.array([text or None for text in texts.to_pylist()], dtype="str").take(index))
+
+
+def _choose_station(sheet: Sheet, columns: list[int], wanted: str | None) -> list[str]:
+    """Keeps the rows of the station wanted, by its code or its name, and returns all that there are."""
+    if not columns or wanted is None:
+        return []
+    known, rows = [], np.zeros(len(sheet.lines), dtype=bool)
+    for column in columns:
+        texts, index = distinct(sheet.columns[column])
+        names = texts.to_pylist()
+        known += [name for name in names if name and name != sheet.headings[column]]
+        for key in (str, station_key):
+            if not rows.any():
+                rows = np.array([key(name) == key(wanted) for name in names], dtype=bool)[index]
+    sheet.keep(rows)
+    return known
+
+
+def _mark(frame: pd.DataFrame, rows: Rows, fault: str) -> None:
+    if rows.any():
+        known = frame["fault"] if "fault" in frame else pd.Series(None, frame.index, dtype="str")
+        frame["fault"] = known.mask(rows & known.isna(), fault)
+
+
+def _check_undated(
+    sheet: Sheet, dated: Rows, values: Iterable[Values], stamp_text: pa.ChunkedArray, is_log: bool
+) -> None:
+    """A row without a date may be empty, a remark, a total or a header again; it may not hide a value."""
+    rows = np.flatnonzero(~dated)
+    valued = np.any([~np.isnan(column[rows]) for column in values], axis=0)
+    texts, index = distinct(stamp_text.take(rows))
+    headed = np.array([bool(m := meaning_of(t)) and m.kind == "stamp" for t in texts.to_pylist()], dtype=bool)
+    for row in rows[headed[index]][:1000]:
+        if (cells := list(filter(None, sheet.row(row))))[1:] and cells != list(filter(None, sheet.headings)):
+            raise RivertempError(
+                f"{sheet.place(row)}: a second table begins, with other headings; split the file"
+            )
+    allowed = max(2, _GARBLED_SHARE * len(dated)) if is_log else 0
+    lost: list[int] = []
+    for row in rows[valued & ~headed[index]]:
+        if not any(map(_SUMMARY.match, sheet.row(row)[:3])):
+            lost.append(row)
+        if len(lost) > allowed:
+            text = stamp_text[int(lost[0])].as_py()
+            problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
+            order = (
+                f", or give the order with {setting('day_first', 'true')}"
+                if text and text[2:3] in "/.-"
+                else ""
+            )
+            raise RivertempError(f"{sheet.place(lost[0])}: {problem}; mend or delete the row{order}")
+    if not dated.any():
+        raise RivertempError(f"{sheet.name} has no row with a date; export it again")
+    if lost:
+        sheet.notes.append(
+            f"{len(lost)} lines have no readable time and are left out, from line {sheet.lines[lost[0]]}"
+        )
+
+
+def _garbled(sheet: Sheet, unreadable: dict[int, Rows], dated: Rows, is_log: bool) -> dict[int, Rows]:
+    """Text among the numbers stops a table. In a log it is a failed reading, as long as most are sound."""
+    garbled = {column: rows & dated for column, rows in unreadable.items()}
+    for column, rows in garbled.items():
+        if count := int(rows.sum()):
+            row = int(rows.argmax())
+            if not is_log or count > dated.sum() / 2:
+                raise numbers.refusal(sheet, row, column)
+            sheet.notes.append(
+                f"{count} cells under {quoted(sheet.label(column))} are not numbers, such as "
+                f"{quoted(sheet.cell(row, column))} on line {sheet.lines[row]}, and are read as missing"
+            )
+    return garbled
+
+
+def _frames_by_probe(
+    sheet: Sheet, keys: pd.DataFrame, measured: Meanings, values: dict[int, Values], garbled: dict[int, Rows]
+) -> list[pd.DataFrame]:
+    """One frame for each column of water temperature. The other variables go with the first."""
+    water = [column for column, meaning in measured.items() if meaning.kind == WATER]
+    others = {meaning.kind: values[column] for column, meaning in measured.items() if meaning.kind != WATER}
+    names = [measured[column].rest for column in water]
+    if len(set(names)) < len(names) or not all(names):
+        names = [str(number + 1) for number in range(len(water))]
+    positions = [distance_of(sheet.headings[column]) for column in water]
+    frames = []
+    for column, name, position in zip(water, names, positions, strict=True):
+        frame = pd.DataFrame({**dict(keys.items()), WATER: values[column], **others}, copy=False)
+        if len(water) > 1:
+            frame["probe"] = frame["probe"].fillna("") + f" {name}" if "probe" in frame else name
+        if None not in positions:
+            frame["position_m"] = position
+        _mark(frame, garbled[column], "unreadable")
+        frames.append(frame)
+        others = {}
+    return frames or [pd.DataFrame({**dict(keys.items()), **others}, copy=False)]

@@ -1,0 +1,223 @@
+"""Finds the columns that say when, and joins them into one stamp for each row."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import VARIABLES
+from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings, unrecognised
+from rivertemp_pipeline.sources.formats.errors import quoted, setting
+from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, respell
+from rivertemp_pipeline.sources.formats.headings import PARTS, Meaning
+from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.stamps import (
+    CLOCK,
+    AmbiguousOrder,
+    Stamps,
+    Times,
+    looks_like_date,
+    parse_stamps,
+)
+from rivertemp_pipeline.sources.formats.zones import offset_of, zone_in
+
+_STAMPS = ("stamp", "date", "time")
+_PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
+_MONTH = re.compile(r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[a-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})", re.I)
+
+
+def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
+    return sum(1 for cell in cells if test(cell)) * 2 > len(cells)
+
+
+def coarse(name: str) -> RivertempError:
+    return RivertempError(
+        f"{name} holds monthly or yearly values, and daily or finer data are needed; "
+        "export the daily or hourly series instead"
+    )
+
+
+def read_stamps(
+    sheet: Sheet, meanings: Meanings, options: ReadOptions
+) -> tuple[Stamps, pa.ChunkedArray, str]:
+    """The stamps, the text that they came from, and their headings. Marks the columns used in `meanings`."""
+    parts = {meaning.kind: column for column, meaning in reversed(meanings.items()) if meaning.kind in PARTS}
+    dated = _date_column(sheet, meanings, by_content=not {"year", "day"} <= parts.keys())
+    timed = dated is not None and _mostly(sheet.sample(dated, 50), _has_clock)
+    clock = None if timed else _clock_column(sheet, meanings, dated)
+    times = None if clock is None else _clock_text(sheet, clock, parts)
+    used = [column for column in (dated, clock) if column is not None]
+    meanings.update({column: Meaning("stamp") for column in used})
+
+    if dated is not None:
+        text = sheet.columns[dated]
+        text = text if times is None else respell(text, lambda day: re.sub(r"[T ]+0?0:00.*", "", day))
+    elif {"year", "month", "day"} <= parts.keys():
+        text = _join("-", [_padded(sheet, parts[part], part) for part in PARTS[:3]])
+    elif {"year", "day_of_year"} <= parts.keys():
+        text = respell(_join("-", [sheet.columns[parts[part]] for part in ("year", "day_of_year")]), _ordinal)
+    elif times is not None and options.first_day:
+        return _from_first_day(times, options), times, " ".join(map(sheet.label, used))
+    else:
+        raise _undated(sheet, meanings, parts, times is not None)
+    text = text if times is None else _join(" ", [text, times])
+    try:
+        stamps = parse_stamps(text, options.day_first)
+    except AmbiguousOrder as doubt:
+        raise doubt.refusal(sheet.place(doubt.row), text[doubt.row].as_py()) from None
+    return _with_zone_column(stamps, sheet, meanings), text, " ".join(map(sheet.label, used))
+
+
+def _has_clock(cell: str) -> bool:
+    return bool(re.search(r"\d[:h]\d|^\d{9}|^\d{5}[.,]\d", cell)) and not re.search(
+        r"[T ]0?0:00(:00)?$", cell
+    )
+
+
+def _date_column(sheet: Sheet, meanings: Meanings, by_content: bool) -> int | None:
+    def holds_dates(column: int) -> bool:
+        cells = sheet.sample(column, 30)
+        if _mostly(cells, looks_like_date) or (column in meanings and any(map(looks_like_date, cells))):
+            return True
+        if column not in meanings or not _mostly(cells, re.compile(r"\d{5}[\d.,T _Z]*").fullmatch):
+            return False
+        return bool(np.isnat(parse_stamps(pa.chunked_array([cells]), True).wall).mean() < 0.1)
+
+    def merit(column: int) -> tuple[bool, bool, bool]:
+        mapped = column in meanings and meanings[column].doubt == MAPPED
+        timed = _mostly(sheet.sample(column, 50), _has_clock)
+        return mapped, timed, timed and zone_in(sheet.headings[column]) is not None
+
+    headed = [column for column, meaning in meanings.items() if meaning.kind in (*_STAMPS, "day")]
+    if dated := sorted(filter(holds_dates, headed)):
+        return max(dated, key=merit)
+    unknown = [column for column in range(len(sheet.columns)) if column not in meanings and by_content]
+    dated = list(filter(holds_dates, unknown))
+    return dated[0] if len(dated) == 1 else None
+
+
+def _clock_column(sheet: Sheet, meanings: Meanings, dated: int | None) -> int | None:
+    for column in range(len(sheet.columns)):
+        meaning = meanings.get(column)
+        if column == dated or (meaning and meaning.kind not in (*_STAMPS, "hour")):
+            continue
+        if not meaning and (sheet.headings[column] or abs(column - (dated or 0)) > 1):
+            continue
+        cells = sheet.sample(column, 50)
+        plain = meaning and (dated is not None or meaning.kind == "hour" or "year" in _kinds(meanings))
+        if _mostly(cells, CLOCK.fullmatch) or (plain and _mostly(cells, _PLAIN_CLOCK.fullmatch)):
+            return column
+    return None
+
+
+def _kinds(meanings: Meanings) -> set[str]:
+    return {meaning.kind for meaning in meanings.values()}
+
+
+def _clock_text(sheet: Sheet, column: int, parts: dict[str, int]) -> pa.ChunkedArray:
+    """As hh:mm:ss, from parts, from 0930 (which a spreadsheet turns into 930), from hours, or from 0.396."""
+    cells = sheet.columns[column]
+    if _mostly(sheet.sample(column, 50), CLOCK.fullmatch):
+        return cells
+    if "minute" in parts:
+        rest = [parts[part] for part in ("minute", "second") if part in parts]
+        return _join(":", [_padded(sheet, each, "hour") for each in (column, *rest)])
+    digits = (_PLAIN_CLOCK.fullmatch(text) for text in distinct(cells)[0].to_pylist())
+    width = max((len(match[1] or "") for match in digits if match), default=2)
+
+    def spell(text: str) -> str:
+        if not (match := _PLAIN_CLOCK.fullmatch(text)):
+            return text
+        if match[1] is None:
+            minutes, seconds = divmod(round(float(text.replace(",", ".")) * 86400), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        clock = match[1].zfill(max(2, width + width % 2)).ljust(6, "0")
+        return f"{clock[:2]}:{clock[2:4]}:{clock[4:]}{'Z' if text.upper().endswith(('UTC', 'Z')) else ''}"
+
+    return respell(cells, spell)
+
+
+def _padded(sheet: Sheet, column: int, part: str) -> pa.ChunkedArray:
+    def spell(text: str) -> str:
+        text = text.removesuffix(".0")
+        if part == "year" and re.fullmatch(r"\d\d?", text):
+            return f"{'20' if int(text) < 50 else '19'}{text:0>2}"
+        return text.zfill(2) if text else ""
+
+    return respell(sheet.columns[column], spell)
+
+
+def _join(separator: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(*columns, separator)
+
+
+def _ordinal(text: str) -> str:
+    if not (match := re.fullmatch(r"\s*(\d{4})-\s*(\d{1,3})", text)):
+        return text
+    day = str(np.datetime64(match[1], "D") + np.timedelta64(int(match[2]) - 1, "D"))
+    return day if day.startswith(match[1]) else text
+
+
+def _from_first_day(times: pa.ChunkedArray, options: ReadOptions) -> Stamps:
+    """A new day begins wherever the clock falls back by more than the hour of daylight saving."""
+    day = pa.chunked_array([pa.repeat(str(options.first_day), len(times))])
+    stamps = parse_stamps(_join(" ", [day, times]))
+    wall = stamps.wall.copy()
+    known = np.flatnonzero(~np.isnat(wall))
+    midnights = np.cumsum(np.diff(wall[known]) < np.timedelta64(-1, "h"))
+    wall[known[1:]] += midnights.astype("timedelta64[D]")
+    return Stamps(wall, stamps.offset)
+
+
+def _with_zone_column(stamps: Stamps, sheet: Sheet, meanings: Meanings) -> Stamps:
+    for column, meaning in meanings.items():
+        if meaning.kind == "zone":
+            texts, index = distinct(sheet.columns[column])
+            offsets = np.array([offset_of(text) for text in texts.to_pylist()], dtype=float)[index]
+            return Stamps(stamps.wall, np.where(np.isnan(stamps.offset), offsets, stamps.offset))
+    return stamps
+
+
+def _undated(sheet: Sheet, meanings: Meanings, parts: dict[str, int], has_clock: bool) -> RivertempError:
+    headed = [column for column, meaning in meanings.items() if meaning.kind in (*_STAMPS, "month")]
+    if "year" in parts or any(_mostly(sheet.sample(column, 30), _MONTH.fullmatch) for column in headed):
+        return coarse(sheet.name)
+    if has_clock:
+        return RivertempError(
+            f"{sheet.name} has clock times and no dates; give the day on which it began with "
+            f"{setting('first_day', 'YYYY-MM-DD')}"
+        )
+    for column in headed if _kinds(meanings) & VARIABLES.keys() else ():
+        if (cells := sheet.sample(column, 1)) and not re.fullmatch(r"[\d.]+", cells[0]):
+            return RivertempError(
+                f"{sheet.name}: {quoted(cells[0])} under {quoted(sheet.label(column))} is not a date; "
+                "write dates as 2024-01-31, and times as 2024-01-31 09:30"
+            )
+    unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
+    cause = (
+        "no column holds dates or clock times. If this is a log, the logger had no clock: a count such as "
+        "millis() restarts at each reset, so its readings cannot be dated"
+    )
+    return unrecognised(sheet, cause, unknown)
+
+
+def is_daily(wall: Times, series: int) -> bool:
+    """One value a day, always at midnight or always at one hour; `series` counts the stations and probes."""
+    ticks = wall[~np.isnat(wall)].view(np.int64)
+    day = 86_400_000_000
+    if not len(ticks):
+        return True
+    if (ticks[:5000] % day != ticks[0] % day).any() or (ticks % day != ticks[0] % day).any():
+        return False
+    return bool(ticks[0] % day == 0 and not series) or np.ptp(ticks) >= 2 * day
+
+
+def check_not_monthly(days: Times, name: str) -> None:
+    first = np.unique(days[:2000][~np.isnat(days[:2000])].astype("datetime64[D]"))
+    months, next_days = first.astype("datetime64[M]"), first + np.timedelta64(1, "D")
+    same_day = np.ptp(first - months) == np.timedelta64(0, "D") if len(first) else False
+    if len(first) >= 3 and (same_day or (next_days == next_days.astype("datetime64[M]")).all()):
+        raise coarse(name)
