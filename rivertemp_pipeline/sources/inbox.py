@@ -1,0 +1,125 @@
+"""A folder that loggers' files are dropped into. Nothing in it is ever moved, changed or deleted."""
+
+import hashlib
+import re
+import time
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
+from pydantic import Field
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources.file import LARGEST_FILE_BYTES, TableSource
+from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
+
+# Hidden files, transfers under way, and what editors and file managers leave behind.
+NOT_LOGS = (".*", "~$*", "*~", "*.part", "*.partial", "*.filepart", "*.tmp", "*.crdownload", "thumbs.db", "desktop.ini")
+NOT_TEXT = (b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")  # ZIP and xlsx, Parquet, gzip, xls
+
+
+class Stamp(NamedTuple):
+    size: int
+    modified: float
+
+
+class InboxSource(TableSource):
+    """The logs dropped into the station's inbox, copied into the lake byte for byte once they stop growing."""
+
+    kind: str = "inbox"
+    path: StudyPath  # may hold {station}
+    ignore: tuple[str, ...] = ()  # patterns of names to leave out, even if they were taken before
+    settle_s: float = Field(2.0, ge=0, le=600)  # how long a file must stay as it is
+    quiet_after_h: float = Field(48.0, gt=0)  # the UI warns when the newest reading is older
+
+    overlap = "flag"
+    live: ClassVar[bool] = True
+
+    def folder(self, site: Site) -> Path:
+        return Path(str(self.path).replace("{station}", site.station))
+
+    def stamps(self, site: Site) -> dict[str, Stamp]:
+        """The files in the inbox and its subfolders, without opening any."""
+        folder, found = self.folder(site), {}
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder).as_posix()
+            try:
+                if path.is_file() and not self._ignores(name):
+                    stat = path.stat()
+                    found[name] = Stamp(stat.st_size, stat.st_mtime)
+            except FileNotFoundError:  # renamed since it was listed
+                continue
+        return found
+
+    def fingerprint(self, site: Site) -> Mapping[str, Any]:
+        stamps = self.stamps(site)
+        return {"count": len(stamps), "stamps": hashlib.sha256(ascii(stamps).encode()).hexdigest()}
+
+    def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
+        folder = self.folder(site)
+        files = [file for file in held if not self._ignores(file.name)]
+        known = {lake.require(file.path).sha256: file for file in files}
+        warnings = [] if folder.is_dir() else [f"the inbox {folder} does not exist yet"]
+        for name, stamp in self._settled(site).items():
+            path, name = folder / name, name.encode(errors="replace").decode()
+            try:
+                if stamp.size > LARGEST_FILE_BYTES:
+                    raise RivertempError("it is larger than the limit of 2 GiB; split it")
+                data = path.read_bytes()
+                if len(data) != stamp.size:
+                    continue
+                digest, origin = sha256(data), str(folder / name)
+                if first := known.get(digest):
+                    lake.keep(data, first.name, first.origin)  # restores the lake's copy, if that is damaged
+                else:
+                    file = RawFile(name, lake.keep(data, name, origin).path, origin)
+                    self.read(data, name, site)
+                    files, known[digest] = _with_version(lake, files, file, data), file
+            except (RivertempError, OSError) as error:
+                warnings.append(f"{name} is set aside: {getattr(error, 'strerror', error)}")
+                continue
+            if len(whole_lines(data)) < len(data):
+                warnings.append(f"the last line of {name} may be half written, and waits for its line break")
+        return Collected(files, warnings)
+
+    def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
+        return super().read(whole_lines(data), name, site)
+
+    def _ignores(self, name: str) -> bool:
+        parts = (name.lower(), *name.lower().split("/"))
+        return any(fnmatchcase(part, pattern.lower()) for part in parts for pattern in (*NOT_LOGS, *self.ignore))
+
+    def _settled(self, site: Site) -> dict[str, Stamp]:
+        """The files that have stopped growing. It waits for those that have only just arrived."""
+        before, now = self.stamps(site), time.time()
+        youngest = min((abs(now - stamp.modified) for stamp in before.values()), default=self.settle_s)
+        if youngest >= self.settle_s:
+            return before
+        time.sleep(self.settle_s - youngest)
+        return {name: stamp for name, stamp in self.stamps(site).items() if before.get(name) == stamp}
+
+
+def _with_version(lake: Lake, files: Sequence[RawFile], new: RawFile, data: bytes) -> list[RawFile]:
+    """The listing with one more file. It goes before its namesakes, and replaces one that it grew from."""
+    namesakes = [file for file in files if file.name == new.name]
+    outgrown = [file for file in namesakes if data.startswith(lake.read(file.path))]
+    place = files.index(namesakes[0]) if namesakes else len(files)
+    return [*files[:place], new, *(file for file in files[place:] if file not in outgrown)]
+
+
+def whole_lines(data: bytes) -> bytes:
+    """The file without a last line that may have been cut, as 12.5 is from 12.56.
+
+    A line with no line break is whole if it is spelt like a line above it, and like the start of none.
+    """
+    if data.startswith(NOT_TEXT) or data.endswith((b"\n", b"\r")):
+        return data
+    tail = data[-65_536:].translate(bytes.maketrans(b"123456789", b"000000000"))
+    *above, last = re.split(rb"[\r\n]\x00?", tail)  # the zero byte is UTF-16's
+    whole = last in above and not any(line.startswith(last) and line != last for line in above)
+    return data if whole or not above or b"0" not in last else data[: -len(last)]
