@@ -6,6 +6,7 @@ Since x and t enter separately, automatic differentiation runs once per position
 than once per collocation point.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -17,7 +18,10 @@ from rivertemp_pipeline.models.pinn.equation import Field
 CUBIC = torch.tensor([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], dtype=torch.float64) / 6
 HIDDEN = 64
 # Softer steps make neighbouring profiles too much alike to solve for; sharper ones ripple.
-STEEPNESS = 0.45
+STEEPNESS = 0.6
+OVERHANG = 1.25  # the outermost steps lie past the ends of the reach, which are at -1 and 1
+STRETCH = 0.95  # of x near the ends, where the boundary layers are
+LARGEST_SHIFT = STEEPNESS / 3  # so that two steps never meet
 
 
 def derivative(values: Tensor, inputs: Tensor) -> Tensor:
@@ -67,10 +71,8 @@ class Pinn(nn.Module):
         """`relief` scales every profile but the first, which is level."""
         super().__init__()
         self.length_m = length_m
-        # Steps crowd towards the ends of the reach, where the boundary layers are.
-        edges = crowded(profiles)
-        self.centres = nn.Buffer((edges[1:] + edges[:-1]) / 2)
-        self.steepness = nn.Buffer(STEEPNESS / edges.diff())
+        self.centres = nn.Buffer(torch.linspace(-OVERHANG, OVERHANG, profiles - 1, dtype=torch.float64))
+        self.steepness = STEEPNESS * (profiles - 2) / (2 * OVERHANG)
         self.shifts = nn.Parameter(torch.zeros_like(self.centres))
         self.relief = relief
         if conditions:
@@ -89,7 +91,9 @@ class Pinn(nn.Module):
     def profiles(self, x_m: Tensor) -> Tensor:
         """The last axis of `x_m` is of length one, or repeats x for each profile."""
         x_m = x_m.expand(*x_m.shape[:-1], len(self.centres) + 1)
-        steps = torch.tanh(self.steepness * (x_m[..., 1:] / self.length_m - self.centres) - self.shifts)
+        shifts = LARGEST_SHIFT * self.shifts.tanh()
+        along = torch.asin(STRETCH * (2 * x_m[..., 1:] / self.length_m - 1)) / math.asin(STRETCH)
+        steps = torch.tanh(self.steepness * (along - self.centres) - shifts)
         return torch.cat([torch.ones_like(x_m[..., :1]), self.relief * steps], dim=-1)
 
     def positions(self, x_m: Tensor) -> Positions:
@@ -101,7 +105,7 @@ class Pinn(nn.Module):
 
 
 def crowded(count: int) -> Tensor:
-    """Points from 0 to 1, twice as close at the ends as in the middle and closer."""
+    """Points from 0 to 1, about five times as close at the ends as in the middle."""
     even = torch.linspace(0, 1, count, dtype=torch.float64)
     return 0.25 * even + 0.75 * (1 - torch.cos(torch.pi * even)) / 2
 

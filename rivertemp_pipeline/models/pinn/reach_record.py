@@ -1,0 +1,109 @@
+"""A reach's readings on an even grid of times, cut into spans that can be solved one by one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from scipy.interpolate import Akima1DInterpolator
+from torch import Tensor
+
+from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_forcing
+from rivertemp_pipeline.models.pinn.sun import sunlight
+from rivertemp_pipeline.schemas import AIR
+
+SHORTEST_STEP_S = 60.0
+LONGEST_GAP_S = 3 * 3600.0  # that is interpolated, unless readings come less often than this anyway
+LONGEST_SPAN = 1500  # steps; it bounds the memory of a solution
+SHORTEST_SPAN = 4
+BED_MEMORY = pd.Timedelta(days=1)
+SOLAR = ("shortwave_wm2", "net_solar_wm2")
+# Sums, such as evaporation and sunshine, are left out: a reading does not say what period it covers.
+RATES = (AIR, "dew_point_c", "humidity_pct", "wind_speed_ms", "cloud_cover_pct", "pressure_hpa", *SOLAR)
+
+
+@dataclass(frozen=True)
+class Span:
+    """An unbroken run of the inlet's record. `inlet_c` and `forcing` come every half step."""
+
+    times: pd.DatetimeIndex
+    step_s: float
+    inlet_c: Tensor
+    forcing: Forcing
+    sensors_c: Tensor  # (time, sensor downstream), NaN where there is no reading
+
+
+def _seconds(times: pd.Index) -> NDArray[np.float64]:
+    return pd.DatetimeIndex(times).as_unit("ms").to_numpy("int64") / 1000
+
+
+def _usual_step(seconds: NDArray[np.float64]) -> float:
+    return float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
+
+
+def sample(series: pd.Series, times: pd.DatetimeIndex, longest_gap_s: float = 0.0) -> NDArray[np.float64]:
+    """Linear between readings that follow each other as usual or within `longest_gap_s`; otherwise NaN."""
+    series = series.dropna()
+    if series.empty:
+        return np.full(len(times), np.nan)
+    known, wanted = _seconds(series.index), _seconds(times)
+    fenced = np.r_[-np.inf, known, np.inf]
+    gap = fenced[np.searchsorted(fenced, wanted)] - fenced[np.searchsorted(fenced, wanted, "right") - 1]
+    near = gap <= max(1.5 * min(_usual_step(known), 86_400), longest_gap_s)
+    return np.where(near, np.interp(wanted, known, series.to_numpy()), np.nan)
+
+
+def _weather_at(series: pd.Series, times: pd.DatetimeIndex) -> NDArray[np.float64]:
+    """A long gap takes the mean of the same hour. Some stations log no sunlight at night."""
+    by_hour = series.groupby(pd.DatetimeIndex(series.index).hour).mean().reindex(range(24))
+    hourly = _usual_step(_seconds(series.dropna().index)) <= 3600
+    usual = by_hour.fillna(0.0 if series.name in SOLAR and hourly else series.mean()).to_numpy()
+    values = sample(series, times, LONGEST_GAP_S)
+    return np.where(np.isnan(values), usual[times.hour], values)
+
+
+def spans(
+    water: pd.DataFrame, weather: pd.DataFrame, place: Sequence[float | None] = (None, None)
+) -> Iterator[Span]:
+    """Both frames are indexed by UTC time; the inlet is `water`'s first column. `place` is north, east."""
+    inlet = water.iloc[:, 0].dropna()
+    seconds = _seconds(inlet.index)
+    step_s = max(_usual_step(seconds), SHORTEST_STEP_S)
+    breaks = np.flatnonzero(np.diff(seconds) > max(LONGEST_GAP_S, 2.5 * step_s)) + 1
+    runs = [
+        (first, end, int((seconds[end - 1] - seconds[first]) / step_s))
+        for first, end in pairwise([0, *breaks, len(inlet)])
+        if end - first > SHORTEST_SPAN and seconds[end - 1] - seconds[first] >= SHORTEST_SPAN * step_s
+    ]
+    if not runs:
+        return
+    grids = [seconds[first] + np.arange(2 * steps + 1) * step_s / 2 for first, _, steps in runs]
+    times = pd.to_datetime(np.round(1000 * np.concatenate(grids)).astype("int64"), unit="ms", utc=True)
+    curves = [
+        Akima1DInterpolator(seconds[first:end], inlet.iloc[first:end], method="makima", extrapolate=True)
+        for first, end, _ in runs
+    ]
+    inlet_c = np.concatenate([curve(grid) for curve, grid in zip(curves, grids, strict=True)])
+    forcing = {"bed_c": torch.tensor(pd.Series(inlet_c, times).rolling(BED_MEMORY).mean().to_numpy())}
+    if AIR in weather:
+        columns = {name: _weather_at(weather[name], times) for name in weather}
+        columns |= sunlight(times, place[0], place[1] if step_s <= LONGEST_GAP_S else None)
+        forcing |= surface_forcing({name: torch.tensor(values) for name, values in columns.items()})
+    sensors = np.column_stack([sample(water[position], times) for position in water])[:, 1:]
+
+    start = 0
+    for _, _, steps in runs:
+        cuts = start + 2 * np.linspace(0, steps, -(-steps // LONGEST_SPAN) + 1).round().astype(int)
+        for first, last in pairwise(cuts):
+            part = slice(first, last + 1)
+            yield Span(
+                times[part][::2],
+                step_s,
+                torch.tensor(inlet_c[part]),
+                {name: values[part, None] for name, values in forcing.items()},
+                torch.tensor(sensors[part][::2]),
+            )
+        start += 2 * steps + 1
