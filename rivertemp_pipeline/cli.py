@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rivertemp_pipeline.commands import build, export, ui
+from rivertemp_pipeline.commands import build, demo, export, init, ui
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (build.build, ui.ui, export.export):
+for command in (demo.demo, init.init, build.build, ui.ui, export.export):
     app.command()(command)
 
 

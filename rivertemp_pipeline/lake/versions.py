@@ -9,7 +9,18 @@ from pathlib import Path
 from rivertemp_pipeline.lake.record import sha256
 
 PACKAGE = Path(__file__).parents[1]
-LIBRARIES = ("rivertemp", "dagster", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch")
+LIBRARIES = (
+    "rivertemp",
+    "dagster",
+    "matplotlib",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "torch",
+)
 
 # The package imports itself in this one form, and matching it is far quicker than parsing every module.
 OWN_IMPORT = re.compile(r"^\s*from (rivertemp_pipeline[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export DAGSTER_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/.installed
+	$(BIN)/rivertemp demo
+
+test: .venv/.installed
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The benchmarks read real rivers from ../shared, and want idle cores.
+bench: .venv/.installed
+	for script in grid read pinn ensemble interfaces; do $(BIN)/python benchmarks/$$script.py || exit; done
+
+.venv/.installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@
+
+# Resolves the dependencies afresh. The lock names no local build, such as torch's +cpu.
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/pip install --quiet '.[dev]'
+	build/lock/bin/pip freeze --exclude rivertemp | sed 's/+.*//' > requirements.lock
