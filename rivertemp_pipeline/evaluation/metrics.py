@@ -1,0 +1,205 @@
+"""The scores of forecasts: by station, and as means over a group's or the study's stations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rivertemp_pipeline.evaluation import intervals
+from rivertemp_pipeline.evaluation.levels import MODEL, PLACE, STATIONS, Groups, above_stations, grouped
+from rivertemp_pipeline.evaluation.same_days import CONTEST
+from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, season_of, with_whole_year
+from rivertemp_pipeline.schemas import HYPERPARAMETERS, PREDICTIONS, STATION, Column, Table
+
+UPPER_BOUND = "upper bound on skill: the observed weather stands in for a weather forecast"
+NOTE = Column("text", "Marks the scores of weather mode as an upper bound on skill")
+
+CASE = {name: PREDICTIONS.columns[name] for name in ("split", "mode", "lead")}
+MEASURES = {
+    "days": Column("integer", "The number of days scored, the same for every model at a station"),
+    "rmse_c": Column("number", "sqrt(mean((predicted - observed)²)) of the selected fit, °C"),
+    "mae_c": Column("number", "mean(|predicted - observed|), °C"),
+    "r2": Column("number", "1 - sum((predicted - observed)²) / sum((observed - mean observed)²), or NSE"),
+    "bias_c": Column("number", "mean(predicted - observed), °C"),
+    "persistence_rmse_c": Column("number", "The RMSE of carrying the issue day's temperature forward, °C"),
+    "skill_pct": Column("number", "100 (1 - rmse_c / persistence_rmse_c), from this row's two figures"),
+    "persistence_index": Column("number", "1 - SSE(model) / SSE(persistence), on the same days"),
+    "variance_ratio": Column(
+        "number", "sum((predicted - mean observed)²) / sum((observed - mean observed)²): the Catu paper's R²"
+    ),
+    "warm_days": Column("integer", "The days scored that are at or above their 90th percentile as observed"),
+    "warm_rmse_c": Column("number", "The RMSE on the warmest tenth of the days, °C"),
+    "warm_bias_c": Column("number", "mean(predicted - observed) on the warmest tenth of the days, °C"),
+    "pinball_c": Column("number", "The mean pinball loss of the 5, 10, 50, 90 and 95 % quantiles, °C"),
+    "coverage_80_pct": Column("number", "The share of observations from q10 to q90, %"),
+    "coverage_90_pct": Column("number", "The share of observations from q05 to q95, %"),
+    "width_80_c": Column("number", "mean(q90 - q10), °C"),
+    "days_above": Column("integer", "The days scored that were above threshold_c"),
+    "brier": Column(
+        "number", "mean((chance of exceeding threshold_c - outcome)²); without quantiles the chance is 0 or 1"
+    ),
+    "fits": Column("integer", "The number of fits in the model's grid"),
+    "grid_rmse_c": Column("number", "The mean RMSE of all the grid's fits, as in the Yangtze paper, °C"),
+    "grid_mae_c": Column("number", "The mean MAE of all the grid's fits, °C"),
+    "grid_r2": Column("number", "The mean r2 of all the grid's fits"),
+}
+COUNTS = ["days", "warm_days", "days_above"]  # these add up over stations
+SELECTED = {
+    name: Column(
+        PREDICTIONS.columns[name].kind, f"The {name} of the station's fit that was best on validation"
+    )
+    for name in HYPERPARAMETERS
+}
+FIGURES = {**MEASURES, **SELECTED, "note": NOTE}
+ORIGIN = PREDICTIONS.columns["origin"]
+
+SCORES = Table(
+    "scores",
+    "One station's scores at each origin, on the days that all its models forecast.",
+    {"station": STATION, "origin": ORIGIN, **MODEL, **CASE, "season": SEASON, **FIGURES},
+    keys=("station", "origin", *MODEL, *CASE, "season"),
+)
+METRICS = Table(
+    "metrics",
+    "Scores of the fits made before test_start. A group's or the study's is the mean of its stations'.",
+    {**PLACE, **MODEL, **CASE, "season": SEASON, "stations": STATIONS, **FIGURES},
+    keys=(*PLACE, *MODEL, *CASE, "season"),
+)
+BACKTESTS = Table(
+    "backtests",
+    "Test scores of the fits made at each origin. A group's or the study's is the mean of its stations'.",
+    {
+        **PLACE,
+        "origin": ORIGIN,
+        **MODEL,
+        "mode": CASE["mode"],
+        "lead": CASE["lead"],
+        "stations": STATIONS,
+        **FIGURES,
+    },
+    keys=(*PLACE, "origin", *MODEL, "mode", "lead"),
+)
+
+
+def score(rows: pd.DataFrame, by: Sequence[str], threshold_c: float) -> pd.DataFrame:
+    """The scores of each combination of `by`, which become the index.
+
+    `rows` have `predicted_c`, `observed_c`, `persistence_c` and the quantiles, which may be empty.
+    """
+    grouping = rows.groupby(list(by), dropna=False)
+    case, predicted, observed = grouping.ngroup(), rows["predicted_c"], rows["observed_c"]
+    error, by_case = predicted - observed, observed.groupby(case)
+    warm, above = observed >= by_case.transform("quantile", 0.9), observed > threshold_c
+    centre = by_case.transform("mean")
+    terms = {
+        "squared": error**2,
+        "mae_c": error.abs(),
+        "bias_c": error,
+        "variance": (observed - centre) ** 2,
+        "spread": (predicted - centre) ** 2,
+        "change": (rows["persistence_c"] - observed) ** 2,
+        "warm_squared": error.where(warm) ** 2,
+        "warm_bias_c": error.where(warm),
+        "pinball_c": intervals.pinball_loss(rows),
+        "coverage_80_pct": 100 * intervals.covered(rows, "q10", "q90"),
+        "coverage_90_pct": 100 * intervals.covered(rows, "q05", "q95"),
+        "width_80_c": rows["q90"] - rows["q10"],
+        "brier": (intervals.exceedance_probability(rows, threshold_c) - above) ** 2,
+    }
+    mean = pd.DataFrame(terms).groupby(case).mean()
+    counts = pd.DataFrame({"days": 1, "warm_days": warm, "days_above": above}).groupby(case).sum()
+    scores = mean.join(counts).assign(
+        rmse_c=np.sqrt(mean["squared"]),
+        r2=1 - ratio(mean["squared"], mean["variance"]),
+        persistence_rmse_c=np.sqrt(mean["change"]),
+        persistence_index=1 - ratio(mean["squared"], mean["change"]),
+        variance_ratio=ratio(mean["spread"], mean["variance"]),
+        warm_rmse_c=np.sqrt(mean["warm_squared"]),
+    )
+    return _with_skill(scores).filter(list(MEASURES)).set_axis(grouping.size().index)
+
+
+def ratio(numerator: pd.Series, denominator: pd.Series) -> pd.Series:
+    """Empty where the denominator is zero but for rounding, as on a river that stays frozen."""
+    return numerator / denominator.where(denominator > 1e-12)
+
+
+def station_scores(rows: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
+    """From one station's `same_days`: its selected fits' scores, with the grid's mean beside them."""
+    by = ["origin", *MODEL, *CASE, "season"]
+    rows = rows.drop(columns="station")
+    rows = with_whole_year(rows.assign(season=season_of(rows["date"], southern)))
+    fits = score(rows, [*by, *HYPERPARAMETERS, "selected"], threshold_c).reset_index()
+    grid = fits.groupby(by).agg(
+        fits=("days", "size"),
+        grid_rmse_c=("rmse_c", "mean"),
+        grid_mae_c=("mae_c", "mean"),
+        grid_r2=("r2", "mean"),
+    )
+    selected = fits[fits["selected"]].drop(columns="selected")
+    return labelled(selected.join(grid, on=by))
+
+
+def labelled(table: pd.DataFrame) -> pd.DataFrame:
+    """With the `note` that weather mode calls for."""
+    return table.assign(note=np.where(table["mode"] == "weather", UPPER_BOUND, None))  # type: ignore[call-overload]
+
+
+def metrics(scores: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+    """`scores` are each station's at its test_start."""
+    return _at_every_level(scores.drop(columns="origin"), groups, [*CASE, "season"])
+
+
+def backtests(scores: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+    tested = scores[(scores["split"] == "test") & (scores["season"] == ALL)]
+    case = [name for name in CONTEST if name != "split"]
+    return _at_every_level(tested.drop(columns=["split", "season"]), groups, case)
+
+
+def _at_every_level(scores: pd.DataFrame, groups: Groups, case: list[str]) -> pd.DataFrame:
+    def mean_of_stations(rows: pd.DataFrame, place: list[str]) -> pd.DataFrame:
+        cases = rows.groupby([*place, *MODEL, *case], sort=False)
+        means = cases[list(MEASURES)].mean().assign(stations=cases.size(), fits=cases["fits"].max())
+        means[COUNTS] = cases[COUNTS].sum()
+        return _with_skill(means).reset_index()
+
+    scores = grouped(scores, groups)
+    means = above_stations(with_every_model(scores, case), mean_of_stations)
+    return labelled(pd.concat([means, scores.assign(level="station", stations=1)], ignore_index=True))
+
+
+def with_every_model(rows: pd.DataFrame, case: Sequence[str]) -> pd.DataFrame:
+    """Leaves out a station at which one of a scheme's models has no score, so that means stay comparable."""
+    here = rows.groupby(["station", "scheme", *case])["model"].transform("nunique")
+    return rows[here == rows.groupby(["scheme", *case])["model"].transform("nunique")]
+
+
+def _with_skill(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores.assign(skill_pct=100 * (1 - ratio(scores["rmse_c"], scores["persistence_rmse_c"])))
+
+
+def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+    """The rows that have these values: `select(metrics, level="study", lead=1)`."""
+    wanted = np.ones(len(table), dtype=bool)
+    for column, value in values.items():
+        wanted &= (table[column] == value).to_numpy(bool, na_value=False)
+    return table[wanted]
+
+
+def next_day(table: pd.DataFrame, level: str, split: str = "test") -> pd.DataFrame:
+    """The rows of `metrics` for the papers' task: one day ahead, knowing nothing of that day, all year."""
+    return select(table, level=level, split=split, mode="past", lead=1, season=ALL)
+
+
+def headline(table: pd.DataFrame) -> pd.DataFrame:
+    """The few figures of `metrics` that a build ends with. It is empty where no station has test days."""
+    rows = next_day(table, "study").sort_values(["scheme", "rmse_c"], kind="stable")
+    grid = ["grid_rmse_c"] if (rows["fits"] > 1).any() else []
+    return rows[[*MODEL, "stations", "days", "rmse_c", *grid, "mae_c", "r2", "skill_pct"]]
+
+
+def best_on_validation(table: pd.DataFrame) -> pd.Series | None:
+    """The study's row of `metrics` with the least validation RMSE, among those that cover most stations."""
+    rows = next_day(table, "study", "validation")
+    rows = rows[rows["stations"] == rows["stations"].max()]
+    return None if rows.empty else rows.sort_values(["rmse_c", "scheme"], kind="stable").iloc[0]

@@ -1,0 +1,48 @@
+"""The yearly thermal figures that agencies report, from observed days alone."""
+
+import pandas as pd
+
+from rivertemp_pipeline.evaluation.seasons import season_of
+from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
+
+MAXIMUM = "water_temp_max_c"
+
+THERMAL = Table(
+    "thermal",
+    "Each year's warmest week and its days above the threshold. Gaps in summer can hide both.",
+    {
+        "station": STATION,
+        "year": Column("integer", "The calendar year; south of the equator, the year to the end of its June"),
+        "days": Column("integer", "The number of days with a mean or a maximum water temperature"),
+        "summer_days": Column("integer", "Those of them in summer, which has 90 to 92"),
+        "mean_c": Column("number", "The mean of the observed daily means, °C"),
+        "max_weekly_mean_c": Column("number", "The highest mean of seven consecutive daily means (MWAT), °C"),
+        "max_7dadm_c": Column("number", "The highest mean of seven consecutive daily maxima (7DADM), °C"),
+        "threshold_c": Column("number", "The study's threshold, °C"),
+        "days_mean_above": Column("integer", "The number of days whose mean was above the threshold"),
+        "days_max_above": Column("integer", "The number of days whose maximum was above the threshold"),
+    },
+    keys=("station", "year"),
+)
+
+
+def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
+    """`days` has a row for every day of the calendar. A week counts in the year of its last day."""
+    water, dates = days.reindex(columns=[WATER, MAXIMUM]), pd.DatetimeIndex(days.index)
+    year = pd.Series(dates.year + (southern & (dates.month > 6)), dates, name="year")
+    observed = water.notna().any(axis="columns")
+    weekly = water.rolling(7).mean().groupby(year).max()
+    above = (water > threshold_c).astype(float).where(water.notna()).groupby(year).sum(min_count=1)
+    years = pd.DataFrame(
+        {
+            "days": observed.groupby(year).sum(),
+            "summer_days": (observed & (season_of(dates, southern) == "summer")).groupby(year).sum(),
+            "mean_c": water[WATER].groupby(year).mean(),
+            "max_weekly_mean_c": weekly[WATER],
+            "max_7dadm_c": weekly[MAXIMUM],
+            "threshold_c": threshold_c,
+            "days_mean_above": above[WATER],
+            "days_max_above": above[MAXIMUM],
+        }
+    )
+    return years[years["days"] > 0].reset_index()

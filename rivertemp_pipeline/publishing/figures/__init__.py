@@ -1,0 +1,1 @@
+"""Plots: plain functions from tables to matplotlib figures, all in the look of `style`."""

@@ -1,0 +1,109 @@
+"""The look that every figure shares, and its rendering to PNG and SVG. Importing this loads matplotlib."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+
+INK, GREY, FAINT = "#1c2733", "#7b8794", "#e4e8ec"
+# Okabe and Ito's colours, which stay apart under colour blindness.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31")
+BLUE, RED, GREEN = PALETTE[:3]
+MODEL_COLOURS = {"persistence": GREY} | dict(
+    zip(
+        ("lstm", "xlstm", "ridge", "pinn_lstm", "air2stream", "ensemble"),
+        (*PALETTE[:5], PALETTE[6]),
+        strict=True,
+    )
+)
+WIDTH_INCHES = 9.0
+
+STYLE = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "axes.grid": True,
+    "axes.labelcolor": INK,
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # a set place spares measuring each title
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": 9,
+    "grid.color": FAINT,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rivertemp",  # the ids in an SVG are random without one
+    "text.color": INK,
+    "text.parse_math": False,  # a "$" in a user's label is a dollar sign
+    "xtick.color": INK,
+    "xtick.major.size": 0,
+    "ytick.color": INK,
+    "ytick.major.size": 0,
+}
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 3.2, sharex: bool = False, sharey: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure as wide as the report's page and `height` inches tall, with its axes row by row."""
+    figure = Figure((WIDTH_INCHES, height), layout="tight")
+    return figure, list(figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).flat)
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each name. A model keeps its own in every figure."""
+    distinct = list(dict.fromkeys(names))
+    taken = {MODEL_COLOURS.get(name) for name in distinct}
+    free = [colour for colour in PALETTE if colour not in taken]
+    others = [name for name in distinct if name not in MODEL_COLOURS]
+    return {name: MODEL_COLOURS.get(name) or free[others.index(name) % len(free)] for name in distinct}
+
+
+def date_axis(axes: Axes, most_ticks: int = 8) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=most_ticks)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the rows 0, 1, ... from the top down."""
+    axes.set_yticks(range(len(names)), [shorten(name) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def shorten(label: str, most: int = 32) -> str:
+    label = " ".join(label.split())
+    return label if len(label) <= most else f"{label[: most - 1]}…"
+
+
+def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
+    """Draw in this style, whatever the user's matplotlibrc says. The bytes are keyed by their suffix."""
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()
+        mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the SVG still has the text
+        figure = draw()
+        _lay_out(figure, simulated)
+        png, svg = io.BytesIO(), io.BytesIO()
+        figure.savefig(png, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return {".png": png.getvalue(), ".svg": svg.getvalue()}
+
+
+def _lay_out(figure: Figure, simulated: bool) -> None:
+    """Once for both formats. It leaves a line at the top for a figure's legend, and one below for the stamp."""
+    figure.set_dpi(130)
+    line = 0.24 / figure.get_figheight()
+    top = 1 - line * bool(figure.legends)
+    figure.tight_layout(pad=0.7, h_pad=1.2, w_pad=1.5, rect=(0, 0.7 * line * simulated, 1, top))
+    figure.set_layout_engine(None)
+    if simulated:
+        figure.text(0.995, 0.2 * line, "Simulated data", ha="right", va="bottom", color=RED, size=8)

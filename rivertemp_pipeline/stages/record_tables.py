@@ -1,0 +1,73 @@
+"""The tables that describe the stations' records, and ask nothing of any model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal
+from rivertemp_pipeline.evaluation.seasons import is_southern
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.stages.stage import Product, Stage, StudyStage, Target, Workspace
+
+Describe = Callable[..., pd.DataFrame]
+Settings = Mapping[str, Mapping[str, Any]]  # of each station that the table covers
+
+
+def stages(workspace: Workspace) -> list[Stage]:
+    study = workspace.study
+    stations = dict(sorted(study.by_station.items()))
+    hemispheres = {name: {"southern": is_southern(entry.latitude)} for name, entry in stations.items()}
+    thresholds = {name: {**site, "threshold_c": study.threshold_c} for name, site in hemispheres.items()}
+    depths = {
+        name: {"depth_m": depth_m, "latitude": entry.latitude}
+        for name, entry in stations.items()
+        if (depth_m := entry.depth_m or (entry.reach and entry.reach.depth_m))
+    }
+    tables: list[tuple[Table, Describe, Settings]] = [
+        (coverage.COVERAGE, coverage.coverage, {name: {} for name in stations}),
+        (thermal.THERMAL, thermal.thermal_years, thresholds),
+        (lags.LAG_CORRELATIONS, lags.lag_correlations, hemispheres),
+        (heat_budget.HEAT_BUDGET, heat_budget.heat_budget, depths),
+    ]
+    return [
+        StudyStage(
+            name=f"tables/{table.name}",
+            description=table.description,
+            plan=partial(_plan, workspace, table, describe, settings),
+            deps=_sources(table),
+            table=table,
+        )
+        for table, describe, settings in tables
+        if settings
+    ]
+
+
+def _sources(table: Table) -> list[str]:
+    return ["daily", "readings"] if table is coverage.COVERAGE else ["daily"]
+
+
+def _plan(
+    workspace: Workspace, table: Table, describe: Describe, settings: Settings, stations: Sequence[str]
+) -> Sequence[Target]:
+    paths = {station: [workspace.path(name, station) for name in _sources(table)] for station in settings}
+    inputs = [path for own in paths.values() for path in own]
+    make = partial(_describe, workspace.lake, describe, paths, settings)
+    return [
+        Target(
+            workspace.path("tables", table.name), make, inputs, {"stations": settings}, [describe.__module__]
+        )
+    ]
+
+
+def _describe(
+    lake: Lake, describe: Describe, paths: Mapping[str, Sequence[str]], settings: Settings
+) -> Product:
+    parts = []
+    for station, (daily, *readings) in paths.items():
+        days = lake.table(daily).set_index("date").asfreq("D")
+        flags = [lake.table(path, ["variable", "flag"]) for path in readings]
+        parts.append(describe(days, *flags, **settings[station]).assign(station=station))
+    return Product(pd.concat(parts))
