@@ -19,7 +19,18 @@ from rivertemp_pipeline.sources.file import LARGEST_FILE_BYTES, TableSource
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 
 # Hidden files, transfers under way, and what editors and file managers leave behind.
-NOT_LOGS = (".*", "~$*", "*~", "*.part", "*.partial", "*.filepart", "*.tmp", "*.crdownload", "thumbs.db", "desktop.ini")
+NOT_LOGS = (
+    ".*",
+    "~$*",
+    "*~",
+    "*.part",
+    "*.partial",
+    "*.filepart",
+    "*.tmp",
+    "*.crdownload",
+    "thumbs.db",
+    "desktop.ini",
+)
 NOT_TEXT = (b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")  # ZIP and xlsx, Parquet, gzip, xls
 
 
@@ -88,11 +99,18 @@ class InboxSource(TableSource):
         return Collected(files, warnings)
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
-        return super().read(whole_lines(data), name, site)
+        rows = super().read(whole_lines(data), name, site)
+        # A logger's clock starts again in 2000 whenever it loses power, and no log of that year is news.
+        if "time" in rows and (unset := rows["time"].between("1999-12-31T00Z", "2001-01-01T00Z")).any():
+            faults = rows["fault"] if "fault" in rows else pd.Series(None, rows.index, "str")
+            rows["fault"] = faults.mask(unset & faults.isna(), "clock_unset")
+        return rows
 
     def _ignores(self, name: str) -> bool:
         parts = (name.lower(), *name.lower().split("/"))
-        return any(fnmatchcase(part, pattern.lower()) for part in parts for pattern in (*NOT_LOGS, *self.ignore))
+        return any(
+            fnmatchcase(part, pattern.lower()) for part in parts for pattern in (*NOT_LOGS, *self.ignore)
+        )
 
     def _settled(self, site: Site) -> dict[str, Stamp]:
         """The files that have stopped growing. It waits for those that have only just arrived."""

@@ -1,0 +1,115 @@
+"""What a build tells of a station's records before it trains on them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from rivertemp_pipeline.cleaning.corrections import EXCLUDED, NOT_DEPLOYED
+from rivertemp_pipeline.cleaning.coverage import LEAST_COVERAGE
+from rivertemp_pipeline.cleaning.days import COVERAGE
+from rivertemp_pipeline.cleaning.flags import passing
+from rivertemp_pipeline.cleaning.readings import Feed
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
+
+LONG_GAP_DAYS = 7
+MOST_MISSING = 0.1
+
+
+def _first(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more files" if len(names) > 3 else "")
+
+
+def empty_sources(feeds: Sequence[Feed], readings: pd.DataFrame) -> list[str]:
+    """The sources and files that have rows, but not the values that they are there for."""
+    held = readings[readings["value"].notna()].groupby("source")["variable"].unique()
+    warnings = []
+    for feed in feeds:
+        files = [(name, rows) for name, rows in feed.files if len(rows)]
+        given = list(held.get(feed.label, []))
+        lacking = [name for name in feed.variables or () if name not in given]
+        if files and (lacking or not given):
+            warnings.append(
+                f"the source {feed.label} has {sum(len(rows) for _, rows in files):,} rows but no values"
+                f"{' of ' + ', '.join(lacking) if lacking else ''} ({_first([name for name, _ in files])}); "
+                "choose another station or period, or add a source"
+            )
+            continue
+        for variable in (name for name in (WATER, AIR) if name in (feed.variables or VARIABLES)):
+            # A logger's own faults are reported with the flags, and a short file may just be early.
+            long = [(name, rows) for name, rows in files if len(rows) >= 24 and "fault" not in rows]
+            if blank := [name for name, rows in long if variable in rows and rows[variable].isna().all()]:
+                warnings.append(
+                    f"the source {feed.label} has rows but no values of {variable} in {_first(blank)}"
+                )
+    return warnings
+
+
+def rejections(readings: pd.DataFrame) -> list[str]:
+    """What the tests rejected, by variable and reason. What the user excluded is no news."""
+    rejected = readings[~passing(readings)]
+    rejected = rejected[~rejected["reason"].str.contains(f"{EXCLUDED}: |{NOT_DEPLOYED}")]
+    warnings = []
+    for variable, rows in rejected.groupby("variable"):
+        tests = (
+            rows["reason"].str.split("; ").str[-1]
+            if rows["reason"].str.contains("; ").any()
+            else rows["reason"]
+        )
+        found = []
+        for test, failed in rows.groupby(tests):
+            first, limits = failed.loc[failed["date"].idxmin()], VARIABLES[str(variable)]
+            label = (
+                f"outside the range {limits.low:g} to {limits.high:g} {limits.unit}"
+                if test == "range"
+                else test
+            )
+            value = f"{first['value']:g} " if pd.notna(first["value"]) else ""
+            found.append(f"{len(failed):,} {label} (first {value}on {first['date']:%Y-%m-%d})")
+        total = int((readings["variable"] == variable).sum())
+        warnings.append(
+            f"{len(rows):,} of {total:,} values of {variable} are flagged and left out: {', '.join(found)}"
+        )
+    return warnings
+
+
+def positions(readings: pd.DataFrame) -> str | None:
+    water = readings.loc[(readings["variable"] == WATER) & passing(readings), ["source", "position_m"]]
+    for source, rows in water.groupby("source"):
+        if (count := (places := rows["position_m"].fillna(0)).nunique()) > 1:
+            return f"{source} has probes at {count} positions; the days are those of the most upstream, at {places.min():g} m"
+    return None
+
+
+def gaps(daily: pd.DataFrame) -> tuple[bool, str]:
+    """Whether the main variables are whole enough to need no word, and what they lack."""
+    days = daily.set_index("date")
+    if days[WATER].isna().all():
+        return False, _no_water(days)
+    days = days.loc[days[WATER].first_valid_index() : days[WATER].last_valid_index()]
+    fine, found = True, []
+    for variable in (name for name in (WATER, AIR, DISCHARGE) if name in days):
+        missing = days[variable].isna()
+        if missing.any():
+            run = (~missing).cumsum()[missing]
+            longest = run.index[run == run.value_counts(sort=False).idxmax()]
+            fine &= len(longest) <= LONG_GAP_DAYS and missing.mean() <= MOST_MISSING
+            found.append(
+                f"{variable} lacks {missing.sum():,} of {len(days):,} days, the longest gap being {len(longest)} "
+                f"from {longest[0]:%Y-%m-%d}"
+            )
+    span = f"from {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}"
+    return bool(fine), "; ".join(found) or f"no gaps {span}"
+
+
+def _no_water(days: pd.DataFrame) -> str:
+    if COVERAGE in days and days[COVERAGE].max() > 0:
+        return (
+            f"no day has a mean water temperature: that takes sound readings over {LEAST_COVERAGE:.0%} of the day "
+            f"and up to its end, and the best day has {days[COVERAGE].max():.0%}; if each reading stands for "
+            "its day, give it a date with no time"
+        )
+    others = ", ".join(name for name in VARIABLES if name != WATER and name in days)
+    return (
+        f"there is no water temperature ({WATER}) at this station{', only ' + others if others else ''}; add a "
+        f"source that has it, or name its column with `columns: {{HEADING: {WATER}}}` on the source"
+    )

@@ -1,0 +1,89 @@
+"""A source's files as one long table, in which each reading stands once."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rivertemp_pipeline.cleaning.flags import passing, reject, series_numbers
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.schemas import DTYPES, READINGS, WATER, Flag
+
+# The columns that a reader may give besides its values.
+LABELS = {
+    "time": DTYPES["time"],
+    "date": DTYPES["date"],
+    "probe": "str",
+    "position_m": "float64",
+    "fault": "str",
+}
+CONFLICT = "conflicting duplicate"
+
+
+def stack(files: Sequence[pd.DataFrame], variables: Collection[str], revises: bool) -> list[pd.DataFrame]:
+    """The readings of each variable, with `file` counting from 0.
+
+    With `revises`, a later file's cell replaces an earlier one's, even if it is empty.
+    """
+    wide = pd.concat(files, ignore_index=True)
+    absent = {
+        name: pd.Series(index=wide.index, dtype=kind) for name, kind in LABELS.items() if name not in wide
+    }
+    wide = wide.assign(**absent, file=np.repeat(np.arange(len(files)), [len(rows) for rows in files]))
+    labels = wide[[*LABELS, "file"]].astype(LABELS).rename(columns={"fault": "reason"})
+    faulty = labels["reason"].notna().to_numpy()
+    parts = []
+    for variable in (name for name in variables if name in wide):
+        values = wide[variable].to_numpy(np.float64)
+        empty = np.isnan(values)
+        rows = np.array([variable in file for file in files])[labels["file"]]
+        if revises and len(files) > 1:
+            stamps = labels[rows].groupby(["time", "date", "probe", "position_m"], dropna=False)["file"]
+            rows[rows] = (stamps.transform("max") == labels["file"][rows]).to_numpy()
+        rows &= ~empty | (faulty & (variable == WATER))
+        flags = np.select([empty, faulty], [Flag.MISSING, Flag.FAIL], Flag.PASS)
+        parts.append(labels.assign(variable=variable, value=values, flag=flags)[rows])
+    return parts
+
+
+def no_readings() -> pd.DataFrame:
+    return READINGS.empty().drop(columns="station").astype({"flag": "int64"}).assign(file="")
+
+
+def once_each(readings: pd.DataFrame, strict: Collection[str]) -> pd.DataFrame:
+    """Sorted by series and time, without repeats. Of two that differ, the first stands and the other fails.
+
+    Between two files of a source in `strict`, a difference is an error instead.
+    """
+    series = series_numbers(readings)
+    when = np.where(readings["time"].isna(), readings["date"], readings["time"].to_numpy("datetime64[us]"))
+    daily, sound = readings["time"].isna().to_numpy(), passing(readings)
+    order = np.lexsort([~sound, when, daily, series])
+    readings = readings.take(order).reset_index(drop=True)
+    again = np.zeros(len(order), bool)
+    again[1:] = np.logical_and.reduce([key[order][1:] == key[order][:-1] for key in (series, daily, when)])
+    if not again.any():
+        return readings
+
+    first = np.flatnonzero(~again)[np.cumsum(~again) - 1]
+    values, rival = readings["value"].to_numpy(), again & sound[order]
+    # One log exported in °F and in °C differs in the third decimal.
+    repeat = rival & np.isclose(values, values[first], rtol=1e-4, atol=1e-3)
+    conflict = rival & ~repeat
+    if (refused := conflict & readings["source"].isin(strict).to_numpy()).any():
+        row = int(refused.argmax())
+        raise _conflict(readings.iloc[first[row]], readings.iloc[row], int(refused.sum()))
+    reject(readings, conflict, CONFLICT)
+    failed = ~passing(readings)
+    repeat[failed] = pd.DataFrame({"stamp": first[failed], "value": values[failed]}).duplicated()
+    return readings[~repeat].reset_index(drop=True)
+
+
+def _conflict(one: pd.Series, other: pd.Series, count: int) -> RivertempError:
+    when = f"{one['date']:%Y-%m-%d}" if pd.isna(one["time"]) else f"{one['time']:%Y-%m-%d %H:%M:%S} UTC"
+    others = f", and {count - 1} more values conflict" if count > 1 else ""
+    return RivertempError(
+        f"conflicting duplicates of {one['variable']} for {when}: {one['value']:g} in {one['file']} and "
+        f"{other['value']:g} in {other['file']}{others}; mend one file, or list them as two sources, "
+        "the better one first"
+    )
