@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rivertemp_pipeline.commands import build, demo, export, init, ui
+from rivertemp_pipeline.commands import build, demo, export, init, logger, read, ui
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -14,8 +14,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, init.init, build.build, ui.ui, export.export):
+for command in (demo.demo, init.init, build.build, ui.ui, read.read, export.export):
     app.command()(command)
+app.add_typer(logger.app, name="logger")
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from rivertemp_pipeline.cleaning.settings import Deployment, Quality
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
@@ -59,6 +60,8 @@ class Station(Settings):
     test_start: date | None = None
     depth_m: float | None = Field(None, gt=0, le=300)
     reach: Reach | None = None
+    probes: Annotated[tuple[Deployment, ...], BeforeValidator(_as_list)] = ()
+    quality: Quality = Field(default_factory=Quality)
     labels: dict[str, str] = Field(default_factory=dict)
     sources: Annotated[
         tuple[Annotated[SerializeAsAny[Source], BeforeValidator(_source)], ...],
@@ -100,6 +103,7 @@ class Study(Settings):
     dates: Annotated[tuple[date, ...], BeforeValidator(_as_list)] = ()
     refit: Literal["once", "each_date"] = "once"
     backtests: int = Field(0, ge=0, le=50)
+    attribution: bool | None = None
     threshold_c: float = Field(21.0, ge=0, le=45)
 
     @field_validator("models", mode="before")

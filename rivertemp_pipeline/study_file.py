@@ -12,12 +12,12 @@ from pydantic import ValidationError
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.sources.formats.cells import as_dates, as_numbers, read_cells
-from rivertemp_pipeline.study import Station, Study
+from rivertemp_pipeline.study import Study
 
 LARGEST_STUDY_BYTES = 10 * 2**20
 # Set at the top of a study, these apply to each station that does not set its own.
-STATION_DEFAULTS = ("timezone", "test_start", "sources")
-TEXT_COLUMNS = ("station", "name", "group", "timezone")
+STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
+TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
 NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
 
 
@@ -51,14 +51,19 @@ def load_study(path: Path) -> Study:
         given["stations"], records = _station_table(table), table.parent
     defaults.setdefault("sources", [str(records / "{station}.csv")])
     if isinstance(given.get("stations"), list):
-        given["stations"] = [
-            defaults | (entry if isinstance(entry, dict) else {"station": entry})
-            for entry in given["stations"]
-        ]
+        given["stations"] = [_station(entry, defaults, records) for entry in given["stations"]]
     try:
         return Study.model_validate(given, context={"folder": folder})
     except ValidationError as error:
         raise RivertempError(f"{path}: {_explain(error, given)}") from None
+
+
+def _station(entry: Any, defaults: Mapping[str, Any], records: Path) -> dict[str, Any]:
+    station = {**defaults, **(entry if isinstance(entry, dict) else {"station": entry})}
+    if corrections := station.pop("corrections", None):
+        sources = station["sources"] if isinstance(station["sources"], list) else [station["sources"]]
+        station["sources"] = [*sources, {"kind": "corrections", "path": records / str(corrections)}]
+    return station
 
 
 def _read(path: Path, what: str) -> bytes:
@@ -89,7 +94,7 @@ def _station_table(path: Path) -> list[dict[str, Any]]:
     cells = read_cells(_read(path, "station table"), str(path), expect=("station",))
     if "station" not in cells:
         raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
-    labels = [name for name in cells.columns if name not in Station.model_fields]
+    labels = [name for name in cells.columns if name not in (*TEXT_COLUMNS, *NUMBER_COLUMNS, "test_start")]
     values = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
     values |= {name: as_numbers(cells[name], str(path)) for name in NUMBER_COLUMNS if name in cells}
     values |= {name: as_dates(cells[name], str(path)).dt.date for name in ("test_start",) if name in cells}

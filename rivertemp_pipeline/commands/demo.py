@@ -25,6 +25,7 @@ def demo(
 
     arguments = shlex.join([str(study), *(["--lake", lake] if lake else [])])
     typer.echo(
-        f"\nNext:\n  rivertemp ui {arguments}\n  rivertemp export {arguments} metrics\n  rivertemp init my-rivers",
+        f"\nNext:\n  rivertemp ui {arguments}\n  rivertemp export {arguments} metrics\n"
+        "  rivertemp init my-rivers",
         err=True,
     )

@@ -30,7 +30,7 @@ def assets(workspace: Workspace, graph: Sequence[Stage]) -> list[dg.AssetsDefini
 
     @lru_cache(maxsize=1)
     def survey_of(run: str) -> Survey:
-        return Survey(workspace, graph, refresh=True)
+        return Survey(workspace, graph)
 
     def asset(stage: Stage) -> dg.AssetsDefinition:
         key = asset_key(workspace, stage.name)

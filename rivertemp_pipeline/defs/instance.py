@@ -27,7 +27,7 @@ def instance_settings() -> str:
 
 
 def dagster_home(lake: Lake) -> Path:
-    """DAGSTER_HOME if it is set. Otherwise the run history lives in the lake, or beside one that is remote."""
+    """DAGSTER_HOME if it is set. Otherwise a folder in the lake, or a local one if the lake is remote."""
     if "DAGSTER_HOME" in os.environ:
         return Path(os.environ["DAGSTER_HOME"]).expanduser()
     return (lake.root if isinstance(lake.root, Path) else Path.cwd()) / "_dagster"

@@ -33,6 +33,7 @@ class Check:
 @dataclass(frozen=True)
 class Provenance:
     stage: str
+    station: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)  # the SHA-256 of each file read, by its path
     settings: Mapping[str, Any] = field(default_factory=dict)
     code: str = ""

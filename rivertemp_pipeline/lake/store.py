@@ -6,12 +6,14 @@ import logging
 import re
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, ReadWriteLock
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
@@ -20,7 +22,7 @@ from rivertemp_pipeline.lake.versions import library_versions
 
 FORMAT = 1
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
-RAW, RECORDS = "_raw", "_records"
+RAW, RECORDS, OBJECTS = "_raw", "_records", "_objects"
 
 log = logging.getLogger("rivertemp")
 
@@ -38,7 +40,7 @@ class Lake:
         found = json.loads(marker.read_bytes())["format"] if marker.exists() else FORMAT
         if found > FORMAT:
             raise RivertempError(
-                f"the lake {self.root} has format {found}, and this rivertemp reads up to {FORMAT}; upgrade it"
+                f"the lake {self.root} has format {found}, and this rivertemp reads up to {FORMAT}: upgrade"
             )
 
     def record(self, path: str) -> Record | None:
@@ -94,7 +96,7 @@ class Lake:
         self.put(f"{RECORDS}/{record.path}.json", to_json(record.as_dict()))
 
     def keep(self, data: bytes, name: str, origin: str) -> Record:
-        """Store a raw file byte for byte, once for all studies. Its hash is in its path, so none replaces another."""
+        """Store a raw file byte for byte, once for all studies, at a path that holds its hash."""
         path = (
             f"{RAW}/{sha256(data)[:20]}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-120:].lstrip('.') or 'file'}"
         )
@@ -130,6 +132,27 @@ class Lake:
             draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)
+
+    def remove(self, path: str) -> None:
+        (self.root / RECORDS / f"{path}.json").unlink(missing_ok=True)
+        (self.root / path).unlink(missing_ok=True)
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self._lock_file(name))
+
+    def in_use(self) -> AbstractContextManager[object]:
+        """Held by any number of writers, so that `rivertemp gc` frees nothing that one is about to name."""
+        return ReadWriteLock(self._lock_file("in-use"), is_singleton=False).read_lock()
+
+    def alone(self) -> AbstractContextManager[object]:
+        """Raises filelock's Timeout while the lake is in use."""
+        return ReadWriteLock(self._lock_file("in-use"), is_singleton=False).write_lock(timeout=5)
+
+    def _lock_file(self, name: str) -> Path:
+        # An object store has no locks, so those of a remote lake hold only on one machine.
+        home = self.root if isinstance(self.root, Path) else Path.cwd()
+        (home / "_locks").mkdir(parents=True, exist_ok=True)
+        return home / "_locks" / f"{name}.lock"
 
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""

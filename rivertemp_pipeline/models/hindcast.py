@@ -43,7 +43,7 @@ def hindcast(
 
 
 def best_on_validation(rows: pd.DataFrame) -> pd.Series:
-    """Marks the rows of the fit with the least squared error on the validation days that all fits forecast."""
+    """Marks the fit with the least squared error on the validation days that all fits forecast."""
     fit = rows.groupby(list(HYPERPARAMETERS), dropna=False).ngroup()
     if fit.nunique() <= 1:
         return fit == 0

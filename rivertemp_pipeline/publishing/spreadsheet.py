@@ -1,5 +1,6 @@
 """Tables as CSV that is safe to open in a spreadsheet."""
 
+import numpy as np
 import pandas as pd
 
 
@@ -9,7 +10,11 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
         name: table[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
         for name in table.select_dtypes("str")
     }
+    # strftime takes minutes on millions of zoned times.
     times = {
-        name: table[name].dt.strftime("%Y-%m-%dT%H:%M:%SZ") for name in table.select_dtypes("datetimetz")
+        name: pd.Series(
+            np.datetime_as_string(column.to_numpy("datetime64[s]"), timezone="UTC"), table.index
+        ).where(column.notna())
+        for name, column in table.select_dtypes("datetimetz").items()
     }
     return table.assign(**text, **times).to_csv(index=False, header=header, lineterminator="\n")

@@ -11,10 +11,9 @@ import pandas as pd
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources.formats.limits import check_size
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
-
-LARGEST_FILE_BYTES = 2 * 2**30
 
 
 class TableSource(Source, ReadOptions):
@@ -22,12 +21,13 @@ class TableSource(Source, ReadOptions):
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
         from rivertemp_pipeline.sources.formats.reader import read_file
+        from rivertemp_pipeline.sources.formats.records import station_key
 
         rows = read_file(data, name, self.model_copy(update={"timezone": self.timezone or site.timezone}))
         if self.station is not None or "station" not in rows:
             return rows
         named = rows["station"].dropna().unique()
-        own = rows["station"].str.casefold() == site.station.casefold()
+        own = rows["station"].isin([name for name in named if station_key(name) == station_key(site.station)])
         if len(named) > 1 and not own.any():
             raise RivertempError(
                 f"{name} holds several stations ({', '.join(named[:10])}) and none is {site.station}; "
@@ -65,8 +65,7 @@ class FileSource(TableSource):
 
 def _digest(path: Path) -> str:
     try:
-        if path.stat().st_size > LARGEST_FILE_BYTES:
-            raise RivertempError(f"{path} is larger than the limit of 2 GiB; split it, for instance by year")
+        check_size(str(path), path.stat().st_size)
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:

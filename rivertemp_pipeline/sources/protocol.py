@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import pandas as pd
 from pydantic import field_validator
@@ -48,6 +48,9 @@ class Source(Settings):
     terms: str = ""
 
     refresh_after: ClassVar[timedelta | None] = None  # how long a download stays current
+    live: ClassVar[bool] = False  # files may arrive during a build
+    # Where two of its files differ: an error, the later wins, or the earlier does and the other is flagged.
+    overlap: ClassVar[Literal["refuse", "revise", "flag"]] = "refuse"
 
     @field_validator("variables")
     @classmethod

@@ -3,8 +3,8 @@
 import io
 import logging
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import pandas as pd
@@ -37,10 +37,11 @@ def materialize(
     if reason := survey.why_waiting(stage, station):
         raise RivertempError(f"{stage.name} cannot be made yet: {reason}")
     targets = survey.targets(stage, station)
+    start = Provenance(stage.name, station, run=run)
     jobs = [
-        partial(_make, survey.lake, target, survey.input_hashes(target), stage.name, stage.table, run)
+        partial(_make, survey.lake, target, stage.table, replace(start, inputs=survey.input_hashes(target)))
         for target in targets
-        if survey.why_target_stale(target)
+        if survey.why_target_stale(target, refresh=True)
     ]
     made = []
     with Workers(workers if stage.trains else 1) as pool:
@@ -63,24 +64,27 @@ def _pools(stage: Stage) -> bool:
     return isinstance(stage, StudyStage) and not stage.needs_every_station
 
 
-def _make(
-    lake: Lake, target: Target, inputs: Mapping[str, str], stage: str, table: Table | None, run: str | None
-) -> Record:
+def _make(lake: Lake, target: Target, table: Table | None, start: Provenance) -> Record:
     _use_one_thread()
-    product = target.make()
-    content, facts = product.content, dict(product.facts)
-    if isinstance(content, pd.DataFrame):
-        assert table is not None, f"{stage} makes a frame and declares no table"
-        frame, buffer = table.conform(content), io.BytesIO()
-        frame.to_parquet(buffer, index=False, compression="zstd")
-        content, facts = buffer.getvalue(), {**facts, "rows": len(frame), "columns": list(frame.columns)}
-    if changed := [path for path, digest in inputs.items() if lake.require(path).sha256 != digest]:
-        raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
-    raw = {path: lake.require(path).sha256 for path in product.raw}
-    provenance = Provenance(
-        stage, inputs, target.settings, target.code_version, run, raw, facts, product.checks
-    )
-    return lake.write(target.path, content, provenance)
+    with lake.in_use():
+        product = target.make()
+        content, facts = product.content, dict(product.facts)
+        if isinstance(content, pd.DataFrame):
+            assert table is not None, f"{start.stage} makes a frame and declares no table"
+            frame, buffer = table.conform(content), io.BytesIO()
+            frame.to_parquet(buffer, index=False, compression="zstd")
+            content, facts = buffer.getvalue(), {**facts, "rows": len(frame), "columns": list(frame.columns)}
+        if changed := [path for path, digest in start.inputs.items() if lake.require(path).sha256 != digest]:
+            raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
+        provenance = replace(
+            start,
+            settings=target.settings,
+            code=target.code_version,
+            raw={path: lake.require(path).sha256 for path in product.raw},
+            facts=facts,
+            checks=product.checks,
+        )
+        return lake.write(target.path, content, provenance)
 
 
 @cache

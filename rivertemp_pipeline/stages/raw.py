@@ -64,6 +64,7 @@ def _plan(workspace: Workspace, kind: str, station: str) -> Sequence[Target]:
                 "files": source.fingerprint(entry.site),
             },
             refresh_after=source.refresh_after,
+            live=["files"] if source.live else [],
         )
         for source in entry.sources
         if source.kind == kind

@@ -87,7 +87,7 @@ def _check(name: str, model: Forecaster, seen: StationDays, origin: str) -> None
         if problem := windows.why_unusable(seen.days, variable):
             raise CheckError(
                 "required_inputs",
-                f"{name} needs {variable}, which {problem} before {origin}; add a source or column that has it",
+                f"{name} needs {variable}, which {problem} before {origin}; add a source that has it",
             )
     try:
         model.check(seen)

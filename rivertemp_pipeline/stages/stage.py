@@ -43,6 +43,7 @@ class Target:
     settings: Mapping[str, Any] = field(default_factory=dict)
     code: Sequence[str] = ()  # the library modules that do the work, such as "cleaning.days"
     refresh_after: timedelta | None = None
+    live: Sequence[str] = ()  # settings that make it stale only when a build starts
 
     @property
     def code_version(self) -> str:
@@ -62,7 +63,7 @@ class Stage:
 
 @dataclass(frozen=True, kw_only=True)
 class StationStage(Stage):
-    """Partitioned by station. `plan` is called only when the stages upstream are fresh, and writes nothing."""
+    """Partitioned by station. `plan` is called only when all upstream is fresh, and writes nothing."""
 
     plan: Callable[[str], Sequence[Target]]
 

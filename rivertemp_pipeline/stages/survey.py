@@ -1,8 +1,9 @@
 """What is fresh and what is stale, by the lake's record alone."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, to_json
@@ -11,6 +12,10 @@ from rivertemp_pipeline.stages.stage import Stage, StationStage, StudyStage, Tar
 
 def few(names: Sequence[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [key for key in {**old, **new} if old.get(key) != new.get(key)]
 
 
 class Survey:
@@ -23,7 +28,7 @@ class Survey:
         self.workspace, self.lake = workspace, workspace.lake
         self.stages = {stage.name: stage for stage in stages}
         self.stations = sorted(workspace.study.by_station)
-        self.refresh = refresh  # count a download as stale once it is due
+        self.refresh = refresh  # count a download that is due, or an inbox with new files, as stale
         self.verdicts: dict[tuple[str, str | None], str | None] = {}
 
     def partitions(self, stage: Stage) -> Sequence[str | None]:
@@ -55,24 +60,21 @@ class Survey:
             return f"it needs every station, and lacks {few(list(behind))} ({next(iter(behind.values()))})"
         return None
 
-    def why_target_stale(self, target: Target) -> str | None:
+    def why_target_stale(self, target: Target, refresh: bool) -> str | None:
         record = self.lake.record(target.path)
         if record is None:
             return "is not built"
-        inputs = self.input_hashes(target)
-        if changed := [
-            path for path in {**inputs, **record.inputs} if inputs.get(path) != record.inputs.get(path)
-        ]:
+        if changed := differing(record.inputs, self.input_hashes(target)):
             return f"has new inputs: {few(changed)}"
-        now = json.loads(to_json(target.settings))
-        if changed := [key for key in {**now, **record.settings} if now.get(key) != record.settings.get(key)]:
+        changed = differing(record.settings, json.loads(to_json(target.settings)))
+        if changed := [key for key in changed if refresh or key not in target.live]:
             return f"has a change in {few(changed)}"
         if record.code != target.code_version:
             return "was made by other code"
         if not all(kept and self.lake.intact(kept) for kept in (record, *map(self.lake.record, record.raw))):
             return "is missing or damaged"
-        age = datetime.now(UTC) - datetime.fromisoformat(record.made_at)
-        if self.refresh and target.refresh_after is not None:
+        if refresh and target.refresh_after is not None:
+            age = datetime.now(UTC) - datetime.fromisoformat(record.made_at)
             # A download that fell back on what the lake held is tried again by the next build.
             if age >= target.refresh_after or not all(check.passed for check in record.checks):
                 return "is due for a refresh"
@@ -93,4 +95,5 @@ class Survey:
             targets = self.targets(stage, station)
         except RivertempError as error:
             return str(error)
-        return next((f"{t.path} {reason}" for t in targets if (reason := self.why_target_stale(t))), None)
+        reasons = ((target.path, self.why_target_stale(target, self.refresh)) for target in targets)
+        return next((f"{path} {reason}" for path, reason in reasons if reason), None)
