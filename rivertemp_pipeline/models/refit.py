@@ -23,16 +23,17 @@ def training_days(history: pd.DataFrame) -> pd.DataFrame:
     return windows.before(history, windows.validation_start(history))
 
 
-def require_days(history: StationDays, model: str) -> None:
-    """Refuse a record too short to learn from."""
-    days = history.days.reindex(columns=[WATER, AIR])
-    count = len(
-        (training_days(days) if days[WATER].count() > 1 else days).reindex(columns=days.columns).dropna()
-    )
-    if count < FEWEST_DAYS:
+def has_enough_days(history: pd.DataFrame) -> bool:
+    if history[WATER].count() < FEWEST_DAYS:
+        return False
+    return len(training_days(history).reindex(columns=[WATER, AIR]).dropna()) >= FEWEST_DAYS
+
+
+def require_days(history: StationDays) -> None:
+    if not has_enough_days(history.days):
         raise RivertempError(
-            f"{history.station}: {model} needs {FEWEST_DAYS} training days with both water and air "
-            f"temperature, and has {count}; add records or set a later test_start"
+            f"{history.station} has under {FEWEST_DAYS} days with both {WATER} and {AIR} before its "
+            "validation days, the last tenth of its record; add earlier records of both"
         )
 
 

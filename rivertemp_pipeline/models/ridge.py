@@ -21,7 +21,7 @@ class Ridge(Forecaster):
     leads = LEADS
 
     def check(self, history: StationDays) -> None:
-        require_days(history, "ridge")
+        require_days(history)
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
         return fit_twice(histories, lambda records, _: _learn(*records.values()))

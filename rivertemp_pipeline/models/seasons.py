@@ -9,6 +9,7 @@ from rivertemp_pipeline.schemas import AIR
 Array = NDArray[np.float64]
 
 HARMONICS = 2
+HARMONIC_PENALTIES = np.array([1.0, 1.0, 100.0, 100.0])
 AIR_MEMORY = 0.7  # the share of an air temperature anomaly that is left a day later
 FLOW_MEMORY = 0.95
 
@@ -29,7 +30,7 @@ def fit_normal(values: pd.Series) -> Array:
     x, mean = waves(year_fraction(pd.DatetimeIndex(seen.index))), seen.mean()
     centre = x.mean(axis=0)
     x = x - centre
-    penalty = np.diag(np.repeat(np.arange(1.0, HARMONICS + 1) ** 4, 2))
+    penalty = np.diag(HARMONIC_PENALTIES)
     amplitudes = np.linalg.solve(x.T @ x + penalty, x.T @ (seen.to_numpy() - mean))
     return np.concatenate([[mean - centre @ amplitudes], amplitudes])
 

@@ -71,7 +71,7 @@ class Air2stream(Forecaster):
         return len(given) if given else self.version or (8 if DISCHARGE in history.days else 5)
 
     def check(self, history: StationDays) -> None:
-        require_days(history, "air2stream")
+        require_days(history)
         version = self._version(history)
         if version in WITH_DISCHARGE and DISCHARGE not in history.days:
             raise RivertempError(

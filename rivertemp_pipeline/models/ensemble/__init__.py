@@ -1,0 +1,1 @@
+"""The recommended model: a partly pooled regression blended with a small recurrent network."""
