@@ -32,7 +32,7 @@ def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataF
         return len(set(expect) & set(row)), grid is grids[0], wording, filled
 
     grid, header = max(rows, key=merit)
-    sheet = sheet_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, [])
+    sheet = sheet_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, [], {})
     cells = pd.DataFrame(
         {i: pd.array(column.fill_null(""), dtype="str") for i, column in enumerate(sheet.columns)},
         sheet.lines,

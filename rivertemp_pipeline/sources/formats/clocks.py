@@ -8,8 +8,8 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats.columns import is_ds18b20
 from rivertemp_pipeline.sources.formats.errors import setting
 from rivertemp_pipeline.sources.formats.grids import Sheet
-from rivertemp_pipeline.sources.formats.stamps import Stamps, Times
-from rivertemp_pipeline.sources.formats.zones import to_utc
+from rivertemp_pipeline.sources.formats.stamps import Stamps
+from rivertemp_pipeline.sources.formats.zones import Times, to_utc
 
 _FIRST_ARDUINO = np.datetime64("2005", "us")
 _POWER_ON_DAYS = np.array(["1970-01-01", "2000-01-01"], dtype="datetime64[D]")
@@ -17,7 +17,7 @@ _POWER_ON_DAYS = np.array(["1970-01-01", "2000-01-01"], dtype="datetime64[D]")
 
 def unset_clock(sheet: Sheet, wall: Times, has_uptime: bool, has_faults: bool) -> NDArray[np.bool_]:
     """The rows stamped by a clock that was never set. A file of nothing else is refused, unless it marks them."""
-    early = wall < _FIRST_ARDUINO
+    early = wall.view(np.int64) < _FIRST_ARDUINO.astype(np.int64)
     first = wall[:1000][~np.isnat(wall[:1000])]
     from_power_on = early.any() and any(((wall >= day) & (wall < day + 1)).any() for day in _POWER_ON_DAYS)
     # A real record may well pass through the year 2000, but not one from an Arduino.
@@ -42,8 +42,9 @@ def utc_times(
 ) -> pd.Series:
     """A stamp's own offset comes first, then the zone in its heading, then the one that the user gave."""
     offset = _offsets(stamps, stated)
-    utc = stamps.wall - offset.astype("timedelta64[m]")
-    if (local := np.isnat(utc) & ~np.isnat(stamps.wall)).any():
+    minutes = np.nan_to_num(offset).astype("timedelta64[m]")
+    utc = stamps.wall - minutes if minutes.any() else stamps.wall
+    if (local := np.isnan(offset) & ~np.isnat(stamps.wall)).any():
         zone = stated if isinstance(stated, str) else timezone
         if zone is None:
             raise RivertempError(

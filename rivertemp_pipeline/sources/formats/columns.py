@@ -154,7 +154,7 @@ def _best(sheet: Sheet, columns: list[int], measured: Meanings, sub_daily: bool)
     # The same quantity in two units is read once, in ours if it is there.
     ours = {measured[column].rest for column in best if (u := measured[column].unit) and u.scale == 1}
     best = [c for c in best if not (u := measured[c].unit) or u.scale == 1 or measured[c].rest not in ours]
-    if len(best) > 1 and not (variable == WATER and (sub_daily or least <= USUAL and _along(sheet, best))):
+    if len(best) > 1 and not (variable == WATER and (sub_daily or (least <= USUAL and _along(sheet, best)))):
         raise RivertempError(
             f"{sheet.name}: {listed(map(sheet.label, best))} could each be {variable}; choose one with "
             f"{pair_setting('columns', _unique_label(sheet, best[0]), variable)}"

@@ -1,10 +1,12 @@
 """A file's cells as text, before anything is known of their meaning: the shape that every format shares."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -12,14 +14,16 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.sources.formats import limits
 
 HEAD_ROWS = 300  # the header must lie within these, comment lines aside
-Body = tuple[list[pa.ChunkedArray], NDArray[np.int64]]
+_PADDING = ' \t\r\n"\xa0\0\ufeff\u200b'
+Body = tuple[list[pa.ChunkedArray], pd.Index]  # the columns, null where empty, and each row's line
+Expected = Mapping[int, Literal["number", "stamp", "label"]]  # columns that need not be kept as text
 
 
 @dataclass(frozen=True)
 class Grid:
     name: str
     head: list[list[str]]  # the first rows, stripped
-    body: Callable[[int], Body]  # the columns from one row of `head` on (null where empty), and their lines
+    body: Callable[[int, Expected], Body]  # from one row of `head` to the end
     separator: str = ""
 
 
@@ -30,7 +34,7 @@ class Sheet:
     name: str
     headings: list[str]  # one for each column; empty where it has none
     columns: list[pa.ChunkedArray]
-    lines: NDArray[np.int64]
+    lines: pd.Index
     above: list[list[str]] = field(default_factory=list)  # titles, group names and units around the header
     separator: str = ""
     notes: list[str] = field(default_factory=list)  # what was assumed or left out, for the user
@@ -39,7 +43,7 @@ class Sheet:
         return self.headings[column] or f"column {column + 1}"
 
     def cell(self, row: int, column: int) -> str:
-        return str(self.columns[column][int(row)].as_py() or "").strip()
+        return _stripped(self.columns[column][int(row)])
 
     def row(self, row: int) -> list[str]:
         return [self.cell(row, column) for column in range(len(self.columns))]
@@ -50,9 +54,9 @@ class Sheet:
     def sample(self, column: int, size: int = 200) -> list[str]:
         """Filled cells from the whole length of a column."""
         cells = self.columns[column]
-        cells = cells.drop_null() if cells.null_count else cells
+        cells = cells.drop_null() if cells.null_count * 2 > len(cells) or len(cells) < 10_000 else cells
         step = max(1, len(cells) // size) | 1
-        texts = (cells[row].as_py().strip() for row in range(0, len(cells), step))
+        texts = (_stripped(cells[row]) for row in range(0, len(cells), step))
         return [text for text in texts if text]
 
     def insert_heading(self, column: int, heading: str) -> None:
@@ -65,8 +69,27 @@ class Sheet:
             self.lines = self.lines[rows]
 
 
-def sheet_under(grid: Grid, headings: Sequence[str], first_row: int, above: list[list[str]]) -> Sheet:
-    columns, lines = grid.body(first_row)
+def _stripped(cell: pa.Scalar) -> str:
+    value = cell.as_py()
+    return "" if pd.isna(value) else str(value).strip(_PADDING)
+
+
+def as_array(cells: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
+    """A column of numbers or times as an array that can be written to; in place where its memory allows."""
+    if (
+        cells.num_chunks == 1
+        and not cells.null_count
+        and (data := cells.chunk(0).buffers()[1])
+        and data.is_mutable
+    ):
+        return np.frombuffer(data, dtype, len(cells), 8 * cells.chunk(0).offset)
+    return np.require(cells.to_numpy(), dtype, "W")
+
+
+def sheet_under(
+    grid: Grid, headings: Sequence[str], first_row: int, above: list[list[str]], expected: Expected
+) -> Sheet:
+    columns, lines = grid.body(first_row, expected)
     columns += [pa.chunked_array([pa.nulls(len(lines), pa.string())])] * (len(headings) - len(columns))
     padded = [*headings, *[""] * (len(columns) - len(headings))]
     return Sheet(grid.name, padded, columns, lines, above, grid.separator)
@@ -81,16 +104,26 @@ def transpose(name: str, rows: Sequence[Sequence[str]], width: int = 0) -> list[
 
 
 def grid_of_rows(name: str, rows: list[list[str]], lines: Sequence[int] | None = None) -> Grid:
-    numbers = np.arange(1, len(rows) + 1) if lines is None else np.array(lines, dtype=np.int64)
-    return Grid(name, rows[:HEAD_ROWS], lambda first: (transpose(name, rows[first:]), numbers[first:]))
+    numbers = pd.RangeIndex(1, len(rows) + 1) if lines is None else pd.Index(lines)
+    return Grid(name, rows[:HEAD_ROWS], lambda first, _: (transpose(name, rows[first:]), numbers[first:]))
 
 
 def distinct(cells: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
     """Each spelling once ("" for an empty cell) and each cell's index among them: parse few, then spread."""
-    encoded = pc.dictionary_encode(pc.fill_null(cells, ""))
+    encoded = pc.dictionary_encode(cells)
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
-    return pc.utf8_trim(encoded.dictionary, ' \t"\xa0\0'), encoded.indices.to_numpy()
+    texts = pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
+    if not encoded.null_count:
+        return texts, encoded.indices.to_numpy()
+    return pa.concat_arrays([texts, pa.array([""])]), encoded.indices.fill_null(len(texts)).to_numpy()
+
+
+def holds(cells: pa.ChunkedArray, character: bytes) -> bool:
+    """Whether any cell may have this character: a scan of raw bytes, far quicker than a search by cell."""
+    chunks = (chunk.dictionary if pa.types.is_dictionary(cells.type) else chunk for chunk in cells.chunks)
+    buffers = (chunk.buffers()[2] for chunk in chunks if pa.types.is_string(chunk.type))
+    return any(character in buffer.to_pybytes() for buffer in buffers if buffer)
 
 
 def respell(cells: pa.ChunkedArray, spell: Callable[[str], str | None]) -> pa.ChunkedArray:

@@ -4,12 +4,12 @@ import itertools
 import re
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
-from rivertemp_pipeline.sources.formats.grids import Grid, Sheet, sheet_under
+from rivertemp_pipeline.sources.formats.grids import Expected, Grid, Sheet, sheet_under
 from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of
 from rivertemp_pipeline.sources.formats.numbers import is_number
-from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.stamps import CLOCK, looks_like_date
 from rivertemp_pipeline.sources.formats.units import fold
 
@@ -22,15 +22,27 @@ def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     header = _header_row(grid.head, options)
     if header is None:
         first = next((i for i, row in enumerate(grid.head) if _is_data(row)), 0)
-        sheet = sheet_under(grid, [], first, grid.head[:first])
+        sheet = sheet_under(grid, [], first, grid.head[:first], {})
         sheet.headings = _positional_headings(sheet)
         return sheet
     below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
-    sheet = sheet_under(grid, grid.head[header], header + 1 + len(below), grid.head[:header] + below)
+    headings, above = grid.head[header], grid.head[:header] + below
+    sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
     if not len(sheet.lines) and any(meaning_of(heading) for heading in sheet.headings):
         raise RivertempError(f"{grid.name} has headings and no rows below them; export it again")
     _name_split_clock(sheet)
     return sheet
+
+
+def _expected(headings: list[str], options: ReadOptions) -> Expected:
+    if options.decimal or not set(options.columns.values()) <= {*VARIABLES, IGNORE}:
+        return {}
+    kinds = {column: meaning.kind for column, meaning in enumerate(map(meaning_of, headings)) if meaning}
+    return {
+        column: "number" if kind in VARIABLES else "stamp" if kind == "stamp" else "label"
+        for column, kind in kinds.items()
+        if kind in (*VARIABLES, "stamp", "station", "probe", "fault")
+    }
 
 
 def _is_wording(row: list[str]) -> bool:
@@ -49,7 +61,9 @@ def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
     mapped = {fold(heading): kind for heading, kind in options.columns.items()}
     best, most = None, (0, 0)
     for index, row in enumerate(head):
-        words = [cell for cell in row if cell and not cell[0].isdigit() and cell[0] != "-"]
+        if best is not None and index > best + 20:
+            break
+        words = [cell for cell in row if cell and not is_number(cell) and not cell[:2].isdigit()]
         kinds = [mapped.get(fold(cell)) or (m.kind if (m := meaning_of(cell)) else None) for cell in words]
         merit = (sum(kind is not None for kind in kinds), sum(map(bool, row)))
         timed = not _TIME_ROLES.isdisjoint(kinds)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats.errors import quoted, setting
-from rivertemp_pipeline.sources.formats.grids import Sheet, distinct
+from rivertemp_pipeline.sources.formats.grids import Sheet, as_array, distinct, holds
 
 # After the usual words come a spreadsheet's errors, USGS's codes, and what Arduino prints for an overflow.
 _MISSING = re.compile(
@@ -40,17 +40,12 @@ def _grouped(mark: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
 
 
-def holds(cells: pa.ChunkedArray, character: bytes) -> bool:
-    """Whether any cell may have this character: a scan of raw bytes, far quicker than a search by cell."""
-    return any(character in data.to_pybytes() for chunk in cells.chunks if (data := chunk.buffers()[2]))
-
-
 def decimal_marks(sheet: Sheet, highest: Mapping[int, float], stated: str | None) -> dict[int, str]:
     """The decimal mark of each column of `highest`, which gives the greatest value that it could hold."""
     if stated or (sheet.separator != ";" and not any(holds(sheet.columns[i], b",") for i in highest)):
         return dict.fromkeys(highest, stated or ".")
     marks, doubtful = {}, {}
-    for column in highest:
+    for column in (column for column in highest if sheet.columns[column].type != pa.float64()):
         texts, index = distinct(sheet.columns[column])
         either = pc.match_substring_regex(texts, _grouped(".,"))  # 1.234 or 1,234
         plain = texts.filter(pc.invert(either)) if highest[column] >= 1000 else texts
@@ -75,17 +70,17 @@ def parse_numbers(
     cells: pa.ChunkedArray, mark: str, missing: Collection[str] = ()
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The values, NaN where missing, and which cells are neither a number nor a known way to say none."""
-    values, start = np.empty(len(cells)), 0
     words = {word.lower() for word in missing}
-    for chunk in cells.chunks:
-        values[start : start + len(chunk)] = _parse_chunk(chunk, mark, words)
-        start += len(chunk)
-    codes = [*_SENTINELS, *(float(word.replace(",", ".")) for word in words if is_number(word))]
-    suspects = np.flatnonzero((values <= max(_SENTINELS)) | bool(words))
-    values[suspects[np.isin(values[suspects], codes)]] = np.nan
-    unreadable = np.isinf(values)
-    values[unreadable] = np.nan
-    return values, unreadable
+    if cells.type == pa.float64():
+        values = as_array(cells, "float64")
+    else:
+        values = np.concatenate([np.empty(0), *(_parse_chunk(chunk, mark, words) for chunk in cells.chunks)])
+    stated = [float(word.replace(",", ".")) for word in words if is_number(word)]
+    odd = np.flatnonzero((values <= max(_SENTINELS)) | (values == np.inf) | bool(stated))
+    unreadable = np.zeros(len(values), dtype=bool)
+    unreadable[odd] = np.isinf(values[odd])
+    values[odd[np.isin(values[odd], [*_SENTINELS, *stated])]] = np.nan
+    return np.where(unreadable, np.nan, values) if unreadable[odd].any() else values, unreadable
 
 
 def _parse_chunk(cells: pa.Array, mark: str, missing: set[str]) -> NDArray[np.float64]:

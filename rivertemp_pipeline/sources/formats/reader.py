@@ -1,20 +1,30 @@
 """Reads a file of any known format, which it recognises by content and never by name."""
 
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.sources.formats import archives, captures, inmet, limits, usgs, workbooks
+from rivertemp_pipeline.sources.formats import (
+    archives,
+    captures,
+    inmet,
+    limits,
+    open_meteo,
+    usgs,
+    usgs_api,
+    workbooks,
+)
 from rivertemp_pipeline.sources.formats.columns import recognise
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Grid
 from rivertemp_pipeline.sources.formats.header import find_sheet
 from rivertemp_pipeline.sources.formats.options import ReadOptions
-from rivertemp_pipeline.sources.formats.records import Record, settle
+from rivertemp_pipeline.sources.formats.records import Record, settle, station_key
 from rivertemp_pipeline.sources.formats.tables import read_table
 
 __all__ = ["UnrecognisedError", "read_file"]
@@ -55,6 +65,7 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
         sheet = find_sheet(grid, options)
         if inmet.is_inmet(sheet):
             return inmet.read_inmet(sheet, options, as_written)
+        usgs.drop_estimates(sheet)
         return read_table(sheet, recognise(sheet, options, usgs.usgs_meaning), options)
 
     if workbooks.is_workbook(data, name):
@@ -66,27 +77,56 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
                 f"{setting('sheet', quoted(titles[0]))}"
             )
         return _combine(records, name)
-    grids = enumerate(_grids(data, name, options.station), 1)
-    return _combine(_recognised(((f"table {n}", partial(read_grid, grid)) for n, grid in grids), name), name)
-
-
-def _grids(data: bytes, name: str, station: str | None) -> Iterator[Grid]:
     if data.startswith(workbooks.PARQUET):
-        yield workbooks.grid_of_parquet(data, name)
-        return
-    if data.startswith((*archives.ZIP, archives.GZIP)):
-        raise UnrecognisedError(f"{name} is an archive inside an archive; unpack the outer one")
-    text = to_utf8(data, name)
-    opening = text[:200].lstrip().lower()
-    if opening.startswith((b"{", b"[{")):
-        yield from usgs.grids_of_json(text, name, station)
-    elif opening.startswith((b"<!doctype", b"<html", b"<?xml")) and b"BDMEP" not in text[:20_000]:
-        raise UnrecognisedError(f"{name} is a web page, not a table; download the data file itself")
+        return read_grid(workbooks.grid_of_parquet(data, name))
+    text = _text(data, name)
+    if text[:200].lstrip().startswith((b"{", b"[{")):
+        document = _document(text, name)
+        for service in (usgs_api, open_meteo):
+            if service.recognises(document):
+                return _of_station(service.read(document, name), name, options.station)
+        sites = usgs.grids_of_json(document, name, options.station)
     elif usgs.is_rdb(text):
-        yield from usgs.grids_of_rdb(text, name, station)
+        sites = usgs.grids_of_rdb(text, name, options.station)
     else:
         text = captures.without_monitor_stamps(text)
-        yield captures.grid_of_capture(text, name) if captures.is_capture(text) else grid_of_text(text, name)
+        return read_grid(
+            (captures.grid_of_capture if captures.is_capture(text) else grid_of_text)(text, name)
+        )
+    parts = ((f"site {number}", partial(read_grid, grid)) for number, grid in enumerate(sites, 1))
+    return _combine(_recognised(parts, name), name)
+
+
+def _text(data: bytes, name: str) -> bytes:
+    if data.startswith((*archives.ZIP, archives.GZIP)):
+        raise UnrecognisedError(f"{name} is an archive inside an archive; unpack the outer one")
+    if (
+        data[:200].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml"))
+        and b"BDMEP" not in data[:9999]
+    ):
+        raise UnrecognisedError(f"{name} is a web page, not a table; download the data file itself")
+    return to_utf8(data, name)
+
+
+def _document(text: bytes, name: str) -> object:
+    if len(text) > limits.MAX_JSON_BYTES:
+        raise RivertempError(
+            f"{name} is over the limit of {limits.MAX_JSON_BYTES >> 20} MiB for JSON; save shorter periods"
+        )
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RivertempError(f"{name} is cut or damaged JSON ({error}); save it again") from None
+
+
+def _of_station(frame: pd.DataFrame, name: str, station: str | None) -> Record:
+    if frame.empty:
+        raise UnrecognisedError(f"{name} holds no temperature or discharge; check the site and the period")
+    record = Record(frame, frame.attrs.get("notes", []))
+    if station and "station" in frame:
+        record.stations = list(frame["station"].unique())
+        record.frame = frame[frame["station"].map(station_key) == station_key(station)].reset_index(drop=True)
+    return record
 
 
 def _recognised(parts: Parts, name: str) -> list[tuple[str, Record]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
@@ -33,10 +34,23 @@ def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = 
     Where they do not, a log has its later readings marked as faults, and any other table is refused;
     `place` says where two rows, given by their position in `frame`, came from.
     """
-    frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]].reset_index(drop=True)
+    frame = frame.reset_index(drop=True)
     ranks = _ranks(frame)
-    if _ascending(ranks).all():
-        return frame
+    if not _ascending(ranks).all():
+        frame = _in_order(frame, ranks, place, remedy)
+    frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
+    return frame.assign(
+        **{name: _as_text(frame[name]) for name in ("station", "probe", "fault") if name in frame}
+    )
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return pd.Series(pa.array(column).cast(pa.large_string()), dtype="str")
+
+
+def _in_order(
+    frame: pd.DataFrame, ranks: list[NDArray[np.int64]], place: Callable[[int, int], str], remedy: str
+) -> pd.DataFrame:
     order = np.lexsort(ranks[::-1])
     again = np.append(False, ~_ascending([rank[order] for rank in ranks]))
     frame = frame.take(order)
@@ -45,15 +59,14 @@ def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = 
     repeated, stamp = again | np.append(again[1:], False), np.cumsum(~again)
     merged = _merge(frame[repeated].assign(stamp=stamp[repeated]), place, remedy)
     frame = pd.concat([frame[~repeated].assign(stamp=stamp[~repeated]), merged])
-    frame = frame.sort_values("stamp", kind="stable", ignore_index=True)
-    return frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
+    return frame.sort_values("stamp", kind="stable", ignore_index=True)
 
 
 def _ranks(frame: pd.DataFrame) -> list[NDArray[np.int64]]:
     """Integers that sort the rows. A day's own values follow the readings of its first instant."""
-    when = [frame[key].to_numpy("datetime64[us]").view(np.int64) for key in ("time", "date") if key in frame]
+    when = [frame[key].array.view("int64") for key in ("time", "date") if key in frame]
     when = [np.maximum(*when), when[1]] if len(when) == 2 else when
-    ranks = {key: pd.factorize(frame[key], sort=True)[0] for key in KEYS[2:] if key in frame}
+    ranks = {key: frame[key].astype("category").cat.codes.to_numpy() for key in KEYS[2:] if key in frame}
     station = [ranks["station"]] if "station" in ranks else []
     return [*station, *when, *(ranks[key] for key in ("position_m", "probe") if key in ranks)]
 

@@ -1,5 +1,6 @@
 """Text cells as dates and clock times, in any usual spelling. Time zones are applied in `zones`."""
 
+import contextlib
 import datetime as dt
 import re
 from dataclasses import dataclass
@@ -11,11 +12,9 @@ from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats.errors import quoted, setting
-from rivertemp_pipeline.sources.formats.grids import distinct
-from rivertemp_pipeline.sources.formats.units import fold
-from rivertemp_pipeline.sources.formats.zones import offset_of
+from rivertemp_pipeline.sources.formats.grids import as_array, distinct
+from rivertemp_pipeline.sources.formats.zones import Times, extent, offset_of
 
-Times = NDArray[np.datetime64]
 _MONTHS = {
     name: number
     for number, names in enumerate(
@@ -28,6 +27,7 @@ _WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
 _AFTER_HOUR = re.compile(r"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(.*)", re.I)
 CLOCK = re.compile(r"\d\d?[:h]\d\d?(?::\d\d?(?:[.,]\d+)?)?(?: ?[a-z.]{1,5})?(?: ?[-+][\d:]+)?", re.I)
+_FIRST_YEAR, _LAST_YEAR = 1700, 2200  # beyond these a year is a slip of the pen; two digits mean 1950 to 2049
 _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}  # where year, month and day stand
 
 
@@ -56,14 +56,24 @@ def looks_like_date(text: str) -> bool:
 
 
 def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:
-    for kind, offset in ((pa.timestamp("us"), np.nan), (pa.timestamp("us", "UTC"), 0.0)):
-        try:
-            cells[:100].cast(kind)  # Arrow is slow to fail on a whole column
-            if offset != 0 or pc.all(pc.ends_with(cells, "Z")).as_py():
-                return Stamps(cells.cast(kind).to_numpy(), offset)
-        except pa.ArrowInvalid:
-            continue
+    if not pa.types.is_timestamp(cells.type):
+        cells = _as_iso(cells.cast(pa.string()))
+    if pa.types.is_timestamp(cells.type):
+        wall = as_array(cells, "datetime64[us]")
+        if not any(end.year < _FIRST_YEAR or end.year > _LAST_YEAR for end in extent(wall)):
+            return Stamps(wall, 0.0 if cells.type.tz else np.nan)
+        cells = cells.cast(pa.string())
     return _from_numbers(cells) or _from_words(cells, day_first)
+
+
+def _as_iso(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As timestamps if every cell is ISO 8601, all local or all in UTC; else as they are."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            cells[:100].cast(kind)  # Arrow is slow to fail on a whole column
+            if not kind.tz or pc.all(pc.ends_with(cells, "Z")).as_py():
+                return cells.cast(kind)
+    return cells
 
 
 def _from_numbers(cells: pa.ChunkedArray) -> Stamps | None:
@@ -141,7 +151,7 @@ def _day(text: str, order: str) -> dt.date | None:
     if iso := _ISO_DAY.fullmatch(text):
         fields = [field for field in iso.groups() if field]
     else:
-        words = re.findall(r"\d+|[a-z]+", _WEEKDAY.sub("", fold(text)))
+        words = re.findall(r"[0-9]+|[a-zç]+", _WEEKDAY.sub("", text.lower()))
         words = [word for word in words if word not in ("de", "of", "st", "nd", "rd", "th")]
         named = [i for i, word in enumerate(words) if word[:3] in _MONTHS]
         if len(words) != 3 or sum(word.isdigit() for word in words) + len(named) != 3 or named[1:]:
@@ -154,8 +164,9 @@ def _day(text: str, order: str) -> dt.date | None:
     if len(fields[0]) not in (2, 4) or max(map(len, fields[1:])) > 2:
         return None
     year, month, day = map(int, fields)
-    try:  # two-digit years run from 1950 to 2049
-        return dt.date(year + (year < 100) * (2000 if year < 50 else 1900), month, day)
+    year += (len(fields[0]) == 2) * (2000 if year < 50 else 1900)
+    try:
+        return dt.date(year, month, day) if _FIRST_YEAR <= year <= _LAST_YEAR else None
     except ValueError:
         return None
 

@@ -85,8 +85,10 @@ _STATION_SETTING = pair_setting("columns", "HEADING", "station")
 
 
 def _text(cells: pa.ChunkedArray) -> pd.Series:
+    """As categories, which sort quickly; `settle` makes them text."""
     texts, index = distinct(cells)
-    return pd.Series(pd.array([text or None for text in texts.to_pylist()], dtype="str").take(index))
+    names = pd.Categorical(pd.array([text or None for text in texts.to_pylist()], dtype="str"))
+    return pd.Series(pd.Categorical.from_codes(names.codes[index], dtype=names.dtype, validate=False))
 
 
 def _choose_station(sheet: Sheet, columns: list[int], wanted: str | None) -> list[str]:
@@ -107,7 +109,9 @@ def _choose_station(sheet: Sheet, columns: list[int], wanted: str | None) -> lis
 
 def _mark(frame: pd.DataFrame, rows: Rows, fault: str) -> None:
     if rows.any():
-        known = frame["fault"] if "fault" in frame else pd.Series(None, frame.index, dtype="str")
+        known = (
+            frame["fault"].astype("str") if "fault" in frame else pd.Series(None, frame.index, dtype="str")
+        )
         frame["fault"] = known.mask(rows & known.isna(), fault)
 
 
@@ -115,6 +119,8 @@ def _check_undated(
     sheet: Sheet, dated: Rows, values: Iterable[Values], stamp_text: pa.ChunkedArray, is_log: bool
 ) -> None:
     """A row without a date may be empty, a remark, a total or a header again; it may not hide a value."""
+    if dated.all():
+        return
     rows = np.flatnonzero(~dated)
     valued = np.any([~np.isnan(column[rows]) for column in values], axis=0)
     texts, index = distinct(stamp_text.take(rows))
@@ -130,7 +136,7 @@ def _check_undated(
         if not any(map(_SUMMARY.match, sheet.row(row)[:3])):
             lost.append(row)
         if len(lost) > allowed:
-            text = stamp_text[int(lost[0])].as_py()
+            text = str(stamp_text[int(lost[0])].as_py() or "").strip()
             problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
             order = (
                 f", or give the order with {setting('day_first', 'true')}"
@@ -175,7 +181,9 @@ def _frames_by_probe(
     for column, name, position in zip(water, names, positions, strict=True):
         frame = pd.DataFrame({**dict(keys.items()), WATER: values[column], **others}, copy=False)
         if len(water) > 1:
-            frame["probe"] = frame["probe"].fillna("") + f" {name}" if "probe" in frame else name
+            frame["probe"] = (
+                frame["probe"].astype("str").fillna("") + f" {name}" if "probe" in frame else name
+            )
         if None not in positions:
             frame["position_m"] = position
         _mark(frame, garbled[column], "unreadable")

@@ -18,11 +18,10 @@ from rivertemp_pipeline.sources.formats.stamps import (
     CLOCK,
     AmbiguousOrder,
     Stamps,
-    Times,
     looks_like_date,
     parse_stamps,
 )
-from rivertemp_pipeline.sources.formats.zones import offset_of, zone_in
+from rivertemp_pipeline.sources.formats.zones import Times, offset_of, zone_in
 
 _STAMPS = ("stamp", "date", "time")
 _PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
@@ -151,7 +150,7 @@ def _padded(sheet: Sheet, column: int, part: str) -> pa.ChunkedArray:
 
 
 def _join(separator: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    return pc.binary_join_element_wise(*columns, separator)
+    return pc.binary_join_element_wise(*(column.cast(pa.string()) for column in columns), separator)
 
 
 def _ordinal(text: str) -> str:
@@ -204,15 +203,14 @@ def _undated(sheet: Sheet, meanings: Meanings, parts: dict[str, int], has_clock:
     return unrecognised(sheet, cause, unknown)
 
 
-def is_daily(wall: Times, series: int) -> bool:
-    """One value a day, always at midnight or always at one hour; `series` counts the stations and probes."""
-    ticks = wall[~np.isnat(wall)].view(np.int64)
+def is_daily(wall: Times, is_log: bool) -> bool:
+    """One value a day, always at midnight or always at one hour. A log may just be very short."""
     day = 86_400_000_000
-    if not len(ticks):
-        return True
-    if (ticks[:5000] % day != ticks[0] % day).any() or (ticks % day != ticks[0] % day).any():
-        return False
-    return bool(ticks[0] % day == 0 and not series) or np.ptp(ticks) >= 2 * day
+    for part in (wall[:5000], wall):  # the first rows mostly settle it
+        ticks = part[~np.isnat(part)].view(np.int64)
+        if (ticks % day != ticks[:1] % day).any():
+            return False
+    return not len(ticks) or bool((ticks[0] % day == 0 and not is_log) or np.ptp(ticks) >= 2 * day)
 
 
 def check_not_monthly(days: Times, name: str) -> None:

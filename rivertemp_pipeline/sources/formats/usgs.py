@@ -1,16 +1,16 @@
-"""Files saved from USGS: RDB tables, and the JSON of the legacy services and of the OGC API."""
+"""Files saved from USGS: RDB tables, and the JSON of the legacy water services."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from rivertemp_pipeline.errors import RivertempError
+import pyarrow.compute as pc
+
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text
-from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
-from rivertemp_pipeline.sources.formats.grids import Grid, grid_of_rows
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, quoted
+from rivertemp_pipeline.sources.formats.grids import Grid, Sheet, grid_of_rows
 from rivertemp_pipeline.sources.formats.headings import USUAL, Meaning, meaning_of
 from rivertemp_pipeline.sources.formats.records import station_key
 from rivertemp_pipeline.sources.formats.units import unit_named
@@ -33,7 +33,6 @@ _STATISTICS = {"": "", "00000": "", "00011": "", "00003": "", "00006": "", "mean
 # `81559_00060_00003` in RDB; the agency's R and Python clients write `X_00060_00003` and `00060_Mean`.
 _SERIES = re.compile(r"(?:(.{1,80}?)_)??(\d{5})(?:_(000\d\d|[a-z]{3,7}))?", re.I)
 _RDB_HEADER = re.compile(rb"^agency_cd\tsite_no\t", re.M)
-_MAX_JSON_BYTES = 2**28  # parsed JSON takes about ten times its size
 
 
 def usgs_meaning(heading: str) -> Meaning | None:
@@ -53,6 +52,18 @@ def usgs_meaning(heading: str) -> Meaning | None:
     return Meaning(name, unit_named(unit, name), USUAL, (series[1] or "").removeprefix("ts"))
 
 
+def drop_estimates(sheet: Sheet) -> None:
+    """An estimated discharge is the agency's record, but an estimated temperature is no observation."""
+    for column, heading in enumerate(sheet.headings):
+        meaning = usgs_meaning(heading) if f"{heading}_cd" in sheet.headings else None
+        if meaning and meaning.kind.startswith("water_"):
+            codes = sheet.columns[sheet.headings.index(f"{heading}_cd")]
+            estimated = pc.match_substring_regex(codes, r"\be\b").fill_null(False)
+            if count := pc.sum(estimated).as_py():
+                sheet.columns[column] = pc.if_else(estimated, None, sheet.columns[column])
+                sheet.notes.append(f"{count} estimated values under {quoted(heading)} are read as missing")
+
+
 def is_rdb(text: bytes) -> bool:
     return text.startswith((b"#", b"agency_cd")) and bool(_RDB_HEADER.search(text, 0, 2**22))
 
@@ -70,21 +81,17 @@ def grids_of_rdb(text: bytes, name: str, station: str | None) -> Iterator[Grid]:
         yield grid_of_text(block.replace(b"\tCST\t", b"\t-06:00\t"), name, line)
 
 
-def grids_of_json(text: bytes, name: str, station: str | None) -> Iterator[Grid]:
+def grids_of_json(document: Any, name: str, station: str | None) -> Iterator[Grid]:
     """Each site's series side by side, under the headings that RDB would give them."""
-    if len(text) > _MAX_JSON_BYTES:
-        raise RivertempError(f"{name} is over the limit of 256 MiB for JSON; save it in shorter periods")
     sites: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     try:
-        for site, heading, time, value in _observations(json.loads(text)):
+        for site, heading, time, value in _observations(document):
             if (meaning := usgs_meaning(heading)) and meaning.kind in VARIABLES:
                 sites[site][time][heading] = "" if value is None else str(value)
-    except json.JSONDecodeError as error:
-        raise RivertempError(
-            f"{name}, line {error.lineno}: the JSON is cut or damaged; save it again"
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise UnrecognisedError(
+            f"{name} is JSON, but not from USGS or Open-Meteo; save it as a table"
         ) from None
-    except (LookupError, TypeError, AttributeError, RecursionError, ValueError):
-        raise UnrecognisedError(f"{name} is JSON, but not a USGS time series; save it as a table") from None
     if not sites:
         raise UnrecognisedError(f"{name} holds no temperature or discharge; check the site and the period")
     wanted = [site for site in sites if station and station_key(site) == station_key(station)]
@@ -95,14 +102,10 @@ def grids_of_json(text: bytes, name: str, station: str | None) -> Iterator[Grid]
 
 
 def _observations(reply: Any) -> Iterator[tuple[str, str, str, object]]:
-    if "features" in reply:
-        for row in (feature["properties"] for feature in reply["features"]):
-            heading = f"{row['time_series_id']}_{row['parameter_code']}_{row.get('statistic_id') or '00000'}"
-            yield row["monitoring_location_id"].removeprefix("USGS-"), heading, str(row["time"]), row["value"]
-        return
     for series in reply["value"]["timeSeries"]:
         _, site, *codes = series["name"].split(":")
         for sensor in series["values"]:
             heading = "_".join([str(sensor["method"][0]["methodID"]), *codes])
             for row in sensor["value"]:
-                yield site, heading, row["dateTime"], row["value"]
+                estimated = codes[0] in ("00010", "00011") and "e" in row.get("qualifiers", ())
+                yield site, heading, row["dateTime"], None if estimated else row["value"]

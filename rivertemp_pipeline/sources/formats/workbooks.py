@@ -4,7 +4,7 @@ import datetime as dt
 import io
 import re
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import python_calamine
@@ -12,7 +12,7 @@ import python_calamine
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import archives, limits
 from rivertemp_pipeline.sources.formats.errors import listed
-from rivertemp_pipeline.sources.formats.grids import Grid, grid_of_rows
+from rivertemp_pipeline.sources.formats.grids import Body, Expected, Grid, grid_of_rows
 
 PARQUET, OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 
@@ -81,16 +81,25 @@ def grid_of_parquet(data: bytes, name: str) -> Grid:
         headings = [f.name for f in file.schema_arrow if not pa.types.is_nested(f.type)]
         batches, size = [], 0
         for batch in file.iter_batches(2**14, columns=headings):
-            batches.append([column.cast(pa.string()) for column in batch.columns])
+            batches.append(batch)
             size += batch.nbytes  # dictionary pages hide the real size from the footer
             limits.check_size(name, size, "unpacks to")
+        columns = pa.Table.from_batches(batches).columns if batches else []
+        starts = ([cell or "" for cell in column[:20].cast(pa.string()).to_pylist()] for column in columns)
+        head = [headings, *map(list, zip(*starts, strict=True))]
     except (pa.ArrowException, OSError) as error:
         raise RivertempError(f"{name} cannot be opened as Parquet ({error}); write it again") from None
-    columns = [pa.chunked_array([batch[i] for batch in batches], pa.string()) for i in range(len(headings))]
-    rows = zip(*([cell or "" for cell in column[:20].to_pylist()] for column in columns), strict=True)
-    lines = np.arange(1, meta.num_rows + 1)
-    return Grid(
-        name,
-        [headings, *map(list, rows)],
-        lambda first: ([column[max(0, first - 1) :] for column in columns], lines[max(0, first - 1) :]),
-    )
+
+    def body(first: int, expected: Expected) -> Body:
+        typed = {
+            ("number", pa.float64()),
+            ("stamp", pa.timestamp("us")),
+            ("stamp", pa.timestamp("us", "UTC")),
+        }
+        kept = [
+            c if (expected.get(i), c.type) in typed else c.cast(pa.string()) for i, c in enumerate(columns)
+        ]
+        start = max(0, first - 1)
+        return [column[start:] for column in kept], pd.RangeIndex(start + 1, meta.num_rows + 1)
+
+    return Grid(name, head, body)

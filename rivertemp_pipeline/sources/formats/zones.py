@@ -1,20 +1,23 @@
 """Time zones: those that a file states, and turning a local clock into UTC."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+Times = NDArray[np.datetime64]
+_DAY_US = 86_400_000_000
 # Hours east of UTC. CST is left out, since it is China's as well as Chicago's.
 _ABBREVIATIONS = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8},
-    **{"PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "BRT": -3, "BRST": -2, "CET": 1, "CEST": 2},
+    "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8,
+    "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "BRT": -3, "BRST": -2, "CET": 1, "CEST": 2,
 }
 # HOBOconnect writes both names when its stamps follow daylight saving.
 _PAIRS = {
-    **{"EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver"},
-    **{"PST/PDT": "America/Los_Angeles", "AKST/AKDT": "America/Anchorage", "CET/CEST": "Europe/Paris"},
+    "EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver",
+    "PST/PDT": "America/Los_Angeles", "AKST/AKDT": "America/Anchorage", "CET/CEST": "Europe/Paris",
 }
 _OFFSET = r"([-+])\s*(\d\d?)(?::?([0-5]\d))?"
 
@@ -45,20 +48,42 @@ def zone_name(zone: int | str | None) -> str | None:
     return zone
 
 
-def to_utc(wall: NDArray[np.datetime64], zone: str, series: list[pd.Series]) -> NDArray[np.datetime64]:
+def to_utc(wall: Times, zone: str, series: list[pd.Series]) -> Times:
     """NaT for a time that the zone skips. The order of the rows tells the two passes of a repeated hour apart.
 
     `series` are the columns, such as station and probe, that tell one run of readings from another.
     """
-    clock = pd.DatetimeIndex(wall, copy=False)
-    utc = clock.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").tz_convert(None).to_numpy(copy=True)
-    rows = np.flatnonzero(np.isnat(utc) & ~np.isnat(wall))
+    first, offsets = _steady_offsets(wall, zone)
+    if (offsets == offsets[0]).all():
+        return wall - offsets[0] if offsets[0] else wall
+    utc = wall - offsets.take((wall.view(np.int64) - first.astype(np.int64)) // _DAY_US, mode="clip")
+    rows = np.flatnonzero(np.isnat(utc) & ~np.isnat(wall))  # on the days when clocks change
+    utc[rows] = _localised(wall[rows], zone, "NaT")
+    rows = rows[np.isnat(utc[rows])]
     if len(rows):
         newest_first = np.count_nonzero(wall[1:] < wall[:-1]) > np.count_nonzero(wall[1:] > wall[:-1])
         rows = rows[::-1] if newest_first else rows
         times = pd.Series(wall[rows])
-        runs = [times.dt.normalize(), *(column.iloc[rows].fillna("").to_numpy() for column in series)]
+        runs = [times.dt.normalize(), *(column.iloc[rows].factorize()[0] for column in series)]
         stepped_back = times <= times.groupby(runs).shift()
-        first_pass = ~stepped_back.groupby(runs).cummax().to_numpy()
-        utc[rows] = clock[rows].tz_localize(zone, ambiguous=first_pass, nonexistent="NaT").tz_convert(None)
+        utc[rows] = _localised(wall[rows], zone, ~stepped_back.groupby(runs).cummax().to_numpy())
     return utc
+
+
+def extent(wall: Times) -> tuple[pd.Timestamp, ...]:
+    """The earliest and the latest, if there are any. As integers they are found several times faster."""
+    ticks = wall.view(np.int64)
+    ticks = ticks[~np.isnat(wall)] if len(ticks) and ticks.min() == pd.NaT.value else ticks
+    return tuple(pd.Timestamp(end, unit="us") for end in (ticks.min(), ticks.max())) if len(ticks) else ()
+
+
+def _localised(wall: Times, zone: str, first_pass: NDArray[np.bool_] | Literal["NaT"]) -> Times:
+    return pd.DatetimeIndex(wall).tz_localize(zone, first_pass, "NaT").tz_convert(None).to_numpy()
+
+
+def _steady_offsets(wall: Times, zone: str) -> tuple[np.datetime64, NDArray[np.timedelta64]]:
+    """The first day, and from it each day's offset, NaT where it changes: far quicker than row by row."""
+    first, last = extent(wall)
+    midnights = pd.date_range(first.normalize(), last + pd.Timedelta(days=1), unit="us").to_numpy()
+    offsets = midnights - _localised(midnights, zone, "NaT")
+    return midnights[0], np.where(offsets[:-1] == offsets[1:], offsets[:-1], np.timedelta64("NaT", "us"))

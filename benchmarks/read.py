@@ -1,0 +1,104 @@
+"""Reading a simulated table of five million rows, against pandas.read_csv plus to_datetime.
+
+    python benchmarks/read.py [ROWS] [SPELLING ...]
+
+Each reading runs in a process of its own, from the file on disk to a frame with UTC times. pandas is told the
+separator, the decimal mark and the date format; rivertemp works them out, and also sorts and checks the rows.
+"""
+
+import io
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.reader import read_file
+
+TARGET = 2.0
+SPELLINGS = {  # separator, decimal mark, date format, stations
+    "iso": (",", ".", "%Y-%m-%d %H:%M:%S", 1),
+    "stations": (",", ".", "%Y-%m-%d %H:%M:%S", 20),
+    "brazilian": (";", ",", "%d/%m/%Y %H:%M:%S", 1),
+}
+
+
+def write(path: Path, rows: int, spelling: str) -> None:
+    separator, mark, dates, stations = SPELLINGS[spelling]
+    random, each = np.random.default_rng(0), rows // stations
+    times = np.datetime64("2010-01-01", "s") + np.arange(each) * np.timedelta64(1, "m")
+    table = {"time": pa.concat_arrays([pc.strftime(times, dates)] * stations)}
+    if stations > 1:
+        names = pa.array([f"gauge-{number:02}" for number in range(stations)])
+        table["station"] = names.take(np.repeat(np.arange(stations), each))
+    for name, mean in (("water_temp_c", 15), ("air_temp_c", 12), ("discharge_m3s", 40)):
+        values = pa.array(
+            random.normal(mean, 3, each * stations).round(2), mask=random.random(each * stations) < 0.02
+        )
+        table[name] = pc.replace_substring(values.cast(pa.string()), ".", mark)
+    body = io.BytesIO()
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    pyarrow.csv.write_csv(pa.table(table), body, options)
+    path.write_bytes(f"{separator.join(table)}\n".encode() + body.getvalue())
+
+
+def peak_mib() -> float:
+    status = Path("/proc/self/status")  # on Linux, getrusage's peak is inherited from the parent
+    if status.exists():
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def measure(reader: str, path: Path, spelling: str) -> None:
+    separator, mark, dates, _ = SPELLINGS[spelling]
+    before, cpu, wall = peak_mib(), time.process_time(), time.perf_counter()
+    if reader == "pandas":
+        frame = pd.read_csv(path, sep=separator, decimal=mark)
+        frame["time"] = pd.to_datetime(frame["time"], format=dates, utc=True)
+    else:
+        frame = read_file(path.read_bytes(), path.name, ReadOptions(timezone="UTC"))
+    cost = {"cpu": time.process_time() - cpu, "wall": time.perf_counter() - wall, "mib": peak_mib() - before}
+    content = [len(frame), str(frame["time"].max()), round(frame["water_temp_c"].sum(), 2)]
+    print(json.dumps(cost | {"content": content}))
+
+
+def run(reader: str, path: Path, spelling: str) -> dict:
+    command = [sys.executable, __file__, "--measure", reader, str(path), spelling]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main(rows: int, spellings: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for spelling in spellings:
+            write(path, rows // 4, spelling)
+            quarter = run("rivertemp", path, spelling)
+            write(path, rows, spelling)
+            ours, theirs = run("rivertemp", path, spelling), run("pandas", path, spelling)
+            assert ours["content"] == theirs["content"], (ours, theirs)
+            print(f"{spelling}: {rows:,} rows, {path.stat().st_size / 2**20:.0f} MiB")
+            for name, cost in (("rivertemp", ours), ("pandas", theirs)):
+                print(
+                    f"  {name:9} {cost['cpu']:6.2f} s CPU {cost['wall']:6.2f} s wall {cost['mib']:6.0f} MiB"
+                )
+            print(
+                f"  {theirs['cpu'] / ours['cpu']:.1f} times as fast by CPU, {theirs['wall'] / ours['wall']:.1f} "
+                f"by wall (target {TARGET}); four times the rows take {ours['cpu'] / quarter['cpu']:.1f} times "
+                f"the CPU and {ours['mib'] / quarter['mib']:.1f} times the memory (target about 4)"
+            )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--measure"]:
+        measure(sys.argv[2], Path(sys.argv[3]), sys.argv[4])
+    else:
+        main(int(sys.argv[1]) if sys.argv[1:] else 5_000_000, sys.argv[2:] or list(SPELLINGS))
