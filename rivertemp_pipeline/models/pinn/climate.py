@@ -7,23 +7,22 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.pinn.sun import sunlight
 from rivertemp_pipeline.schemas import DISCHARGE, WATER
 from rivertemp_pipeline.windows import fill
 
 SKEWED = (DISCHARGE, "precipitation_mm")
-HARMONICS = 5  # a mean, and waves of a year and of half a year
-# A normal needs most of the year to rest on; with less it is the plain mean.
-FEWEST_MONTHS = 10
+HARMONICS = 1 + 2 * seasons.HARMONICS  # the mean, then a cosine and a sine for each wave
+FEWEST_MONTHS = 10  # that can teach the networks the seasons
 LARGEST_Z = 6.0
 
 
 def calendar(issued: pd.DatetimeIndex, offsets: range, latitude: float | None) -> Tensor:
     """(issue day, offset in days, column): the harmonics of the year, then `sun.SUN`."""
     dates = pd.DatetimeIndex((issued.to_numpy()[:, None] + np.array(offsets, "timedelta64[D]")).ravel())
-    angle = 2 * np.pi * dates.day_of_year.to_numpy() / 365.25
-    waves = [np.ones_like(angle), np.sin(angle), np.cos(angle), np.sin(2 * angle), np.cos(2 * angle)]
-    columns = np.column_stack([*waves, *sunlight(dates, latitude).values()])
+    waves = seasons.waves(seasons.year_fraction(dates))
+    columns = np.column_stack([np.ones(len(dates)), waves, *sunlight(dates, latitude).values()])
     return torch.tensor(columns, dtype=torch.float32).unflatten(0, (len(issued), len(offsets)))
 
 
@@ -46,6 +45,7 @@ class Climate(nn.Module):
             nn.Buffer(torch.ones(len(inputs))) for _ in range(5)
         )
         self.harmonics = nn.Buffer(torch.zeros(HARMONICS, len(inputs)))
+        self.seasonal = nn.Buffer(torch.tensor(False))
 
     def learn(self, training: pd.DataFrame) -> None:
         values = training[self.inputs]
@@ -54,15 +54,12 @@ class Climate(nn.Module):
         self.mean[:], self.std[:] = torch.tensor(squashed.mean().to_numpy()), _scale(squashed.std())
         self.step[:] = _scale(squashed.diff().std())
         dates = pd.DatetimeIndex(values.index)
-        waves = calendar(dates, range(1), None)[:, 0, :HARMONICS].double().numpy()
+        self.seasonal.fill_(dates[values[WATER].notna()].month.nunique() >= FEWEST_MONTHS)
         for column, name in enumerate(self.inputs):
-            series = values[name].to_numpy()
-            seen = np.isfinite(series)
-            terms = HARMONICS if dates[seen].month.nunique() >= FEWEST_MONTHS else 1
-            normal = np.linalg.lstsq(waves[seen, :terms], series[seen])[0]
-            anomaly = series - waves[:, :terms] @ normal
+            normal = seasons.fit_normal(values[name])
+            anomaly = values[name].to_numpy() - seasons.normal_at(normal, seasons.year_fraction(dates))
             lagged, spread = np.nansum(anomaly[1:] * anomaly[:-1]), np.nansum(anomaly**2)
-            self.harmonics[:terms, column] = torch.tensor(normal)
+            self.harmonics[:, column] = torch.tensor(normal)
             self.memory[column] = max(lagged, 0.0) / (spread + 1e-9)
 
     def _squash(self, values: Tensor) -> Tensor:

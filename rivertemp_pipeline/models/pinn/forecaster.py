@@ -16,7 +16,7 @@ class PinnLstm(Forecaster):
 
     modes = ("past", "weather")
     leads = 7
-    site_keys = ("latitude", "reach")
+    site_keys = ("latitude", "depth_m", "reach")
 
     physics: bool = True  # false trains the same network without the equation
     pinn_epochs: int = Field(default=40, ge=1, le=10_000)  # the PINN alone
@@ -33,7 +33,7 @@ class PinnLstm(Forecaster):
         usable = len(usable_issue_days(training_days(history.days)))
         if usable < FEWEST_DAYS:
             raise RivertempError(
-                f"station {history.station}: pinn_lstm needs {FEWEST_DAYS} training days with {AIR}, and "
+                f"it needs {FEWEST_DAYS} training days with {AIR}, and "
                 f"with {WATER} on that day and the next; there are {usable}. Add a source for what is "
                 "missing, move test_start later, or leave pinn_lstm out of `models`"
             )
@@ -49,3 +49,9 @@ class PinnLstm(Forecaster):
         from rivertemp_pipeline.models.pinn import rollout
 
         return rollout.forecast(fit, station, issued, outlook, self.leads)
+
+    def gradients(self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex) -> pd.DataFrame:
+        """See `evaluation.attribution.Differentiable`."""
+        from rivertemp_pipeline.models.pinn import rollout
+
+        return rollout.gradients(fit, station, issued)

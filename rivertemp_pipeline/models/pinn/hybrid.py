@@ -11,7 +11,7 @@ from rivertemp_pipeline.models.pinn import equation
 from rivertemp_pipeline.models.pinn.climate import HARMONICS, Climate
 from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_forcing
 from rivertemp_pipeline.models.pinn.network import Pinn, Times, on_grid
-from rivertemp_pipeline.models.pinn.reach_settings import Reach
+from rivertemp_pipeline.models.pinn.reach_settings import reach_of
 from rivertemp_pipeline.models.pinn.sun import SUN
 from rivertemp_pipeline.schemas import AIR
 
@@ -40,7 +40,7 @@ class Windows(NamedTuple):
 class Hybrid(nn.Module):
     def __init__(self, inputs: Sequence[str], site: Mapping[str, Any], mean_c: float, seed: int) -> None:
         super().__init__()
-        self.reach = Reach.model_validate(site.get("reach") or {})
+        self.reach = reach_of(site)
         self.climate = Climate(inputs)
         self.coefficients = equation.Coefficients(
             self.reach, {"inflow_temp_c": min(max(mean_c, 1.0), 40.0)}, assumed=equation.TRANSPORT
@@ -90,8 +90,8 @@ class Hybrid(nn.Module):
             (days[:, :-1, air] - water_c - self.climate.mean[air] + self.climate.mean[0])
             / (2 * self.climate.step[air]),
         ]
-        seasonal = self.climate.harmonics[1:].any()  # a short record cannot teach the seasons
-        parts = [self.climate.standardize(days[:, :-1]), changes[..., 1:], seasonal * dates[:, :-1, 1:3]]
+        season = self.climate.seasonal * dates[:, :-1, 1:3]
+        parts = [self.climate.standardize(days[:, :-1]), changes[..., 1:], season]
         conditions = torch.cat([*parts, torch.stack(extras, dim=-1)], dim=-1)
 
         columns = torch.cat([days[:, -2:], dates[:, -2:, HARMONICS:]], dim=-1)

@@ -17,7 +17,6 @@ from rivertemp_pipeline.models.pinn.reach_solver import ReachPinn, Solution, ini
 NEEDS_WEATHER = ("depth_m", "bed_exchange_wm2k", "shade", "wind_function_factor")
 FIRST_VELOCITIES_MS = (0.03, 0.1, 0.3, 1.0)
 FIRST_PECLET = 30.0
-FEWEST_READINGS = 12  # that make a position a sensor to learn from
 SENSORS_PER_KNOT = 3
 MOST_KNOTS = 10
 FIT_SPANS = 3
@@ -32,8 +31,10 @@ FLOOR_C2 = 1e-6  # no sensor reads closer than a thousandth of a degree
 
 def fit(spans: Sequence[Span], sensors_m: Tensor, reach: Reach, length_m: float) -> ReachPinn:
     """Learn the coefficients and the profiles. The last layer is solved afresh whenever they move."""
-    counts = [span.sensors_c.isfinite().sum(0) for span in spans]
-    sensors = int((torch.stack(counts).sum(0) >= FEWEST_READINGS).sum())
+    sensors = len(sensors_m)
+    if not sensors:
+        closed = {"inflow_per_km": 0.0, "bed_exchange_wm2k": 0.0}
+        return ReachPinn(reach, length_m, Coefficients(reach, closed, assumed=LIMITS), 1)
     assumed = () if "air_c" in spans[0].forcing else NEEDS_WEATHER
     knots = int(np.clip(sensors // SENSORS_PER_KNOT, 1, MOST_KNOTS)) if reach.inflow_per_km is None else 1
     mean_c = float(torch.cat([span.inlet_c for span in spans]).mean().clamp(1, 40))
@@ -46,17 +47,16 @@ def fit(spans: Sequence[Span], sensors_m: Tensor, reach: Reach, length_m: float)
             "inflow_temp_c": mean_c,
             "bed_exchange_wm2k": 0.0 if assumed else TYPICAL["bed_exchange_wm2k"],
         }
-        coefficients = Coefficients(reach, guesses, assumed) if sensors else Coefficients(reach, {}, LIMITS)
-        return ReachPinn(reach, length_m, coefficients, knots)
+        return ReachPinn(reach, length_m, Coefficients(reach, guesses, assumed), knots)
 
-    if not sensors:
-        return starting_at(TYPICAL["velocity_ms"])
-    chosen = _spread(spans, [int(count.sum()) for count in counts])
+    chosen = _spread(spans)
 
     # The loss has a valley for each period that the travel time can be off by, so try several starts.
     tried = []
     for model in map(starting_at, [reach.velocity_ms] if reach.velocity_ms else FIRST_VELOCITIES_MS):
-        solutions = [Solution(model, span, initial_profile(model, span, sensors_m), sensors_m) for span in chosen]
+        solutions = [
+            Solution(model, span, initial_profile(model, span, sensors_m), sensors_m) for span in chosen
+        ]
         tried.append((_descend(solutions, [model.coefficients.moved], FIRST_ITERATIONS), model, solutions))
     _, model, solutions = min(tried, key=lambda attempt: attempt[0])
     _descend(solutions, [model.coefficients.moved, model.inflow_shape], ITERATIONS)
@@ -64,8 +64,9 @@ def fit(spans: Sequence[Span], sensors_m: Tensor, reach: Reach, length_m: float)
     return model
 
 
-def _spread(spans: Sequence[Span], readings: Sequence[int]) -> list[Span]:
+def _spread(spans: Sequence[Span]) -> list[Span]:
     """A few of the spans with the most readings, evenly through the record."""
+    readings = [int(span.sensors_c.isfinite().sum()) for span in spans]
     rich = [span for span, count in zip(spans, readings, strict=True) if 4 * count >= max(readings)]
     return [rich[i] for i in np.unique(np.linspace(0, len(rich) - 1, FIT_SPANS).round().astype(int))]
 
@@ -86,7 +87,11 @@ def _descend(solutions: Sequence[Solution], parameters: Sequence[nn.Parameter], 
     place, damping = parameters_to_vector(parameters).detach(), 1e-3
     residuals = residuals_at(place, Solution.solve)
     for _ in range(iterations if free.any() else 0):
-        base, loss, before = residuals_at(place, Solution.followed), residuals @ residuals, cost(place, residuals)
+        base, loss, before = (
+            residuals_at(place, Solution.followed),
+            residuals @ residuals,
+            cost(place, residuals),
+        )
         slopes = [residuals_at(place + NUDGE * axis, Solution.followed) - base for axis in identity[free]]
         jacobian = torch.stack(slopes) / NUDGE
         curvature = jacobian @ jacobian.T / (loss + FLOOR_C2)

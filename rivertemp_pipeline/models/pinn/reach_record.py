@@ -12,6 +12,7 @@ from scipy.interpolate import Akima1DInterpolator
 from torch import Tensor
 
 from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_forcing
+from rivertemp_pipeline.models.pinn.reach_readings import SOLAR, in_seconds, sample, usual_step
 from rivertemp_pipeline.models.pinn.sun import sunlight
 from rivertemp_pipeline.schemas import AIR
 
@@ -20,9 +21,6 @@ LONGEST_GAP_S = 3 * 3600.0  # that is interpolated, unless readings come less of
 LONGEST_SPAN = 1500  # steps; it bounds the memory of a solution
 SHORTEST_SPAN = 4
 BED_MEMORY = pd.Timedelta(days=1)
-SOLAR = ("shortwave_wm2", "net_solar_wm2")
-# Sums, such as evaporation and sunshine, are left out: a reading does not say what period it covers.
-RATES = (AIR, "dew_point_c", "humidity_pct", "wind_speed_ms", "cloud_cover_pct", "pressure_hpa", *SOLAR)
 
 
 @dataclass(frozen=True)
@@ -36,30 +34,10 @@ class Span:
     sensors_c: Tensor  # (time, sensor downstream), NaN where there is no reading
 
 
-def _seconds(times: pd.Index) -> NDArray[np.float64]:
-    return pd.DatetimeIndex(times).as_unit("ms").to_numpy("int64") / 1000
-
-
-def _usual_step(seconds: NDArray[np.float64]) -> float:
-    return float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
-
-
-def sample(series: pd.Series, times: pd.DatetimeIndex, longest_gap_s: float = 0.0) -> NDArray[np.float64]:
-    """Linear between readings that follow each other as usual or within `longest_gap_s`; otherwise NaN."""
-    series = series.dropna()
-    if series.empty:
-        return np.full(len(times), np.nan)
-    known, wanted = _seconds(series.index), _seconds(times)
-    fenced = np.r_[-np.inf, known, np.inf]
-    gap = fenced[np.searchsorted(fenced, wanted)] - fenced[np.searchsorted(fenced, wanted, "right") - 1]
-    near = gap <= max(1.5 * min(_usual_step(known), 86_400), longest_gap_s)
-    return np.where(near, np.interp(wanted, known, series.to_numpy()), np.nan)
-
-
 def _weather_at(series: pd.Series, times: pd.DatetimeIndex) -> NDArray[np.float64]:
     """A long gap takes the mean of the same hour. Some stations log no sunlight at night."""
     by_hour = series.groupby(pd.DatetimeIndex(series.index).hour).mean().reindex(range(24))
-    hourly = _usual_step(_seconds(series.dropna().index)) <= 3600
+    hourly = usual_step(in_seconds(series.dropna().index)) <= 3600
     usual = by_hour.fillna(0.0 if series.name in SOLAR and hourly else series.mean()).to_numpy()
     values = sample(series, times, LONGEST_GAP_S)
     return np.where(np.isnan(values), usual[times.hour], values)
@@ -70,8 +48,8 @@ def spans(
 ) -> Iterator[Span]:
     """Both frames are indexed by UTC time; the inlet is `water`'s first column. `place` is north, east."""
     inlet = water.iloc[:, 0].dropna()
-    seconds = _seconds(inlet.index)
-    step_s = max(_usual_step(seconds), SHORTEST_STEP_S)
+    seconds = in_seconds(inlet.index)
+    step_s = max(usual_step(seconds), SHORTEST_STEP_S)
     breaks = np.flatnonzero(np.diff(seconds) > max(LONGEST_GAP_S, 2.5 * step_s)) + 1
     runs = [
         (first, end, int((seconds[end - 1] - seconds[first]) / step_s))

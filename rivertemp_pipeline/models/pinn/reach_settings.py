@@ -1,6 +1,8 @@
 """What a study file may say of a station's reach."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -10,7 +12,7 @@ from rivertemp_pipeline.settings import Settings
 LIMITS = {
     "velocity_ms": (0.001, 10.0),
     "dispersion_m2s": (0.0, 10_000.0),
-    "depth_m": (0.01, 250.0),
+    "depth_m": (0.01, 300.0),
     "inflow_per_km": (0.0, 10.0),
     "inflow_temp_c": (0.0, 45.0),
     "bed_exchange_wm2k": (0.0, 500.0),
@@ -37,3 +39,10 @@ class Reach(Settings):
     shade: float | None = _within_limits("shade")  # the share of the sky that banks and trees hide
     wind_function_factor: float | None = _within_limits("wind_function_factor")
     outlet_gradient_c_per_km: Annotated[float, Field(ge=-100, le=100)] = 0.0  # q0 of equation 3
+    test_start: date | None = None  # of the sensors' record, where it is not the station's
+
+
+def reach_of(site: Mapping[str, Any]) -> Reach:
+    """A station's reach, which takes the station's `depth_m` if it has none of its own."""
+    reach = Reach.model_validate(site.get("reach") or {})
+    return reach.model_copy(update={"depth_m": reach.depth_m or site.get("depth_m")})

@@ -94,7 +94,9 @@ class Solution:
             (self.initial_share**0.5, field.temp[0] - self.initial_c),
         ]
         data = self.shares.sqrt() * (self.at(self.sensors_m, weights) - self.observed.nan_to_num())
-        return torch.cat([*(scale / part.numel() ** 0.5 * part.flatten() for scale, part in means), data.ravel()])
+        return torch.cat(
+            [*(scale / part.numel() ** 0.5 * part.flatten() for scale, part in means), data.ravel()]
+        )
 
     def _newton(self, weights: Tensor) -> tuple[Tensor, Tensor, float]:
         """The residuals, the step to take off the weights, and the fall in the loss that it promises."""
@@ -138,7 +140,9 @@ class Solution:
             matrix.detach().numpy()
             for matrix in (positions.value, moving, leaving, model.pinn.profiles(self.sensors_m[:, None]))
         )
-        value, d_t = (sparse.csr_array((m.values().numpy(), m.indices().numpy()), m.shape) for m in self.times)
+        value, d_t = (
+            sparse.csr_array((m.values().numpy(), m.indices().numpy()), m.shape) for m in self.times
+        )
         changing = d_t + value * cooling.mean(1).numpy()[:, None]
         plain = value.T @ value / value.shape[0]
         pde = PDE_WEIGHT * model.passage_s(values).item() ** 2

@@ -82,12 +82,12 @@ def train(
         yield {name: total * hybrid.step_c.item() ** 2 for name, total in totals.items()}
 
 
-def fit(settings: "PinnLstm", history: StationDays, kind: type[Hybrid] = Hybrid) -> Fit:
+def fit(settings: "PinnLstm", history: StationDays) -> Fit:
     """The schedule is fixed and the last epoch is kept, so the validation days choose nothing."""
     settings.check(history)
     days = training_days(history.days)
     mean_c = float(days[WATER].mean())
-    hybrid = kind(usable_inputs(days), history.site, mean_c, settings.seed)
+    hybrid = Hybrid(usable_inputs(days), history.site, mean_c, settings.seed)
     hybrid.climate.learn(days)
     training = examples(hybrid, history, usable_issue_days(days))
     generator = torch.Generator().manual_seed(settings.seed)

@@ -1,0 +1,244 @@
+"""Along a reach: the fit to its sensors, the field T(x, t), and their tables and figure."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.evaluation import reach as tables
+from rivertemp_pipeline.lake.record import Check
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.pinn import reach_readings
+from rivertemp_pipeline.models.pinn.reach_readings import REACH_HISTORY
+from rivertemp_pipeline.models.pinn.reach_settings import Reach, reach_of
+from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.stages.images import images
+from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+READ = "models.pinn.reach_readings"
+SOLVE = "models.pinn.reconstruction"
+
+
+@dataclass(frozen=True)
+class Sensors:
+    """A station's reach, and where its files lie."""
+
+    lake: Lake
+    station: str
+    reach: Reach
+    place: tuple[float | None, float | None]
+    timezone: str | None
+    sources: Sequence[str]
+    readings: str
+    history: str
+    fit: str
+    field: str
+
+    @classmethod
+    def of(cls, workspace: Workspace, station: str) -> "Sensors":
+        entry = workspace.study.by_station[station]
+        return cls(
+            workspace.lake,
+            station,
+            reach_of(dict(entry)),
+            (entry.latitude, entry.longitude),
+            entry.timezone,
+            [str(source.label) for source in entry.sources],
+            workspace.path("readings", station),
+            workspace.path("reach/history", station),
+            workspace.path("reach/fit", station, suffix=".safetensors"),
+            workspace.path("reach/field", station),
+        )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"reach": self.reach, "place": self.place, "timezone": self.timezone, "sources": self.sources}
+
+    @property
+    def test_start(self) -> pd.Timestamp:
+        return pd.Timestamp(self.lake.require(self.history).facts["test_start"])
+
+    def rows(self) -> pd.DataFrame:
+        return reach_readings.usable(self.lake.table(self.readings), self.sources, self.timezone)
+
+    def errors(self) -> pd.DataFrame:
+        return tables.errors(self.lake.table(self.field), self.rows(), self.test_start)
+
+
+def stages(workspace: Workspace) -> list[Stage]:
+    if all(station.reach is None for station in workspace.study.stations):
+        return []
+    summaries: list[tuple[Table, Callable[[Sensors], pd.DataFrame]]] = [
+        (tables.REACH_COEFFICIENTS, _coefficients),
+        (tables.REACH_SCORES, _scores),
+        (tables.REACH_SENSORS, _sensors),
+    ]
+    return [
+        StationStage(
+            name="reach/history",
+            description=REACH_HISTORY.description,
+            plan=partial(_plan_history, workspace),
+            deps=["readings"],
+            table=REACH_HISTORY,
+            checks=["reach_described"],
+        ),
+        StationStage(
+            name="reach/fit",
+            description="The PINN of the reach, with the coefficients that its sensors taught it.",
+            plan=partial(_plan_fit, workspace),
+            deps=["reach/history"],
+            trains=True,
+        ),
+        StationStage(
+            name="reach/field",
+            description=tables.REACH_FIELD.description,
+            plan=partial(_plan_field, workspace),
+            deps=["readings", "reach/history", "reach/fit"],
+            table=tables.REACH_FIELD,
+        ),
+        StationStage(
+            name="figures/reach",
+            description="Water temperature by distance and time, and its error at the sensors.",
+            plan=partial(_plan_figure, workspace),
+            deps=["readings", "reach/history", "reach/field"],
+        ),
+        *(
+            StudyStage(
+                name=f"tables/{table.name}",
+                description=table.description,
+                plan=partial(_plan_table, workspace, table, summarize),
+                deps=["readings", "reach/history", "reach/fit", "reach/field"],
+                table=table,
+            )
+            for table, summarize in summaries
+        ),
+    ]
+
+
+def _solvable(workspace: Workspace, stations: Sequence[str]) -> list[Sensors]:
+    described = [Sensors.of(workspace, name) for name in stations if workspace.study.by_station[name].reach]
+    return [sensors for sensors in described if workspace.lake.require(sensors.history).facts["rows"]]
+
+
+def _plan_history(workspace: Workspace, station: str) -> Sequence[Target]:
+    entry, sensors = workspace.study.by_station[station], Sensors.of(workspace, station)
+    if entry.reach is None:
+        return []
+    given = {
+        "test_start": entry.reach.test_start or entry.test_start,
+        "forecasts": bool(workspace.study.models),
+    }
+    make = partial(_history, sensors, workspace.path("pins/reach", station, suffix=".json"), given)
+    return [Target(sensors.history, make, [sensors.readings], sensors.settings | given, [READ, "windows"])]
+
+
+def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
+    rows = sensors.rows()
+    if given["forecasts"] and len(reach_readings.positions(rows)) < 2:
+        check = Check("reach_described", True, "one position, so `reach` serves only the forecasts")
+        return Product(REACH_HISTORY.empty(), [check])
+    chosen = given["test_start"] or sensors.lake.pinned(pin)
+    days = pd.DatetimeIndex(rows.dropna(subset="position_m")["date"].unique()).sort_values()
+    start = pd.Timestamp(chosen) if chosen else windows.default_test_start(days)
+    history = rows[rows["date"] < start]
+    reach_readings.check(history, sensors.reach, start)
+    facts = {"test_start": f"{start:%Y-%m-%d}"}
+    if not chosen:
+        sensors.lake.pin(pin, facts["test_start"])
+        facts["notice"] = f"no test_start is set, so the reach's test starts on {start:%Y-%m-%d}"
+    found = f"{len(reach_readings.positions(history))} positions before {start:%Y-%m-%d}"
+    return Product(history, [Check("reach_described", True, found)], facts)
+
+
+def _plan_fit(workspace: Workspace, station: str) -> Sequence[Target]:
+    return [
+        Target(s.fit, partial(_fit, s), [s.history], s.settings, [SOLVE, "models.stored"])
+        for s in _solvable(workspace, [station])
+    ]
+
+
+def _fit(sensors: Sensors) -> Product:
+    from rivertemp_pipeline.models.pinn import reconstruction
+
+    fit = reconstruction.fit(sensors.lake.table(sensors.history), sensors.reach, sensors.place)
+    return Product(stored.to_bytes(fit), facts={"trained": True})
+
+
+def _plan_field(workspace: Workspace, station: str) -> Sequence[Target]:
+    return [
+        Target(s.field, partial(_field, s), [s.readings, s.fit], _dated(s), [SOLVE])
+        for s in _solvable(workspace, [station])
+    ]
+
+
+def _dated(sensors: Sensors) -> dict[str, Any]:
+    return sensors.settings | {"test_start": f"{sensors.test_start:%Y-%m-%d}"}
+
+
+def _field(sensors: Sensors) -> Product:
+    from rivertemp_pipeline.models.pinn import reconstruction
+
+    fit = stored.from_bytes(sensors.lake.read(sensors.fit))
+    field = reconstruction.field(fit, sensors.rows(), sensors.reach, sensors.test_start, sensors.place)
+    return Product(field.assign(station=sensors.station))
+
+
+def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:
+    return [
+        target
+        for sensors in _solvable(workspace, [station])
+        for target in images(
+            workspace,
+            "figures/reach",
+            station,
+            draw=partial(_draw, sensors),
+            inputs=[sensors.readings, sensors.field],
+            settings=_dated(sensors),
+            code=["publishing.figures.reach", "evaluation.reach"],
+        )
+    ]
+
+
+def _draw(sensors: Sensors) -> "Figure":
+    from rivertemp_pipeline.publishing.figures.reach import distance_time
+
+    return distance_time(sensors.lake.table(sensors.field), sensors.errors(), sensors.timezone or "UTC")
+
+
+def _plan_table(
+    workspace: Workspace, table: Table, summarize: Callable[[Sensors], pd.DataFrame], stations: Sequence[str]
+) -> Sequence[Target]:
+    reaches = _solvable(workspace, stations)
+    return [
+        Target(
+            workspace.path("tables", table.name),
+            partial(_table, table, summarize, reaches),
+            [path for sensors in reaches for path in (sensors.readings, sensors.fit, sensors.field)],
+            {sensors.station: _dated(sensors) for sensors in reaches},
+            ["evaluation.reach"],
+        )
+    ]
+
+
+def _table(table: Table, summarize: Callable[[Sensors], pd.DataFrame], reaches: Sequence[Sensors]) -> Product:
+    parts = [summarize(sensors).assign(station=sensors.station) for sensors in reaches]
+    return Product(pd.concat([table.empty(), *parts]))
+
+
+def _coefficients(sensors: Sensors) -> pd.DataFrame:
+    return pd.DataFrame(stored.from_bytes(sensors.lake.read(sensors.fit)).notes["coefficients"])
+
+
+def _scores(sensors: Sensors) -> pd.DataFrame:
+    return tables.reach_scores(sensors.errors())
+
+
+def _sensors(sensors: Sensors) -> pd.DataFrame:
+    return tables.reach_sensors(sensors.errors())
