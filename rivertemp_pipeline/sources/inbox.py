@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pydantic import Field
@@ -15,7 +15,8 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources.file import LARGEST_FILE_BYTES, TableSource
+from rivertemp_pipeline.sources.file import TableSource
+from rivertemp_pipeline.sources.formats.limits import check_size
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 
 # Hidden files, transfers under way, and what editors and file managers leave behind.
@@ -40,16 +41,16 @@ class Stamp(NamedTuple):
 
 
 class InboxSource(TableSource):
-    """The logs dropped into the station's inbox, copied into the lake byte for byte once they stop growing."""
+    """The logs in the station's inbox, copied into the lake byte for byte once they stop growing."""
 
     kind: str = "inbox"
     path: StudyPath  # may hold {station}
     ignore: tuple[str, ...] = ()  # patterns of names to leave out, even if they were taken before
     settle_s: float = Field(2.0, ge=0, le=600)  # how long a file must stay as it is
-    quiet_after_h: float = Field(48.0, gt=0)  # the UI warns when the newest reading is older
+    quiet_after_h: float | None = Field(48.0, gt=0)  # the UI warns when the newest reading is older
 
     overlap = "flag"
-    live: ClassVar[bool] = True
+    live = True
 
     def folder(self, site: Site) -> Path:
         return Path(str(self.path).replace("{station}", site.station))
@@ -79,8 +80,7 @@ class InboxSource(TableSource):
         for name, stamp in self._settled(site).items():
             path, name = folder / name, name.encode(errors="replace").decode()
             try:
-                if stamp.size > LARGEST_FILE_BYTES:
-                    raise RivertempError("it is larger than the limit of 2 GiB; split it")
+                check_size(name, stamp.size)
                 data = path.read_bytes()
                 if len(data) != stamp.size:
                     continue
