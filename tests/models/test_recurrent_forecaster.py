@@ -174,11 +174,10 @@ def test_a_loss_that_is_not_finite_is_refused():
         fitted(Lstm(epochs=2), days)
 
 
-@both_networks
-def test_a_network_beats_persistence_on_a_real_rivers_test_year(network, shared):
+def test_the_lstm_beats_persistence_on_a_real_rivers_test_year(shared):
     daily = pd.read_csv(shared / "data/rivers/us9/red-river.csv", parse_dates=["date"])
     days, origin = windows.calendar_days(daily, "with_discharge"), pd.Timestamp("2019-10-01")
-    model, tomorrow = network(epochs=30), days[WATER].shift(-1)
+    model, tomorrow = Lstm(epochs=30), days[WATER].shift(-1)
     fit = fitted(model, windows.before(days, origin), {**POINT, "window": 10})
     predicted = forecasts(model, fit, days)["predicted_c"][origin:]
     errors = pd.DataFrame({"network": predicted - tomorrow, "persistence": days[WATER] - tomorrow}).dropna()

@@ -38,6 +38,18 @@ def test_the_product_refuses_shapes_that_would_overrun_an_array(shapes):
         product.multiply(*(np.zeros(shape, np.float32) for shape in shapes), False)
 
 
+def test_the_product_is_right_on_a_processor_without_wide_vectors():
+    script = """
+import numpy as np
+from rivertemp_pipeline.models.recurrent import product
+a, b = np.random.default_rng(0).integers(-9, 9, (2, 48, 48)).astype(np.float32)
+out = b.copy()
+product.multiply(a, b, out, True)
+assert product.COLUMNS == 16 and (out == b + a @ b).all()
+"""
+    subprocess.run([sys.executable, "-c", script], env={**os.environ, "NUMBA_ENABLE_AVX": "0"}, check=True)
+
+
 @given(st.floats(-40, 40, width=32))
 def test_exp_is_good_to_a_few_parts_in_a_million(x):
     assert activations.exp(np.float32(x)) == pytest.approx(np.exp(x), rel=3e-6, abs=0)

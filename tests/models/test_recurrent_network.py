@@ -136,7 +136,10 @@ def test_adam_steps_match_pytorchs(kind):
         theirs.step()
 
     def moves(weights):
-        return {name: weight - start[name] for name, weight in weights.items()}
+        moved = {name: weight - start[name] for name, weight in weights.items()}
+        if kind == "xlstm":  # the input gate's bias cancels in c / n, so Adam moves it on rounding noise
+            moved["input.bias"] = moved["input.bias"][128:]
+        return moved
 
     assert_close(moves(network.weights.named), moves(reference.arrays()), 2e-3)
 

@@ -154,7 +154,7 @@ def _samples(history: StationDays, window: int) -> tuple[windows.Scaler, Samples
             counts = ", ".join(f"{column} on {days[column].count()}" for column in scaled)
             raise RivertempError(
                 f"{history.station}: a window of {window} days leaves {usable.sum()} {name} windows, and the "
-                f"networks need {fewest}. The {len(days)} {name} days (validation starts on {split:%Y-%m-%d}) "
+                f"networks need {fewest}. The {len(days)} {name} days (validation starts {split:%Y-%m-%d}) "
                 f"have {counts}, and no window spans a gap of over {windows.LONGEST_FILL_DAYS} days; "
                 "supply more days, move test_start later or shorten grid.window"
             )

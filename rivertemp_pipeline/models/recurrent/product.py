@@ -8,9 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -20,7 +20,7 @@ Floats = NDArray[np.float32]
 
 # The tile of the result that the processor's vector registers can hold.
 ROWS = 4
-COLUMNS = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+COLUMNS = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
 
 
 def whole_tiles(rows: int) -> int:
