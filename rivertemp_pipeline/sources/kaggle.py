@@ -1,0 +1,135 @@
+"""A data set on Kaggle, fetched by the `kaggle` package in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from rivertemp_pipeline.lake.record import to_json
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.sources.download import Download, fall_back, is_kept, turn
+from rivertemp_pipeline.sources.file import TableSource
+from rivertemp_pipeline.sources.formats import limits
+from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
+from rivertemp_pipeline.sources.service import (
+    DEADLINE_IN_TIMEOUTS,
+    NOTES,
+    TIMED_OUT,
+    Service,
+    TransferError,
+    timeout_s,
+)
+
+KAGGLE = Service("Kaggle", "RIVERTEMP_KAGGLE_URL", "https://api.kaggle.com")
+CHILD = Path(__file__).with_name("kaggle_child.py")
+LATEST = "latest"
+
+
+class KaggleSource(Download, TableSource):
+    """A data set on Kaggle, at a pinned version or the latest. Its files are read as any user's tables."""
+
+    kind: str = "kaggle"
+    dataset: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,79}/[A-Za-z0-9][A-Za-z0-9_-]{0,79}$")
+    version: int | None = Field(None, ge=1)
+    terms: str = "The licence is the one stated on the data set's page at kaggle.com."
+
+    @model_validator(mode="before")
+    @classmethod
+    def _credit_the_owner(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {"credit": f"The Kaggle data set {given.get('dataset')}", **given}
+
+    def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
+        stem = self.dataset.lower().replace("/", ".")
+        note, wanted = f"{NOTES}/kaggle/{stem}.json", str(self.version or LATEST)
+        with turn(lake, f"kaggle-{stem}") as part:
+            noted = lake.pinned(note) or {}
+            files = {
+                version: RawFile(**file) for version, file in noted.items() if is_kept(lake, file["path"])
+            }
+            if self.version is not None and wanted in files:
+                return Collected([files[wanted]])
+            try:
+                version, data = KAGGLE.persist(lake, partial(self._fetch, part, list(files)))
+            except TransferError as error:
+                return fall_back(KAGGLE, error, site, [files[wanted]] if wanted in files else [])
+            if data is not None:
+                files[version] = self._keep(lake, version, data)
+            files[wanted] = files[version]
+            lake.put(note, to_json({version: asdict(file) for version, file in files.items()}))
+        return Collected([files[wanted]])
+
+    def _keep(self, lake: Lake, version: str, data: bytes) -> RawFile:
+        page, slug = f"https://www.kaggle.com/datasets/{self.dataset}", self.dataset.partition("/")[2]
+        numbered = version != LATEST
+        name = f"{slug}-v{version}.zip" if numbered else f"{slug}-unknown-version.zip"
+        origin = f"{page}/versions/{version}" if numbered else page
+        return RawFile(name, lake.keep(data, name, origin).path, origin)
+
+    def _fetch(self, part: Path, held_versions: Sequence[str]) -> tuple[str, bytes | None]:
+        """The version, and its ZIP unless that is held already."""
+        from rivertemp_pipeline.sources.transfer import check_zip
+
+        order = {"dataset": self.dataset, "version": self.version, "held": held_versions}
+        order |= {"address": KAGGLE.address, "file": str(part), "limit": limits.MAX_BYTES}
+        try:
+            part.unlink(missing_ok=True)
+            answer = _run_child(order, part)
+            data = part.read_bytes() if part.exists() else None
+        finally:
+            part.unlink(missing_ok=True)
+        match answer:
+            case {"status": 401 | 403 | 404 as status}:
+                which = f"{self.dataset}, version {self.version}," if self.version else self.dataset
+                hint = f"{which} may be misspelt, or private and in need of a valid KAGGLE_API_TOKEN"
+                raise TransferError.of_status(status, None, hint)
+            case {"status": status}:
+                raise TransferError.of_status(status, answer["retry_after"])
+            case {"too_large": True}:
+                raise TransferError.too_large(limits.MAX_BYTES)
+            case {"failure": "ConnectionError" | "ProxyError" | "SSLError" as failure}:
+                raise TransferError("cannot be reached", failure)
+            case {"failure": failure}:
+                raise TransferError("broke off the transfer", failure)
+        if data is not None:
+            check_zip(data)
+        return str(answer["version"] or LATEST), data
+
+
+def _run_child(order: dict[str, Any], part: Path) -> dict[str, Any]:
+    """The package sets no timeout of its own, so the child is ended once its file stops growing."""
+    # VERBOSE makes the package print its Authorization header. -P keeps this very file from shadowing it.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("VERBOSE")}
+    deadline, size = time.monotonic() + DEADLINE_IN_TIMEOUTS * timeout_s(), 0
+    with subprocess.Popen(
+        [sys.executable, "-P", str(CHILD), json.dumps(order)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+    ) as child:
+        try:
+            while True:
+                try:
+                    output = child.communicate(timeout=timeout_s())[0]
+                    break
+                except subprocess.TimeoutExpired:
+                    before, size = size, part.stat().st_size if part.exists() else 0
+                    if size == before or time.monotonic() > deadline:
+                        raise TransferError(TIMED_OUT) from None
+        finally:
+            child.kill()
+    if child.returncode != 0:
+        hint = "it needs a folder for its settings that it can write to, such as KAGGLE_CONFIG_DIR"
+        raise TransferError("was not asked, as the kaggle package did not start", hint, retry=False)
+    answer: dict[str, Any] = json.loads(output)
+    return answer

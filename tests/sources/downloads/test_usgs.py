@@ -1,0 +1,201 @@
+import json
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.sources.formats import usgs_api
+from rivertemp_pipeline.sources.protocol import Site
+from rivertemp_pipeline.sources.usgs import UsgsSource
+from tests.fakes import server
+from tests.fakes.collecting import SITE, everything_in, rows_of, values_of
+from tests.fakes.simulation import simulated_days
+from tests.fakes.usgs import UNKNOWN_SITE
+
+GAUGE = UsgsSource(site="01426500", start="2022-01-01", end="2022-06-30")
+WATER = "water_temp_c"
+
+
+def assert_true_to_the_river(lake, source, files, last, variable=WATER):
+    found, truth = values_of(lake, source, files, variable), simulated_days(source.start, last)[variable]
+    assert list(found.index) == list(truth.index)
+    assert found.to_numpy() == pytest.approx(truth.to_numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("variable", [WATER, "water_temp_min_c", "water_temp_max_c", "discharge_m3s"])
+def test_unsorted_pages_give_every_day_once_in_si_units(services, lake, variable):
+    services.usgs.page_rows = 400
+    files = GAUGE.collect(lake, SITE, []).files
+    assert len(files) == 3
+    assert_true_to_the_river(lake, GAUGE, files, GAUGE.end, variable)
+
+
+def test_a_real_reply_with_ice_reads_as_its_own_text_says(shared):
+    document = json.loads((shared / "samples/usgs/daily_06214500_00060_ice_null.json").read_bytes())
+    rows = usgs_api.read(document, "sample").set_index("date")
+    assert rows.index.is_monotonic_increasing
+    assert rows.loc["2026-01-16", "discharge_m3s"] == pytest.approx(79.8535, abs=1e-4)  # 2820 ft³/s
+    assert pd.isna(rows.loc["2026-01-23", "discharge_m3s"])
+    assert rows.loc["2026-01-23", "fault"] == "ice"
+
+
+def test_codes_never_become_values_and_an_estimated_temperature_is_not_an_observation(services, lake):
+    services.usgs.changes = {
+        ("flow", "2022-01-01"): {"value": "-999999", "qualifier": ["ICE"]},
+        ("flow", "2022-01-02"): {"qualifier": ["ESTIMATED"]},
+        ("mean", "2022-01-01"): {"value": None, "qualifier": ["EQUIP"]},
+        ("mean", "2022-01-02"): {"qualifier": ["ESTIMATED"]},
+    }
+    rows = rows_of(lake, GAUGE, GAUGE.collect(lake, SITE, []).files).set_index(["probe", "date"])
+    assert list(rows["fault"].dropna()) == ["ice", "equip", "estimated"]
+    assert list(rows.loc["flow", "discharge_m3s"].isna()[:3]) == [True, False, False]
+    assert list(rows.loc["mean", WATER].isna()[:3]) == [True, False, False]
+
+
+def test_several_sensors_are_told_apart_and_one_can_be_chosen(services, lake):
+    services.usgs.series["bottom"] = ("00010", "00003", WATER, -3)
+    files = GAUGE.collect(lake, SITE, []).files
+    rows = GAUGE.read(lake.read(files[0].path), files[0].name, SITE)
+    assert set(rows.dropna(subset=WATER)["probe"]) == {"mean", "bottom"}
+    assert "'bottom', 'mean'" in rows.attrs["notes"][0]
+    top = GAUGE.model_copy(update={"series": ("mean",)})
+    assert_true_to_the_river(lake, top, files, top.end)
+    assert_true_to_the_river(lake, top, files, top.end, "discharge_m3s")
+    with pytest.raises(RivertempError, match="unknown series 'botom'; did you mean 'bottom'"):
+        GAUGE.model_copy(update={"series": ("botom",)}).collect(lake, SITE, files)
+
+
+def test_asking_again_fetches_only_recent_days_and_changes_nothing(services, lake):
+    files = GAUGE.collect(lake, SITE, []).files
+    kept = list(lake.files("_raw"))
+    assert GAUGE.collect(lake, SITE, files).files == files
+    assert [request.query["time"] for request in services.usgs.requests[1:]] == ["2022-05-01/2022-06-30"]
+    assert list(lake.files("_raw")) == kept
+
+
+def test_provisional_values_are_revised_and_withdrawn_however_old(services, lake):
+    services.usgs.provisional_from = "2022-02-10"
+    files = GAUGE.collect(lake, SITE, []).files
+    services.usgs.changes = {("mean", "2022-02-11"): {"value": "1.5"}, ("mean", "2022-02-12"): None}
+    services.usgs.provisional_from = "2022-06-01"
+    files = GAUGE.collect(lake, SITE, files).files
+    water = values_of(lake, GAUGE, files, WATER)
+    assert water["2022-02-11"] == 1.5
+    assert pd.Timestamp("2022-02-12") not in water.index
+    assert len(water) == 180
+    GAUGE.collect(lake, SITE, files)
+    assert services.usgs.requests[-2].query["time"] == "2022-05-01/2022-06-30"  # approved: not asked again
+
+
+def test_a_year_of_refreshes_leaves_a_file_a_month(services, lake):
+    source, files = GAUGE.model_copy(update={"end": date(2022, 12, 31)}), []
+    services.usgs.series = {"mean": services.usgs.series["mean"]}
+    for day in pd.date_range("2022-01-04", "2022-12-31", freq="19D"):
+        services.usgs.last_day = f"{day:%Y-%m-%d}"
+        files = source.collect(lake, SITE, files).files
+    assert len(files) <= 12
+    assert_true_to_the_river(lake, source, files, "2022-12-31")
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(st.integers(0, 80), st.integers(0, 100), st.integers(0, 200)), min_size=2, max_size=3)
+)
+def test_any_history_of_periods_ends_as_a_first_download_would(services, tmp_path_factory, steps):
+    lake, files = Lake(tmp_path_factory.mktemp("lake")), []
+    for start, length, provisional in steps:
+        first = date(2022, 1, 1) + timedelta(start)
+        services.usgs.provisional_from = str(date(2022, 1, 1) + timedelta(provisional))
+        source = GAUGE.model_copy(update={"start": first, "end": first + timedelta(length)})
+        files = source.collect(lake, SITE, files).files
+    assert_true_to_the_river(lake, source, files, source.end)
+
+
+def test_another_gauge_takes_nothing_from_the_last_one(services, lake):
+    files = GAUGE.collect(lake, SITE, []).files
+    other = GAUGE.model_copy(update={"site": "02334430"})
+    assert set(rows_of(lake, other, other.collect(lake, SITE, files).files)["station"]) == {"02334430"}
+    services.disconnect()
+    with pytest.raises(RivertempError, match="holds nothing"):
+        other.collect(lake, SITE, files)
+
+
+def test_a_damaged_raw_file_is_fetched_again(services, lake):
+    files = GAUGE.collect(lake, SITE, []).files
+    (lake.root / files[0].path).write_bytes(b"{")
+    assert_true_to_the_river(lake, GAUGE, GAUGE.collect(lake, SITE, files).files, GAUGE.end)
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Guam", "America/New_York", "Pacific/Pago_Pago", None])
+def test_a_day_that_is_not_over_is_left_out(services, lake, zone):
+    services.usgs.last_day = "9999"
+    source = UsgsSource(site="01426500", start=datetime.now(UTC).date() - timedelta(9))
+    last = values_of(lake, source, source.collect(lake, Site("river", timezone=zone), []).files, WATER).index[
+        -1
+    ]
+    assert 1 <= (datetime.now(ZoneInfo(zone or "Pacific/Pago_Pago")).date() - last.date()).days <= 2
+
+
+@pytest.mark.parametrize(
+    "site",
+    [
+        replace(SITE, labels={"usgs_site": "01426500"}),
+        replace(SITE, labels={"usgs_site": "1426500"}),
+        replace(SITE, station="usgs-01426500"),
+    ],
+)
+def test_the_site_number_may_come_from_the_station_table(services, lake, site):
+    GAUGE.model_copy(update={"site": None}).collect(lake, site, [])
+    assert services.usgs.requests[0].query["monitoring_location_id"] == "USGS-01426500"
+
+
+def test_a_missing_or_unknown_site_is_named(services, lake):
+    with pytest.raises(RivertempError, match="river has no USGS site number"):
+        UsgsSource().collect(lake, SITE, [])
+    with pytest.raises(
+        RivertempError, match=f"no daily water temperature or discharge at site {UNKNOWN_SITE}"
+    ):
+        UsgsSource(site=UNKNOWN_SITE).collect(lake, SITE, [])
+    with pytest.raises(ValueError, match="not a USGS site number"):
+        UsgsSource(site="0142&limit=1")
+
+
+def test_an_unknown_unit_is_not_guessed(services, lake):
+    services.usgs.changes = {("flow", "2022-01-05"): {"unit_of_measure": "ac-ft"}}
+    with pytest.raises(RivertempError, match=r"USGS.*unknown unit 'ac-ft'"):
+        GAUGE.collect(lake, SITE, [])
+
+
+def test_the_key_goes_to_the_service_and_nowhere_else(services, lake, monkeypatch, caplog):
+    caplog.set_level("DEBUG")
+    monkeypatch.setenv("API_USGS_PAT", "t0psecret\n")
+    elsewhere = services.open_meteo
+    link = {"rel": "next", "href": f"{elsewhere.url}/items?time=2022-01-01/2022-01-01"}
+    services.usgs.faults.append(
+        lambda response: server.as_json({**json.loads(response.body), "links": [link]})
+    )
+    files = GAUGE.collect(lake, SITE, []).files
+    said = []
+    for fault in (
+        server.status(400, {"description": "t0psecret?"}),
+        server.status(302, Location=elsewhere.url),
+    ):
+        services.usgs.outage = fault
+        said += GAUGE.collect(lake, SITE, files).warnings
+    assert {request.headers["x-api-key"] for request in services.usgs.requests} == {"t0psecret"}
+    assert len(said) == 2
+    assert not elsewhere.requests
+    assert b"t0psecret" not in everything_in(lake.root) + f"{said}{caplog.text}".encode()
+
+
+def test_pages_that_lead_in_a_circle_are_refused(services, lake):
+    page = {"features": [], "links": [{"rel": "next", "href": "/items?cursor=1"}]}
+    services.usgs.outage = server.status(200, page)
+    with pytest.raises(RivertempError, match="pages without end"):
+        GAUGE.collect(lake, SITE, [])
