@@ -7,7 +7,7 @@ import pandas as pd
 from rivertemp_pipeline.cleaning.corrections import EXCLUDED, NOT_DEPLOYED
 from rivertemp_pipeline.cleaning.coverage import LEAST_COVERAGE
 from rivertemp_pipeline.cleaning.days import COVERAGE
-from rivertemp_pipeline.cleaning.flags import passing
+from rivertemp_pipeline.cleaning.flags import passing, verdicts
 from rivertemp_pipeline.cleaning.readings import Feed
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
@@ -50,13 +50,8 @@ def rejections(readings: pd.DataFrame) -> list[str]:
     rejected = rejected[~rejected["reason"].str.contains(f"{EXCLUDED}: |{NOT_DEPLOYED}")]
     warnings = []
     for variable, rows in rejected.groupby("variable"):
-        tests = (
-            rows["reason"].str.split("; ").str[-1]
-            if rows["reason"].str.contains("; ").any()
-            else rows["reason"]
-        )
         found = []
-        for test, failed in rows.groupby(tests):
+        for test, failed in rows.groupby(verdicts(rows)):
             first, limits = failed.loc[failed["date"].idxmin()], VARIABLES[str(variable)]
             label = (
                 f"outside the range {limits.low:g} to {limits.high:g} {limits.unit}"

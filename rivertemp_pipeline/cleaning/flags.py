@@ -14,17 +14,21 @@ def passing(readings: pd.DataFrame) -> Mask:
     return readings["flag"].to_numpy(np.int64) == Flag.PASS.value
 
 
-def annotate(readings: pd.DataFrame, rows: Mask, reason: str) -> None:
+def annotate(readings: pd.DataFrame, rows: Mask, note: str) -> None:
     if rows.any():
-        earlier = readings.loc[rows, "reason"]
-        readings.loc[rows, "reason"] = (earlier + "; " + reason).fillna(reason)
+        readings.loc[rows, "reason"] = (readings.loc[rows, "reason"] + "; " + note).fillna(note)
 
 
 def reject(readings: pd.DataFrame, rows: Mask, reason: str, flag: Flag = Flag.FAIL) -> None:
     rows = rows & passing(readings)
     if rows.any():
         readings.loc[rows, "flag"] = flag.value
-        annotate(readings, rows, reason)
+        readings.loc[rows, "reason"] = (reason + "; " + readings.loc[rows, "reason"]).fillna(reason)
+
+
+def verdicts(rejected: pd.DataFrame) -> pd.Series:
+    """What rejected each reading. It leads the reason, before any words of the user's and any other note."""
+    return rejected["reason"].str.replace(r"(?s)[;:] .*", "", regex=True)
 
 
 def series_numbers(readings: pd.DataFrame) -> NDArray[np.int64]:

@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
+from rivertemp_pipeline.cleaning import findings
+from rivertemp_pipeline.cleaning.corrections import parse_corrections
+from rivertemp_pipeline.cleaning.days import daily_table
+from rivertemp_pipeline.cleaning.flags import passing
+from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
+from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import DAILY, READINGS, VARIABLES, Flag
+from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
+from rivertemp_pipeline.sources.corrections import CorrectionsSource
+from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.study import Station
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# These say where a source's files are and whose, and nothing of how to read them.
+NOT_FOR_READING = {"path", "credit", "terms", "optional", "ignore", "settle_s", "quiet_after_h"}
 
 
 def stages(workspace: Workspace) -> list[Stage]:
@@ -21,6 +34,7 @@ def stages(workspace: Workspace) -> list[Stage]:
             deps=[f"raw/{kind}" for kind in kinds],
             plan=partial(_plan_readings, workspace),
             table=READINGS,
+            checks=["sources", "ranges"],
         ),
         StationStage(
             name="daily",
@@ -28,6 +42,13 @@ def stages(workspace: Workspace) -> list[Stage]:
             deps=["readings"],
             plan=partial(_plan_daily, workspace),
             table=DAILY,
+            checks=["gaps"],
+        ),
+        StationStage(
+            name="figures/flags",
+            description="The logged water temperature, and the readings that quality control left out.",
+            deps=["readings"],
+            plan=partial(_plan_figure, workspace),
         ),
     ]
 
@@ -35,28 +56,100 @@ def stages(workspace: Workspace) -> list[Stage]:
 def _plan_readings(workspace: Workspace, station: str) -> Sequence[Target]:
     entry = workspace.study.by_station[station]
     listings = [listing_path(workspace, station, source) for source in entry.sources]
-    make = partial(_readings, workspace.lake, entry, listings)
-    return [Target(workspace.path("readings", station), make, inputs=listings)]
+    return [
+        Target(
+            workspace.path("readings", station),
+            partial(_readings, workspace.lake, entry, listings),
+            inputs=listings,
+            settings={
+                "sources": [
+                    source.model_dump(mode="json", exclude=NOT_FOR_READING) for source in entry.sources
+                ],
+                "timezone": entry.timezone,
+                "probes": entry.probes,
+                "quality": entry.quality,
+            },
+            code=["cleaning.findings", *(type(source).__module__ for source in entry.sources)],
+        )
+    ]
+
+
+def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
+    feeds, corrections = [], []
+    for source, listing in zip(entry.sources, listings, strict=True):
+        files = [(f.name, source.read(lake.read(f.path), f.name, entry.site)) for f in listed(lake, listing)]
+        if isinstance(source, CorrectionsSource):
+            corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
+        else:
+            feeds.append(Feed(str(source.label), files, source.variables, source.overlap))
+    clocks = (getattr(source, "timezone", None) for source in entry.sources)
+    zone = entry.timezone or stated_zone(feeds) or next(filter(None, clocks), None)
+    readings, idle = flagged_readings(feeds, zone, corrections, entry.probes, entry.quality)
+
+    logged = readings[readings["time"].notna()]
+    newest = logged[passing(logged) & (logged["variable"] != "supply_v")].groupby("source")["time"].max()
+    notes = {
+        note: name for feed in feeds for name, rows in feed.files for note in rows.attrs.get("notes", ())
+    }
+    facts = {
+        "timezone": zone if len(logged) else None,
+        "logged_water": bool((logged["variable"] == WATER).any()),
+        "newest_reading": {label: time.isoformat() for label, time in newest.items()},
+        "notes": [f"{name}: {note}" for note, name in notes.items()][:20],
+    }
+    notices = [findings.positions(readings)]
+    if len(logged) and not entry.timezone:
+        notices.append(f"the station has no timezone, so its days are those of its files' clock, {zone}")
+    if notice := "; ".join(filter(None, notices)):
+        facts["notice"] = notice
+    checks = [
+        _check("sources", [*findings.empty_sources(feeds, readings), *idle], "every source has values"),
+        _check("ranges", findings.rejections(readings), f"{len(readings):,} values, and no test rejects any"),
+    ]
+    return Product(readings.assign(station=entry.station), checks, facts)
+
+
+def _check(name: str, warnings: Sequence[str], otherwise: str) -> Check:
+    return Check(name, not warnings, "; ".join(warnings) or otherwise)
 
 
 def _plan_daily(workspace: Workspace, station: str) -> Sequence[Target]:
     readings = workspace.path("readings", station)
-    make = partial(_daily, workspace.lake, readings, station)
-    return [Target(workspace.path("daily", station), make, inputs=[readings])]
+    zone = workspace.lake.require(readings).facts["timezone"]
+    precedence = [str(source.label) for source in workspace.study.by_station[station].sources]
+    return [
+        Target(
+            workspace.path("daily", station),
+            partial(_daily, workspace.lake, readings, station, zone, precedence),
+            inputs=[readings],
+            settings={"timezone": zone, "precedence": precedence},
+            code=["cleaning.findings"],
+        )
+    ]
 
 
-def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
-    parts = []
-    for source, listing in zip(entry.sources, listings, strict=True):
-        for file in listed(lake, listing):
-            rows = source.read(lake.read(file.path), file.name, entry.site)
-            long = rows.melt("date", [name for name in VARIABLES if name in rows], "variable")
-            parts.append(long.dropna().assign(source=source.label))
-    empty = dict.fromkeys(("time", "reason", "probe", "position_m"))
-    return Product(pd.concat(parts).assign(station=entry.station, flag=Flag.PASS.value, **empty))
+def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence: Sequence[str]) -> Product:
+    days = daily_table(lake.table(readings), zone, precedence)
+    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days))])
 
 
-def _daily(lake: Lake, readings: str, station: str) -> Product:
-    values = lake.table(readings).drop_duplicates(["date", "variable"])
-    days = values.pivot(index="date", columns="variable", values="value").asfreq("D")  # noqa: PD010
-    return Product(days.rename_axis(columns=None).reset_index().assign(station=station))
+def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:
+    readings = workspace.path("readings", station)
+    facts = workspace.lake.require(readings).facts
+    if not facts["logged_water"]:
+        return []
+    return images(
+        workspace,
+        "figures/flags",
+        station,
+        draw=partial(_draw, workspace.lake, readings, facts["timezone"]),
+        inputs=[readings],
+        settings={"timezone": facts["timezone"]},
+        code=["publishing.figures.flags"],
+    )
+
+
+def _draw(lake: Lake, readings: str, zone: str) -> "Figure":
+    from rivertemp_pipeline.publishing.figures.flags import flagged_water
+
+    return flagged_water(lake.table(readings), zone)

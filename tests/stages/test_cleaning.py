@@ -1,0 +1,163 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rivertemp_pipeline.errors import RivertempError
+from tests.logs import as_csv, log
+from tests.studies import build, river, write_study
+
+W = "water_temp_c"
+
+
+def station(folder, sources, until="daily", **keys):
+    study = write_study(folder, stations=[{"station": "a", "sources": sources, **keys}], models=[])
+    return build(study, folder / "lake", until)
+
+
+def table(workspace, stage):
+    return workspace.lake.table(workspace.path(stage, "a"))
+
+
+def warnings(workspace):
+    records = [workspace.lake.require(workspace.path(stage, "a")) for stage in ("readings", "daily")]
+    return {check.name: check.message for record in records for check in record.checks if not check.passed}
+
+
+def corrected(folder, corrections, rows=None, **keys):
+    (folder / "log.csv").write_text(as_csv(log() if rows is None else rows))
+    (folder / "mend.csv").write_text(corrections)
+    return station(folder, ["log.csv"], corrections="mend.csv", **{"timezone": "UTC", **keys})
+
+
+@pytest.mark.parametrize("name", ["us9/buford-dam", "swiss3/mentue", "alaska2/chester-creek"])
+def test_a_clean_daily_file_comes_through_unchanged(shared, tmp_path, name):
+    file = shared / "data/rivers" / f"{name}.csv"
+    given = pd.read_csv(file, parse_dates=["date"])
+    daily = table(station(tmp_path, [str(file)]), "daily")
+    pd.testing.assert_frame_equal(daily[given.columns], given, check_exact=True)
+
+
+def test_gaps_and_values_out_of_range_are_told(tmp_path):
+    days = river(100).drop(index=range(31, 41))
+    days.loc[5, W] = 71.5
+    days.to_csv(tmp_path / "a.csv", index=False)
+    workspace = station(tmp_path, ["a.csv"])
+    assert table(workspace, "daily")[W].isna().to_numpy().nonzero()[0].tolist() == [5, *range(31, 41)]
+    assert "outside the range -2 to 45 °C (first 71.5 on 2019-01-06)" in warnings(workspace)["ranges"]
+    assert "lacks 11 of 100 days, the longest gap being 10 from 2019-02-01" in warnings(workspace)["gaps"]
+
+
+def test_a_source_gives_only_the_variables_asked_of_it(tmp_path):
+    for seed, name in enumerate("ab"):
+        river(30, seed).to_csv(tmp_path / f"{name}.csv", index=False)
+    daily = table(
+        station(tmp_path, [{"path": "a.csv", "label": "gauge", "variables": [W]}, "b.csv"]), "daily"
+    )
+    assert daily[W].tolist() == river(30, 0)[W].tolist()
+    assert daily["air_temp_c"].tolist() == river(30, 1)["air_temp_c"].tolist()
+    assert daily.loc[0, [f"{W}_source", "air_temp_c_source"]].tolist() == ["gauge", "file-2"]
+
+
+@pytest.mark.parametrize(
+    "code", ["A412_MACAJUBA_01-01-2022_A_31-12-2022", "A409_ARACAJU_01-01-2025_A_31-08-2025"]
+)
+def test_a_source_with_rows_and_no_temperature_says_so(shared, tmp_path, code):
+    found = warnings(
+        station(tmp_path, [str(shared / f"samples/inmet/*{code}.CSV")], timezone="America/Bahia")
+    )
+    assert "rows but no values" in found["sources"] and code in found["sources"]
+    assert "there is no water temperature" in found["gaps"]
+
+
+def test_moving_the_study_or_regrouping_leaves_the_days_alone(tmp_path):
+    (tmp_path / "here").mkdir()
+    river(30).to_csv(tmp_path / "here/a.csv", index=False)
+    workspace = station(tmp_path / "here", ["a.csv"], group="natural")
+    before = workspace.lake.require(workspace.path("daily", "a"))
+    shutil.move(tmp_path / "here", tmp_path / "there")
+    workspace = station(tmp_path / "there", ["a.csv"], group="urban")
+    assert workspace.lake.require(workspace.path("daily", "a")) == before
+
+
+def test_corrections_change_the_readings_and_not_the_raw_file(tmp_path):
+    workspace = corrected(
+        tmp_path,
+        "Start;End;Action;Variable;Amount;Reason\n"
+        "2024-03-01;2024-03-01;Exclude;;;buried in silt\n"
+        "2024-03-03 00:00;;shift;water_temp_c;-0,5;ice bath\n",
+    )
+    assert table(workspace, "daily")[W].dropna().tolist() == pytest.approx([15, 14.5])
+    assert table(workspace, "readings")["reason"].value_counts().to_dict() == {
+        "excluded: buried in silt": 144,
+        "shifted by -0.5: ice bath": 144,
+    }
+    assert warnings(workspace) == {}
+    kept = {workspace.lake.read(path) for path in workspace.lake.files("_raw")}
+    assert kept == {(tmp_path / name).read_bytes() for name in ("log.csv", "mend.csv")}
+
+
+def test_a_clock_is_shifted_before_days_are_made(tmp_path):
+    rows = log().assign(time=lambda rows: rows["time"] + pd.Timedelta(hours=12))
+    workspace = corrected(tmp_path, "start,end,action,amount,reason\n,,shift_clock,-12,am for pm\n", rows)
+    assert table(workspace, "readings")["time"].tolist() == log()["time"].tolist()
+    assert table(workspace, "daily")[W].tolist() == pytest.approx([15] * 3)
+
+
+def test_shifting_an_unset_clock_brings_its_readings_back(tmp_path):
+    rows = log(start="2000-01-01").assign(fault="clock_unset")
+    hours = (pd.Timestamp("2024-03-01") - pd.Timestamp("2000-01-01")).days * 24
+    workspace = corrected(
+        tmp_path, f"start,end,action,amount,reason\n,,shift_clock,{hours},field notes\n", rows
+    )
+    assert table(workspace, "daily").set_index("date")[W]["2024-03-02"] == pytest.approx(15)
+
+
+def test_a_correction_that_changes_nothing_is_told(tmp_path):
+    workspace = corrected(tmp_path, "start,end,action,reason\n2023-03-01,2023-03-02,exclude,silt\n")
+    assert "mend.csv, line 2 corrects no reading" in warnings(workspace)["sources"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (",,exlude,,,why", "did you mean 'exclude'"),
+        (",,exclude,,,", "give a reason"),
+        (",,shift,,1,why", "needs a variable"),
+        (",,shift,water_temp,1,why", "did you mean 'water_temp_c'"),
+        (",,shift_clock,,,why", "needs an amount"),
+        ("2024-03-02,2024-03-01,exclude,,,why", "ends before it starts"),
+        ("soon,,exclude,,,why", "is not a date"),
+    ],
+)
+def test_a_faulty_correction_is_refused_with_its_line(tmp_path, row, message):
+    with pytest.raises(RivertempError, match=rf"mend\.csv, line 2: .*{message}"):
+        corrected(tmp_path, f"start,end,action,variable,amount,reason\n{row}\n")
+
+
+def test_probes_are_calibrated_and_count_only_while_deployed(tmp_path):
+    zone = "America/Bahia"
+    rows = pd.concat([log(zone=zone).assign(probe="good"), log(mean=12, zone=zone).assign(probe="clone")])
+    (tmp_path / "log.csv").write_text(as_csv(rows))
+    probes = [
+        {"start": "2024-03-01 14:00", "end": "2024-03-02"},
+        {"probe": "clone", "offset_c": 3},
+        {"probe": "typo"},
+    ]
+    workspace = station(tmp_path, ["log.csv"], timezone=zone, probes=probes)
+    assert table(workspace, "daily")[W].tolist() == pytest.approx([np.nan, 15], nan_ok=True)
+    assert (table(workspace, "readings")["flag"] == 1).sum() == 2 * (60 + 144)
+    assert (
+        "`probes` lists typo, which has no readings; there are clone, good" in warnings(workspace)["sources"]
+    )
+
+
+def test_only_a_logged_station_gets_a_plot(tmp_path):
+    rows = log()
+    rows.loc[100, W] = -127
+    (tmp_path / "a.csv").write_text(as_csv(rows))
+    study = write_study(tmp_path, {"b": river(30)}, stations=["a", "b"], models=[], timezone="UTC")
+    lake = build(study, tmp_path / "lake", "figures/flags").lake
+    assert list(lake.files("test/figures/flags")) == ["test/figures/flags/a.png", "test/figures/flags/a.svg"]
+    assert b"error code (1)" in lake.read("test/figures/flags/a.svg")
