@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rivertemp_pipeline.commands import build, demo, export, init, logger, read, ui
+from rivertemp_pipeline.commands import audit, build, demo, export, init, logger, publish, read, ui
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -14,8 +14,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, init.init, build.build, ui.ui, read.read, export.export):
-    app.command()(command)
+for command in (
+    demo.demo,
+    init.init,
+    build.build,
+    ui.ui,
+    read.read,
+    export.export,
+    publish.publish,
+    audit.audit,
+    audit.diff,
+    publish.archive,
+    publish.gc,
+):
+    # So that a negative NUMBER is not taken for an option.
+    app.command(context_settings={"ignore_unknown_options": command is audit.audit})(command)
 app.add_typer(logger.app, name="logger")
 
 

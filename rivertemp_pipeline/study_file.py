@@ -58,6 +58,10 @@ def load_study(path: Path) -> Study:
         raise RivertempError(f"{path}: {_explain(error, given)}") from None
 
 
+def study_name(path: Path) -> str:
+    return str(_document(path).get("name"))
+
+
 def _station(entry: Any, defaults: Mapping[str, Any], records: Path) -> dict[str, Any]:
     station = {**defaults, **(entry if isinstance(entry, dict) else {"station": entry})}
     if corrections := station.pop("corrections", None):

@@ -44,10 +44,8 @@ def build(study, lake, until=None):
     """Make the stages in this process, without Dagster: all, or those that the ones named `until`* need."""
     workspace = open_study(study, lake)
     stages = graph.stages(workspace)
-    needed = {stage.name for stage in stages if stage.name.startswith(until or "")}
-    for stage in reversed(stages):
-        needed |= set(stage.deps) if stage.name in needed else set()
-    materialize_all(Survey(workspace, stages, refresh=True), [s for s in stages if s.name in needed])
+    needed = graph.needed_for(stages, [stage.name for stage in stages if stage.name.startswith(until or "")])
+    materialize_all(Survey(workspace, stages, refresh=True), needed)
     return workspace
 
 

@@ -8,6 +8,7 @@ import typer
 StudyFile = Annotated[
     Path, typer.Argument(metavar="STUDY", help="The study's YAML file.", show_default=False)
 ]
+Tag = Annotated[str, typer.Argument(help="The name of a release, such as v1.", show_default=False)]
 LakeOption = Annotated[
     str | None,
     typer.Option("--lake", metavar="DIR", help="The lake; by default RIVERTEMP_LAKE, or else ./data_lake."),

@@ -30,6 +30,19 @@ def run_phase(
         raise_on_error=False,
         tags={WORKERS_TAG: str(workers), "rivertemp/build": build},
     )
+    return _failures(result)
+
+
+def run_publication(workspace: Workspace, tag: str) -> list[str]:
+    """Freeze and audit a release, and return why either failed."""
+    job = definitions([workspace]).resolve_job_def(identifier(workspace, "publish"))
+    config = {**QUIET, "ops": {identifier(workspace, "releases"): {"config": {"tag": tag}}}}
+    result = job.execute_in_process(config, instance=open_instance(workspace.lake), raise_on_error=False)
+    checks = result.get_asset_check_evaluations()
+    return _failures(result) or [str(check.description) for check in checks if not check.passed]
+
+
+def _failures(result: dg.ExecuteInProcessResult) -> list[str]:
     failures = [_reason(event) for event in result.get_step_failure_events()]
     return failures or ([] if result.success else ["the run was interrupted"])
 

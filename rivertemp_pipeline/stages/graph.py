@@ -1,13 +1,24 @@
 """The graph of one study: its stages in the order of the data's flow, and the phases that a build runs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from rivertemp_pipeline.stages import cleaning, fits, origins, predictions, raw, readiness, windows
+from rivertemp_pipeline.stages import (
+    cleaning,
+    fits,
+    origins,
+    predictions,
+    raw,
+    readiness,
+    record_tables,
+    scores,
+    tables,
+    windows,
+)
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
 RECORDS = (raw, cleaning)
-FORECASTS = (origins, windows, readiness, fits, predictions)
-PUBLISHING = ()
+FORECASTS = (origins, windows, readiness, fits, predictions, scores, tables)
+PUBLISHING = (record_tables,)
 
 PHASES = {
     "prepare": "Collect, clean and split one station's records.",
@@ -21,6 +32,15 @@ PHASES = {
 def stages(workspace: Workspace) -> list[Stage]:
     modules = (*RECORDS, *(FORECASTS if workspace.study.models else ()), *PUBLISHING)
     return [stage for module in modules for stage in module.stages(workspace)]
+
+
+def needed_for(graph: Sequence[Stage], names: Collection[str]) -> list[Stage]:
+    """The stages named and all those upstream of them, in order."""
+    needed = set(names)
+    for stage in reversed(graph):
+        if stage.name in needed:
+            needed.update(stage.deps)
+    return [stage for stage in graph if stage.name in needed]
 
 
 def phases(graph: Sequence[Stage]) -> dict[str, list[Stage]]:

@@ -1,0 +1,63 @@
+"""`rivertemp publish`, `archive` and `gc`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rivertemp_pipeline.commands.options import LakeOption, StudyFile, Tag
+from rivertemp_pipeline.errors import RivertempError
+
+
+def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
+    """Freeze the report and everything beneath it, and audit the result."""
+    from rivertemp_pipeline.defs.running import run_publication
+    from rivertemp_pipeline.lake.record import sha256
+    from rivertemp_pipeline.locations import open_study
+    from rivertemp_pipeline.releases.release import LakeRelease
+
+    workspace = open_study(study, lake)
+    if failures := run_publication(workspace, tag):
+        raise RivertempError(failures[0])
+    release = LakeRelease(workspace.lake, workspace.study.name, tag)
+    files = release.manifest.files.values()
+    warnings = sum(not check.passed for record in files for check in record.checks)
+    typer.echo(
+        f"Published and audited {workspace.study.name} {tag}: {len(files):,} files, with {warnings} warning(s) "
+        f"on record.\nCite it by its hash, {sha256(release.descriptor)}. The report:",
+        err=True,
+    )
+    typer.echo(release.location(release.manifest.report))
+
+
+def archive(
+    study: StudyFile,
+    tag: Tag,
+    file: Annotated[Path, typer.Argument(help="The ZIP to write.")],
+    lake: LakeOption = None,
+) -> None:
+    """Write a release as one archive, which `rivertemp audit FILE` checks on any machine."""
+    from rivertemp_pipeline.releases.release import open_release, write_archive
+
+    write_archive(open_release(study, tag, lake), file)
+    typer.echo(
+        f"Wrote {file}. It holds the raw files, so mind their terms of use before you share it.", err=True
+    )
+
+
+def gc(
+    studies: Annotated[
+        list[Path] | None, typer.Argument(help="Also free these studies' outdated fits and tables.")
+    ] = None,
+    lake: LakeOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the files.")] = False,
+) -> None:
+    """Free the files that neither a release nor the current state needs."""
+    from rivertemp_pipeline.locations import open_lake, open_studies
+    from rivertemp_pipeline.releases.garbage import collect_garbage
+
+    freed = collect_garbage(open_lake(lake), open_studies(studies or (), lake), dry_run)
+    for path in freed:
+        typer.echo(path)
+    verb = "Would free" if dry_run else "Freed"
+    typer.echo(f"{verb} {len(freed)} file(s), {sum(freed.values()) / 1e6:.1f} MB.", err=True)

@@ -1,0 +1,1 @@
+"""Frozen releases of a study, and the audit that proves their numbers."""

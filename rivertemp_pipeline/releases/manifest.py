@@ -1,0 +1,117 @@
+"""What a release says of itself. It is stored as the descriptor of a Frictionless data package."""
+
+import json
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.record import Record, to_json
+from rivertemp_pipeline.lake.versions import library_versions
+from rivertemp_pipeline.schemas import Column, Table
+
+FORMAT = 1
+
+
+def environment() -> dict[str, str]:
+    """What the last bit of a trained weight can depend on, besides rivertemp's own code."""
+    from llvmlite.binding import get_host_cpu_name
+
+    machine = {"system": platform.system(), "processor": f"{platform.machine()} {get_host_cpu_name()}"}
+    return machine | library_versions()
+
+
+@dataclass(frozen=True)
+class Manifest:
+    study: Mapping[str, Any]  # resolved, with every default and pinned date spelt out
+    tag: str
+    created: str
+    run: str | None  # the Dagster run that froze it
+    environment: Mapping[str, str]
+    sources: Sequence[Mapping[str, str]]  # each credit, with its terms
+    tables: Mapping[str, Table]  # the published ones, by path, with their contracts as they were
+    files: Mapping[str, Record]
+
+    @property
+    def name(self) -> str:
+        return str(self.study["name"])
+
+    @property
+    def report(self) -> str:
+        return f"{self.name}/report.html"
+
+    def beneath(self, paths: Iterable[str]) -> dict[str, Record]:
+        """These files and all that they were made from."""
+        found: dict[str, Record] = {}
+        pending = list(paths)
+        while pending:
+            path = pending.pop()
+            if path not in found:
+                found[path] = self.files[path]
+                pending += self.files[path].parents
+        return found
+
+    def to_bytes(self) -> bytes:
+        resources = [
+            {
+                "name": path.lower(),
+                "path": path,
+                "format": path.rpartition(".")[2].lower(),
+                "bytes": record.size,
+                "hash": f"sha256:{record.sha256}",
+                "rivertemp": record.as_dict(),
+            }
+            for path, record in sorted(self.files.items())
+        ]
+        tables = {
+            path: {
+                **asdict(table),
+                "columns": [[name, asdict(column)] for name, column in table.columns.items()],
+            }
+            for path, table in self.tables.items()
+        }
+        own = {"study": self.study, "run": self.run, "environment": self.environment, "tables": tables}
+        return to_json(
+            {
+                "$schema": "https://datapackage.org/profiles/2.0/datapackage.json",
+                "name": self.name.lower(),
+                "title": self.study["title"] or self.name,
+                "version": self.tag,
+                "created": self.created,
+                "sources": self.sources,
+                "resources": resources,
+                "rivertemp": {"format": FORMAT, **own},
+            }
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Manifest":
+        package = json.loads(data)
+        own = package["rivertemp"]
+        if own["format"] > FORMAT:
+            raise RivertempError(
+                f"the release has format {own['format']}, newer than {FORMAT}: upgrade rivertemp"
+            )
+        tables = {
+            path: Table(
+                table["name"],
+                table["description"],
+                {name: Column(**column) for name, column in table["columns"]},
+                tuple(table["keys"]),
+            )
+            for path, table in own["tables"].items()
+        }
+        files = {
+            resource["path"]: Record.from_dict(resource["rivertemp"]) for resource in package["resources"]
+        }
+        return cls(
+            own["study"],
+            package["version"],
+            package["created"],
+            own["run"],
+            own["environment"],
+            package["sources"],
+            tables,
+            files,
+        )
