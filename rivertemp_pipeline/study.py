@@ -112,7 +112,7 @@ class Study(Settings):
         shared = {key: info.data[key] for key in NETWORK_KEYS if info.data.get(key) is not None}
         if given is None:
             networks = ["lstm", "xlstm"] if shared.keys() & {"grid", "epochs"} else []
-            given = ["persistence", *networks, "ridge"]
+            given = ["persistence", *networks, "ridge", "ensemble"]
         named = [_model(entry, shared) for entry in _as_list(given)]
         _refuse_repeats("model", (name for name, _ in named))
         twins = {

@@ -1,7 +1,7 @@
 """`rivertemp export`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,16 +15,25 @@ def export(
     ],
     lake: LakeOption = None,
     station: Stations = None,
+    form: Annotated[Literal["csv", "latex"], typer.Option("--format")] = "csv",
 ) -> None:
-    """Print a table as CSV. If a station's part is missing or stale, say so and exit non-zero."""
+    """Print a table. If a station's part is missing or stale, say so and exit non-zero."""
+    import pandas as pd
+
     from rivertemp_pipeline.locations import open_study
+    from rivertemp_pipeline.publishing.latex import to_latex
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.stages.exporting import find_table
 
     workspace = open_study(study, lake)
     stations = workspace.study.known(station or ())
     found = find_table(workspace, table, stations)
-    for number, part in enumerate(found.parts()):
-        rows = part[part["station"].isin(stations)] if stations and "station" in part else part
-        sys.stdout.write(to_csv(rows, header=number == 0))
+    parts = (
+        part[part["station"].isin(stations)] if stations and "station" in part else part
+        for part in found.parts()
+    )
+    if form == "csv":
+        sys.stdout.writelines(to_csv(part, header=number == 0) for number, part in enumerate(parts))
     found.require_whole()
+    if form == "latex":
+        sys.stdout.write(to_latex(found.table, pd.concat(parts), workspace.study.simulated))

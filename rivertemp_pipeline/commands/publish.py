@@ -23,7 +23,7 @@ def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
     files = release.manifest.files.values()
     warnings = sum(not check.passed for record in files for check in record.checks)
     typer.echo(
-        f"Published and audited {workspace.study.name} {tag}: {len(files):,} files, with {warnings} warning(s) "
+        f"Published and audited {tag}: {len(files):,} files, with {warnings} warning(s) "
         f"on record.\nCite it by its hash, {sha256(release.descriptor)}. The report:",
         err=True,
     )

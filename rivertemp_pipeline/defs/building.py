@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from rivertemp_pipeline.errors import RivertempError
@@ -14,8 +15,14 @@ from rivertemp_pipeline.stages.workers import Workers
 log = logging.getLogger("rivertemp")
 
 
-def build(workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1) -> bool:
-    """Materialize what is missing or stale, at all stations or some. Returns whether there was anything."""
+@dataclass(frozen=True)
+class Built:
+    worked: bool  # something was missing or stale
+    whole: bool  # the stages that combine stations are fresh
+
+
+def build(workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1) -> Built:
+    """Materialize what is missing or stale, at all stations or some. Raises once all that can be is done."""
     stages, build_id = graph.stages(workspace), uuid.uuid4().hex
     survey = Survey(workspace, stages, refresh=True)
     failures: dict[str | None, list[str]] = {}
@@ -54,9 +61,7 @@ def build(workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1) -> 
         )
     if waiting and not stations:
         raise RivertempError(f"an input changed during the build ({waiting}); build again")
-    if waiting:
-        log.info("the tables that combine stations wait for the other stations")
-    return worked
+    return Built(worked, whole=not waiting)
 
 
 def _combines(stage: Stage) -> bool:

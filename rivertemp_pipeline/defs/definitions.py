@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import dagster as dg
 
 from rivertemp_pipeline.defs.assets import assets
+from rivertemp_pipeline.defs.inbox import inbox_definitions
 from rivertemp_pipeline.defs.jobs import jobs
+from rivertemp_pipeline.defs.releases import releases
 from rivertemp_pipeline.locations import workspaces_from_environment
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.stage import Workspace
@@ -17,7 +19,12 @@ warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 
 def study_definitions(workspace: Workspace) -> dg.Definitions:
     stages = graph.stages(workspace)
-    return dg.Definitions.merge(dg.Definitions(assets=assets(workspace, stages)), jobs(workspace, stages))
+    return dg.Definitions.merge(
+        dg.Definitions(assets=assets(workspace, stages)),
+        jobs(workspace, stages),
+        inbox_definitions(workspace, stages),
+        releases(workspace),
+    )
 
 
 def definitions(workspaces: Sequence[Workspace]) -> dg.Definitions:

@@ -19,7 +19,7 @@ def releases(workspace: Workspace) -> dg.Definitions:
     spec = dg.AssetSpec(
         key,
         deps=[asset_key(workspace, "report")],
-        description="Frozen copies of the report and all beneath it. Give a `tag` in the launchpad to publish one.",
+        description="Frozen copies of the report and all beneath it. To publish one, give a `tag`.",
         group_name=identifier(workspace, "report"),
     )
 

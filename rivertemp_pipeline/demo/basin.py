@@ -85,3 +85,18 @@ def through_the_day(daily: pd.Series, step: str, swing: float) -> pd.Series:
     level += (daily - level.resample("D").mean()).reindex(clock.normalize()).to_numpy()
     hour = clock.hour.to_numpy() + clock.minute.to_numpy() / 60
     return (level + swing * np.cos(2 * np.pi * (hour - 15) / 24)).tz_localize("Etc/GMT+3").tz_convert("UTC")
+
+
+def reach(start: pd.Timestamp) -> pd.DataFrame:
+    """Four days at six sensors: the closed form for a daily wave that is carried, spread and cooled."""
+    velocity_ms, dispersion_m2s, loss_per_s, frequency = 0.1, 50, 2e-5, 2 * np.pi / 86_400
+    times = pd.date_range(start, periods=4 * 48, freq="30min", tz=TIMEZONE).tz_convert("UTC").rename("time")
+    seconds, metres = 1800 * np.arange(len(times))[:, None], np.arange(0, 6000, 1000)
+
+    def decay(rate: complex) -> np.ndarray:
+        root = np.sqrt(velocity_ms**2 + 4 * dispersion_m2s * rate + 0j)
+        return np.asarray(np.exp(metres * (velocity_ms - root) / (2 * dispersion_m2s)))
+
+    wave = 1.5 * decay(loss_per_s + 1j * frequency) * np.exp(1j * frequency * (seconds - 54_000))
+    field = (19 + 3 * decay(loss_per_s) + wave).real
+    return pd.DataFrame(field + np.random.default_rng(30).normal(0, 0.05, field.shape), times, metres)

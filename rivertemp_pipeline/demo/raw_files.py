@@ -1,7 +1,7 @@
 """Write the simulated basin as the files that its owners would have, gaps and faults included."""
 
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +44,10 @@ def write_demo(folder: Path, today: date) -> Path:
     meadow.drop(meadow.index[400:421])[["water_temp_c", "discharge_m3s"]].to_csv(records / "meadow.csv")
     _write_inmet(sky, records / "inmet-simulated.zip")
 
+    basin.reach(meadow.index[-4]).round(2).to_csv(
+        records / "meadow-reach.csv", date_format="%Y-%m-%dT%H:%M:%SZ"
+    )
+
     # The dam's operator saves from a Brazilian spreadsheet.
     dam.to_csv(records / "dam.csv", sep=";", decimal=",", date_format="%d/%m/%Y")
 
@@ -56,8 +60,15 @@ def write_demo(folder: Path, today: date) -> Path:
 
 def _study(today: date) -> dict[str, object]:
     sources = {
-        "headwater": [{"kind": "inbox", "path": "records/inbox"}, "records/headwater.csv"],
-        "meadow": ["records/meadow.csv", {"path": "records/inmet-simulated.zip", "label": "inmet"}],
+        "headwater": [
+            {"kind": "inbox", "path": "records/inbox", "quiet_after_h": None},
+            "records/headwater.csv",
+        ],
+        "meadow": [
+            "records/meadow.csv",
+            {"path": "records/inmet-simulated.zip", "label": "inmet"},
+            {"path": "records/meadow-reach.csv", "label": "reach", "positions": "water_temp_c"},
+        ],
     }
     stations = [
         {
@@ -71,6 +82,7 @@ def _study(today: date) -> dict[str, object]:
         }
         for number, gauge in enumerate(basin.GAUGES)
     ]
+    stations[1]["reach"] = {"test_start": today - timedelta(days=1)}
     mid_seasons = (date(year, month, 15) for year in (today.year - 1, today.year) for month in (2, 5, 8, 11))
     return {
         "name": "demo",
@@ -78,7 +90,15 @@ def _study(today: date) -> dict[str, object]:
         "simulated": True,
         "timezone": basin.TIMEZONE,
         "stations": stations,
-        "models": ["persistence", "lstm", "xlstm", "air2stream", "ridge"],
+        "models": [
+            "persistence",
+            "lstm",
+            "xlstm",
+            {"model": "pinn_lstm", "pinn_epochs": 15, "hybrid_epochs": 4},
+            "air2stream",
+            "ridge",
+            "ensemble",
+        ],
         "grid": {"window": [10, 20], "learning_rate": [0.0005, 0.001], "batch_size": [32, 64]},
         "epochs": 12,
         "dates": [day for day in mid_seasons if day < today][-3:],

@@ -1,6 +1,7 @@
 """The models that a study can name. A new model is one module and one line here."""
 
 from rivertemp_pipeline.models.air2stream.forecaster import Air2stream
+from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.persistence import Persistence
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
 from rivertemp_pipeline.models.protocol import Forecaster
@@ -14,4 +15,5 @@ MODELS: dict[str, type[Forecaster]] = {
     "pinn_lstm": PinnLstm,
     "air2stream": Air2stream,
     "ridge": Ridge,
+    "ensemble": Ensemble,
 }

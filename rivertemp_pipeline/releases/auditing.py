@@ -15,7 +15,7 @@ from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.releases.replaying import follows_raw_files, is_scoring, replay
 
 # Another processor or library rounds differently. That is all that scoring feels of it, but training
-# takes another path, after which p-values and ranks may move freely and only the scores can be held to a limit.
+# takes another path, after which p-values and ranks may move freely: only the scores can be held to a limit.
 ROUNDING = 1e-5
 RETRAINED_C = 0.05
 

@@ -25,6 +25,8 @@ class Export:
         """One file at a time, each with the columns of all."""
         present = {name for path in self.paths for name in self.lake.require(path).facts["columns"]}
         columns = [name for name in self.table.columns if name in present]
+        if not self.paths and not self.lacking:
+            yield self.table.empty()
         for path in self.paths:
             yield self.lake.table(path).reindex(columns=columns)
 
@@ -57,4 +59,4 @@ def read_table(workspace: Workspace, name: str) -> pd.DataFrame:
     """A whole, up-to-date table, such as "daily", "predictions" or "metrics"."""
     export = find_table(workspace, name)
     export.require_whole()
-    return pd.concat(list(export.parts()) or [export.table.empty()], ignore_index=True)
+    return pd.concat(export.parts(), ignore_index=True)

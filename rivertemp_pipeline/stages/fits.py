@@ -74,7 +74,8 @@ def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str])
             for station, cut in _pool(usable, origin).items()
         ]
         settings = {
-            "model": model.model_dump(mode="json"),
+            # A task names its own point of the grid, so a wider grid trains only the new points.
+            "model": model.model_dump(mode="json", exclude={"grid"}),
             "origin": f"{origin:%Y-%m-%d}",
             "sites": {member.station: member.site for member in members},
         }

@@ -3,22 +3,26 @@
 from collections.abc import Collection, Sequence
 
 from rivertemp_pipeline.stages import (
+    catu,
     cleaning,
+    figures,
     fits,
     origins,
     predictions,
     raw,
+    reach,
     readiness,
     record_tables,
+    report,
     scores,
     tables,
     windows,
 )
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
-RECORDS = (raw, cleaning)
-FORECASTS = (origins, windows, readiness, fits, predictions, scores, tables)
-PUBLISHING = (record_tables,)
+RECORDS = (raw, cleaning, reach)
+FORECASTS = (origins, windows, readiness, fits, predictions, scores, tables, catu)
+PUBLISHING = (record_tables, figures)
 
 PHASES = {
     "prepare": "Collect, clean and split one station's records.",
@@ -31,7 +35,8 @@ PHASES = {
 
 def stages(workspace: Workspace) -> list[Stage]:
     modules = (*RECORDS, *(FORECASTS if workspace.study.models else ()), *PUBLISHING)
-    return [stage for module in modules for stage in module.stages(workspace)]
+    found = [stage for module in modules for stage in module.stages(workspace)]
+    return [*found, *report.stages(workspace, found)]
 
 
 def needed_for(graph: Sequence[Stage], names: Collection[str]) -> list[Stage]:
