@@ -1,4 +1,4 @@
-"""The orders of magnitude of the terms in a station's daily heat budget (Yangtze paper, equations 4 and 5)."""
+"""The orders of magnitude in a station's daily heat budget (Yangtze paper, equations 4 and 5)."""
 
 import pandas as pd
 

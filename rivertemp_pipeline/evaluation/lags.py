@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, SEASONS, season_of
-from rivertemp_pipeline.models.seasons import fit_normal, normal_at, year_fraction
+from rivertemp_pipeline.models.seasons import FEWEST_MONTHS, waves, year_fraction
 from rivertemp_pipeline.schemas import DISCHARGE, STATION, WATER, Column, Table
 
 LAGS_DAYS = (0, 1, 3, 7)
@@ -49,11 +49,16 @@ def lag_correlations(days: pd.DataFrame, southern: bool) -> pd.DataFrame:
 
 
 def _anomaly(values: pd.Series) -> pd.Series:
-    return values - normal_at(fit_normal(values), year_fraction(pd.DatetimeIndex(values.index)))
+    """Less the least-squares mean and harmonics. A record that misses whole seasons has no normal."""
+    dates, seen = pd.DatetimeIndex(values.index), values.notna().to_numpy()
+    if dates[seen].month.nunique() < FEWEST_MONTHS:
+        return values * np.nan
+    terms = np.column_stack([np.ones(len(dates)), waves(year_fraction(dates), harmonics=2)])
+    return pd.Series(values - terms @ np.linalg.lstsq(terms[seen], values[seen])[0])
 
 
 def _spearman(first: NDArray[np.float64], second: NDArray[np.float64]) -> tuple[float, float]:
-    """Of the raw values and of the anomalies. A constant series has neither: its anomaly is just the normal."""
+    """Of the raw values and of the anomalies. A constant series has neither."""
     if min(np.ptp(first[:, 0]), np.ptp(second[:, 0])) == 0:
         return np.nan, np.nan
     rho = np.corrcoef(pd.DataFrame(np.hstack([first, second])).rank().to_numpy(), rowvar=False)

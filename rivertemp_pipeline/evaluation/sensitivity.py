@@ -10,7 +10,7 @@ BASE_SETTING = {"window": 20, "learning_rate": 5e-4, "batch_size": 32}
 PERCENTILES = {"p10_c": 0.1, "p25_c": 0.25, "median_c": 0.5, "p75_c": 0.75, "p90_c": 0.9}
 
 SENSITIVITY = Table(
-    "sensitivity",
+    "hyperparameter_sensitivity",
     "The spread of a validation day's forecasts as one hyperparameter varies (Yangtze paper, Table 3).",
     {
         "level": PLACE["level"],

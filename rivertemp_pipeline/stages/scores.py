@@ -1,4 +1,4 @@
-"""The stages that read the predictions. Each takes one station at a time, so memory does not grow with them."""
+"""The stages that read the predictions. Each holds one station's at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

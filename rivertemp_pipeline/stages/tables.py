@@ -84,7 +84,8 @@ def _plan_derived(
 
 def _metrics(lake: Lake, starts: Mapping[str, pd.Timestamp], groups: Groups) -> Product:
     scores = (metrics.select(lake.table(path), origin=start) for path, start in starts.items())
-    return Product(metrics.metrics(pd.concat(scores, ignore_index=True), groups))
+    table = metrics.metrics(pd.concat(scores, ignore_index=True), groups)
+    return Product(table, facts={"test_rows": len(metrics.next_day(table, "study"))})
 
 
 def _backtests(lake: Lake, starts: Mapping[str, pd.Timestamp], groups: Groups) -> Product:

@@ -2,9 +2,10 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -21,6 +22,7 @@ MODEL_COLOURS = {"persistence": GREY} | dict(
     )
 )
 WIDTH_INCHES = 9.0
+MOST_ROWS = 100
 
 STYLE = {
     "axes.axisbelow": True,
@@ -73,10 +75,23 @@ def date_axis(axes: Axes, most_ticks: int = 8) -> None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
 
 
+def rows_height(count: int) -> float:
+    """The inches that a figure needs for this many named rows."""
+    return 1.2 + min(count * 0.26, 1.6 + min(count, MOST_ROWS) * 0.13)
+
+
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """Label the rows 0, 1, ... from the top down."""
-    axes.set_yticks(range(len(names)), [shorten(name) for name in names])
+    """Label the rows 0, 1, ... from the top down; of very many, only some."""
+    step = -(-len(names) // MOST_ROWS)
+    axes.set_yticks(range(0, len(names), step), [shorten(name) for name in names[::step]])
     axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
+    """One line above the axes. The labels are given outright, or one that starts with "_" would be dropped."""
+    if entries:
+        labels = [shorten(label, max(12, 120 // len(entries))) for label in entries]
+        figure.legend(entries.values(), labels, loc="upper left", ncols=len(entries), borderaxespad=0.2)
 
 
 def shorten(label: str, most: int = 32) -> str:
@@ -99,7 +114,7 @@ def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, byt
 
 
 def _lay_out(figure: Figure, simulated: bool) -> None:
-    """Once for both formats. It leaves a line at the top for a figure's legend, and one below for the stamp."""
+    """Once for both formats. It leaves a line above for a figure's legend, and one below for the stamp."""
     figure.set_dpi(130)
     line = 0.24 / figure.get_figheight()
     top = 1 - line * bool(figure.legends)

@@ -1,0 +1,139 @@
+"""A view is the part of a stored table that the report prints, and how it is laid out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+from markupsafe import Markup, escape
+
+from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
+from rivertemp_pipeline.publishing.report.cells import Stored
+
+MOST_ROWS = 500
+MOST_OPEN_ROWS = 20
+PLACE = "place"  # stands for the columns level, group and station
+
+UNITS = {"_c": "°C", "_pct": "%", "_wm2": "W/m²", "_m": "m"}
+WORDS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "mse": "MSE",
+    "r2": "R²",
+    "sd": "SD",
+    "7dadm": "7DADM",
+    "brier": "Brier",
+}
+HEADINGS = {
+    PLACE: "",
+    "p_value": "p",
+    "p_holm": "p (Holm)",
+    "lead": "Days ahead",
+    "lag_days": "Lag, days",
+    "coverage_80_pct": "In the 80 % interval, %",
+    "coverage_90_pct": "In the 90 % interval, %",
+    "width_80_c": "Width of the 80 % interval, °C",
+    "max_weekly_mean_c": "Warmest 7-day mean, °C",
+    "max_7dadm_c": "Warmest 7-day mean of maxima, °C",
+    "days_mean_above": "Days with mean above",
+    "days_max_above": "Days with maximum above",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    table: str
+    title: str = ""
+    where: Mapping[str, object] = field(default_factory=dict)  # a tuple allows any of its values
+    columns: str = ""  # their names, with spaces between; by default, all
+    across: str = ""  # keys whose values become headings, over the last of `columns`
+    note: str = ""  # by default, the table's description
+    order: str = ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    meaning: str = ""
+    numeric: bool = False
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A view, ready for the page. One that is too long has no rows, and the page says how to export it."""
+
+    table: str
+    title: str
+    note: str
+    headings: Sequence[Heading] = ()
+    rows: Sequence[Sequence[Markup]] = ()
+
+    @property
+    def open(self) -> bool:
+        return 0 < len(self.rows) <= MOST_OPEN_ROWS
+
+
+def heading(column: str) -> str:
+    if column in HEADINGS:
+        return HEADINGS[column]
+    ending = next((ending for ending in UNITS if column.endswith(ending)), "")
+    text = " ".join(WORDS.get(word, word) for word in column.removesuffix(ending).split("_"))
+    return text[0].upper() + text[1:] + (f", {UNITS[ending]}" if ending else "")
+
+
+def lay_out(view: View, stored: Stored) -> Grid | None:
+    """None where the study has nothing for this view."""
+    rows, across = stored.frame, view.across.split()
+    for name, value in view.where.items():
+        rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
+    wanted = view.columns.split() or list(rows.columns)
+    columns = [name for name in wanted if name == PLACE or _shows(rows[name])]
+    if rows.empty or (across and wanted[-1] not in columns):
+        return None
+    if PLACE in columns and rows["station"].nunique() == 1 and (rows["level"] == "station").any():
+        rows = rows[rows["level"] == "station"]  # its group and the study would only repeat it
+    rows = rows.sort_values(view.order.split(), kind="stable") if view.order else rows
+    title, note = view.title or heading(view.table), view.note or stored.table.description
+    labels = [name for name in columns[:-1] if name != PLACE] + ["level", "group", "station"] * (
+        PLACE in columns
+    )
+    if len(rows.drop_duplicates(labels) if across else rows) > MOST_ROWS:
+        return Grid(view.table, title, note)
+
+    cells = stored.cells(rows, [name for name in (*columns, *across) if name != PLACE])
+    if PLACE in columns:
+        cells[PLACE] = pd.Series(list(map(_place, rows["group"], rows["station"])), rows.index, dtype=object)
+    headings = [_heading(stored, name) for name in columns]
+    if not across:
+        return Grid(view.table, title, note, headings, cells[columns].to_numpy().tolist())
+    return Grid(view.table, title, note, *_spread_out(cells, columns, across, headings))
+
+
+def _shows(values: pd.Series) -> bool:
+    """An empty column is left out, as is a note that only repeats what the column `mode` says."""
+    return bool((values.dropna() != UPPER_BOUND).any() if values.name == "note" else values.notna().any())
+
+
+def _place(group: object, station: object) -> Markup:
+    if isinstance(station, str):
+        return escape(station)
+    return Markup("<b>{}</b>").format(group if isinstance(group, str) else "All stations")
+
+
+def _heading(stored: Stored, column: str) -> Heading:
+    if column == PLACE:
+        return Heading("")
+    about = stored.table.columns[column]
+    return Heading(heading(column), about.meaning, about.kind in ("number", "integer"))
+
+
+def _spread_out(
+    cells: pd.DataFrame, columns: list[str], across: list[str], headings: list[Heading]
+) -> tuple[list[Heading], list[list[Markup]]]:
+    lines: dict[tuple[Markup, ...], dict[str, Markup]] = {}
+    tops = [", ".join(cell.unescape() for cell in keys) for keys in cells[across].to_numpy()]
+    for (*labels, value), top in zip(cells[columns].to_numpy(), tops, strict=True):
+        lines.setdefault(tuple(labels), {})[top] = value
+    # The fullest line gives the order, since the first may lack some.
+    order = list(dict.fromkeys([*max(lines.values(), key=len), *tops]))
+    rows = [[*labels, *(values.get(top, Markup()) for top in order)] for labels, values in lines.items()]
+    return [*headings[:-1], *(Heading(top, headings[-1].meaning, True) for top in order)], rows
