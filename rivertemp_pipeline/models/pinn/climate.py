@@ -14,7 +14,6 @@ from rivertemp_pipeline.windows import fill
 
 SKEWED = (DISCHARGE, "precipitation_mm")
 HARMONICS = 1 + 2 * seasons.HARMONICS  # the mean, then a cosine and a sine for each wave
-FEWEST_MONTHS = 10  # that can teach the networks the seasons
 LARGEST_Z = 6.0
 
 
@@ -45,7 +44,6 @@ class Climate(nn.Module):
             nn.Buffer(torch.ones(len(inputs))) for _ in range(5)
         )
         self.harmonics = nn.Buffer(torch.zeros(HARMONICS, len(inputs)))
-        self.seasonal = nn.Buffer(torch.tensor(False))
 
     def learn(self, training: pd.DataFrame) -> None:
         values = training[self.inputs]
@@ -53,14 +51,13 @@ class Climate(nn.Module):
         squashed = pd.DataFrame(self._squash(torch.tensor(values.to_numpy(np.float32))).numpy())
         self.mean[:], self.std[:] = torch.tensor(squashed.mean().to_numpy()), _scale(squashed.std())
         self.step[:] = _scale(squashed.diff().std())
-        dates = pd.DatetimeIndex(values.index)
-        self.seasonal.fill_(dates[values[WATER].notna()].month.nunique() >= FEWEST_MONTHS)
-        for column, name in enumerate(self.inputs):
-            normal = seasons.fit_normal(values[name])
-            anomaly = values[name].to_numpy() - seasons.normal_at(normal, seasons.year_fraction(dates))
-            lagged, spread = np.nansum(anomaly[1:] * anomaly[:-1]), np.nansum(anomaly**2)
-            self.harmonics[:, column] = torch.tensor(normal)
-            self.memory[column] = max(lagged, 0.0) / (spread + 1e-9)
+        self.harmonics[:] = torch.tensor(
+            np.column_stack([seasons.fit_normal(values[name]) for name in values])
+        )
+        usual = self.normal(calendar(pd.DatetimeIndex(values.index), range(1), None)[:, 0])
+        anomaly = torch.tensor(values.to_numpy()) - usual
+        lagged, spread = (anomaly[1:] * anomaly[:-1]).nansum(0), anomaly.square().nansum(0)
+        self.memory[:] = lagged.relu() / (spread + 1e-9)
 
     def _squash(self, values: Tensor) -> Tensor:
         return torch.where(self.skewed, torch.asinh(values / self.knee), values)
@@ -74,6 +71,10 @@ class Climate(nn.Module):
 
     def normal(self, dates: Tensor) -> Tensor:
         return dates[..., :HARMONICS] @ self.harmonics
+
+    def season(self, dates: Tensor) -> Tensor:
+        """The time of year, or zeros if the record misses whole seasons and so cannot teach them."""
+        return dates[..., 1:3] * self.harmonics[1:, 0].any()
 
     def complete(self, days: Tensor, dates: Tensor) -> Tensor:
         """Across a long gap, water and discharge take the issue day's value, and the weather its normal."""

@@ -38,7 +38,10 @@ class Windows(NamedTuple):
 
 
 class Hybrid(nn.Module):
-    def __init__(self, inputs: Sequence[str], site: Mapping[str, Any], mean_c: float, seed: int) -> None:
+    def __init__(
+        self, inputs: Sequence[str], site: Mapping[str, Any], mean_c: float = 0, seed: int = 0
+    ) -> None:
+        """`mean_c`, the water's mean, and `seed` only set where training starts."""
         super().__init__()
         self.reach = reach_of(site)
         self.climate = Climate(inputs)
@@ -90,7 +93,7 @@ class Hybrid(nn.Module):
             (days[:, :-1, air] - water_c - self.climate.mean[air] + self.climate.mean[0])
             / (2 * self.climate.step[air]),
         ]
-        season = self.climate.seasonal * dates[:, :-1, 1:3]
+        season = self.climate.season(dates[:, :-1])
         parts = [self.climate.standardize(days[:, :-1]), changes[..., 1:], season]
         conditions = torch.cat([*parts, torch.stack(extras, dim=-1)], dim=-1)
 

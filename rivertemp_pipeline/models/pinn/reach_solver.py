@@ -181,7 +181,9 @@ def banded_sum(terms: Sequence[tuple[sparse.sparray, Matrix]]) -> Matrix:
 
 
 def initial_profile(model: ReachPinn, span: Span, sensors_m: Tensor) -> Tensor:
-    """Linear between the sensors that were read at the span's first time; level with the inlet if none."""
-    read = span.sensors_c[0].isfinite()
-    x_m, temp_c = np.r_[0.0, sensors_m[read]], np.r_[span.inlet_c[0], span.sensors_c[0, read]]
-    return torch.tensor(np.interp(model.x_m, x_m, temp_c))
+    """Linear between the sensors read in the span's first steps; level with the inlet if there are none."""
+    first_c = span.sensors_c[0].where(span.sensors_c[0].isfinite(), span.sensors_c[1])
+    read = first_c.isfinite()
+    return torch.tensor(
+        np.interp(model.x_m, np.r_[0.0, sensors_m[read]], np.r_[span.inlet_c[0], first_c[read]])
+    )

@@ -13,7 +13,7 @@ from rivertemp_pipeline.schemas import WEATHER
 
 
 def restore(fit: Fit, station: StationDays) -> Hybrid:
-    hybrid = Hybrid(fit.notes["inputs"], station.site, fit.notes["mean_c"], seed=0)
+    hybrid = Hybrid(fit.notes["inputs"], station.site)
     hybrid.load_state_dict({name: torch.tensor(values) for name, values in fit.arrays.items()})
     return hybrid.requires_grad_(False)
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import OneCycleLR
 
 from rivertemp_pipeline.models.pinn.climate import calendar, days_up_to
 from rivertemp_pipeline.models.pinn.hybrid import HISTORY, Hybrid, Windows
@@ -52,21 +53,31 @@ def steps_per_epoch(days: int, size: int) -> int:
     return max(math.ceil(days / size), FEWEST_STEPS)
 
 
+def phase_of(settings: "PinnLstm", lstm: bool) -> tuple[int, int, float]:
+    """The epochs, batch size and learning rate of the PINN alone, or of both networks."""
+    if lstm:
+        return settings.hybrid_epochs, settings.batch_size, settings.learning_rate
+    return settings.pinn_epochs, settings.batch_size * PINN_BATCHES, settings.learning_rate * PINN_RATE
+
+
+def parameter_groups(hybrid: Hybrid) -> list[dict[str, Any]]:
+    networks = [weight for weight in hybrid.parameters() if weight is not hybrid.coefficients.moved]
+    return [{"params": networks}, {"params": [hybrid.coefficients.moved], "weight_decay": 0.0}]
+
+
+def one_cycle(optimizer: torch.optim.AdamW, rate: float, steps: int) -> OneCycleLR:
+    return OneCycleLR(optimizer, [rate, rate * COEFFICIENT_RATE], steps, cycle_momentum=False)
+
+
 def train(
     hybrid: Hybrid, settings: "PinnLstm", training: Examples, lstm: bool, generator: torch.Generator
 ) -> Iterator[dict[str, float]]:
     """One phase. It yields each epoch's mean loss terms, in °C²."""
-    epochs, size, rate = settings.hybrid_epochs, settings.batch_size, settings.learning_rate
-    if not lstm:
-        epochs, size, rate = settings.pinn_epochs, size * PINN_BATCHES, rate * PINN_RATE
-    lambdas = {"pde": settings.pde_weight, "lstm": settings.lstm_weight, "data": settings.data_weight}
-    networks = [weight for weight in hybrid.parameters() if weight is not hybrid.coefficients.moved]
-    groups = [{"params": networks}, {"params": [hybrid.coefficients.moved], "weight_decay": 0.0}]
-    optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+    epochs, size, rate = phase_of(settings, lstm)
     days = len(training.observed_c) // 2
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, [rate, rate * COEFFICIENT_RATE], epochs * steps_per_epoch(days, size), cycle_momentum=False
-    )
+    lambdas = {"pde": settings.pde_weight, "lstm": settings.lstm_weight, "data": settings.data_weight}
+    optimizer = torch.optim.AdamW(parameter_groups(hybrid), weight_decay=settings.weight_decay, fused=True)
+    schedule = one_cycle(optimizer, rate, epochs * steps_per_epoch(days, size))
     for _ in range(epochs):
         totals: dict[str, float] = {}
         for rows in batches(days, size, generator):
@@ -82,14 +93,17 @@ def train(
         yield {name: total * hybrid.step_c.item() ** 2 for name, total in totals.items()}
 
 
-def fit(settings: "PinnLstm", history: StationDays) -> Fit:
-    """The schedule is fixed and the last epoch is kept, so the validation days choose nothing."""
+def untrained(settings: "PinnLstm", history: StationDays) -> tuple[Hybrid, Examples]:
     settings.check(history)
     days = training_days(history.days)
-    mean_c = float(days[WATER].mean())
-    hybrid = Hybrid(usable_inputs(days), history.site, mean_c, settings.seed)
+    hybrid = Hybrid(usable_inputs(days), history.site, float(days[WATER].mean()), settings.seed)
     hybrid.climate.learn(days)
-    training = examples(hybrid, history, usable_issue_days(days))
+    return hybrid, examples(hybrid, history, usable_issue_days(days))
+
+
+def fit(settings: "PinnLstm", history: StationDays) -> Fit:
+    """The schedule is fixed and the last epoch is kept, so the validation days choose nothing."""
+    hybrid, training = untrained(settings, history)
     generator = torch.Generator().manual_seed(settings.seed)
     losses = [
         {"phase": phase, **terms}
@@ -98,8 +112,7 @@ def fit(settings: "PinnLstm", history: StationDays) -> Fit:
     ]
     notes = {
         "inputs": hybrid.climate.inputs,
-        "mean_c": mean_c,
-        "floor_c": min(0.0, float(days[WATER].min())),
+        "floor_c": min(0.0, float(training.observed_c.min())),
         "losses": losses,
         "coefficients": hybrid.coefficients.described() if settings.physics else [],
     }

@@ -1,0 +1,162 @@
+"""The Catu model against its targets: python benchmarks/pinn.py ../shared/data [speed] [alaska] [reach] [exact]
+
+speed   the fit beside the same network, loss, batches and schedule written plainly, in CPU time
+alaska  test RMSE on alaska2, with and without physics
+reach   test RMSE on the real reach, from its raw files with no quality control
+exact   the closed-form solution, forwards and backwards
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn.functional import mse_loss
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.evaluation.reach import errors, reach_scores
+from rivertemp_pipeline.models.hindcast import hindcast
+from rivertemp_pipeline.models.pinn import equation, network, reconstruction, training
+from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
+from rivertemp_pipeline.models.pinn.hybrid import DAY_S, INSTANTS
+from rivertemp_pipeline.models.pinn.reach_settings import Reach
+from rivertemp_pipeline.models.protocol import Fit, StationDays
+from tests import reaches
+
+
+def temperature(hybrid, x_m, t_s, conditions):
+    """The PINN's change since the start of the day, in units of step_c, with one row for each point."""
+    fraction = t_s[:, None] / DAY_S
+    splines = network.splines(fraction) - network.splines(torch.zeros_like(fraction))
+    weights = hybrid.pinn.branch(conditions).unflatten(-1, (4, -1))
+    return (splines[:, :, None] * weights * hybrid.pinn.profiles(x_m[:, None])[:, None]).sum((1, 2))
+
+
+def plain_losses(hybrid, batch, observed_c, lstm):
+    """As a PINN is usually written: every collocation point goes through the network and torch.autograd."""
+    count, instants = len(observed_c), torch.tensor(INSTANTS).float() * DAY_S
+    grid = torch.meshgrid(instants, torch.arange(count).float(), hybrid.x_m, indexing="ij")
+    t_s, rows, x_m = (axis.flatten().clone() for axis in grid)
+    change = temperature(
+        hybrid, x_m.requires_grad_(), t_s.requires_grad_(), batch.conditions[rows.long(), -1]
+    )
+    temp = batch.water_c[rows.long(), -1] + hybrid.step_c * change
+    d_t, d_x = torch.autograd.grad(temp.sum(), [t_s, x_m], create_graph=True)
+    (d_xx,) = torch.autograd.grad(d_x.sum(), x_m, create_graph=True)
+    field = equation.Field(*(part.view_as(grid[0]) for part in (temp, d_t, d_x, d_xx)))
+
+    steps = (batch.conditions if lstm else batch.conditions[:, -1:]).flatten(0, 1)
+    estimates = temperature(hybrid, torch.zeros(len(steps)), torch.full((len(steps),), DAY_S), steps)
+    estimates, target = estimates.view(count, -1), (observed_c - batch.water_c[:, -1]) / hybrid.step_c
+    terms = {"pde": hybrid.pde_loss(field, batch), "data": mse_loss(estimates[:, -1], target)}
+    return terms | ({"lstm": mse_loss(hybrid.refine(estimates, batch.conditions), target)} if lstm else {})
+
+
+def plain_fit(settings, history):
+    hybrid, examples = training.untrained(settings, history)
+    generator, days = torch.Generator().manual_seed(settings.seed), len(examples.observed_c) // 2
+    for lstm in (False, True):
+        epochs, size, rate = training.phase_of(settings, lstm)
+        optimizer = torch.optim.AdamW(training.parameter_groups(hybrid), weight_decay=settings.weight_decay)
+        schedule = training.one_cycle(optimizer, rate, epochs * training.steps_per_epoch(days, size))
+        for _ in range(epochs):
+            for rows in training.batches(days, size, generator):
+                terms = plain_losses(hybrid, examples.windows.take(rows), examples.observed_c[rows], lstm)
+                optimizer.zero_grad()
+                sum(getattr(settings, f"{name}_weight") * term for name, term in terms.items()).backward()
+                optimizer.step()
+                schedule.step()
+    return {name: values.numpy() for name, values in hybrid.state_dict().items()}
+
+
+def alaska2(data):
+    folder = data / "rivers/alaska2"
+    for row in pd.read_csv(folder / "stations.csv", parse_dates=["test_start"]).itertuples():
+        daily = pd.read_csv(folder / f"{row.station}.csv", parse_dates=["date"])
+        days, site = windows.calendar_days(daily, "no_discharge"), {"latitude": row.latitude}
+        history = StationDays(row.station, windows.before(days, row.test_start), site)
+        yield history, StationDays(row.station, days, site), row.test_start
+
+
+def rmse(model, fit, station, origin):
+    rows = hindcast(model, [fit], station, origin)
+    squared = (rows["predicted_c"] - rows["observed_c"]) ** 2
+    return squared.groupby([rows["split"], rows["mode"], rows["lead"]]).mean() ** 0.5
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def speed(data):
+    model, ours_s, plain_s = PinnLstm(), 0.0, 0.0
+    for history, station, origin in alaska2(data):
+        PinnLstm(pinn_epochs=1, hybrid_epochs=1).fit({}, [history])  # loads what torch loads late
+        fit, ours = timed(model.fit, {}, [history])
+        arrays, plain = timed(plain_fit, model, history)
+        found = [
+            rmse(model, f, station, origin)["validation", "past", 1] for f in (fit, Fit(arrays, fit.notes))
+        ]
+        print(
+            f"{station.station}: ours {ours:.2f} s to {found[0]:.4f} °C, plain {plain:.2f} s to {found[1]:.4f} °C"
+        )
+        ours_s, plain_s = ours_s + ours, plain_s + plain
+    print(f"ratio {plain_s / ours_s:.2f} (target 2)")
+
+
+def alaska(data):
+    for physics in (True, False):
+        for seed in range(3):
+            model = PinnLstm(physics=physics, seed=seed)
+            scores = [rmse(model, model.fit({}, [seen]), *rest)["test"] for seen, *rest in alaska2(data)]
+            mean = (sum(scores) / len(scores)).unstack()[[1, 3, 7]].round(4)
+            print(f"physics {physics}, seed {seed}, leads 1, 3, 7:", mean.T.to_dict("list"))
+    print("target: 0.455 °C in past mode at lead 1")
+
+
+def reach(data):
+    water, weather = (
+        pd.read_csv(data / "reach" / name, index_col="time", parse_dates=True).tz_localize("UTC")
+        for name in ("water_temp_c.csv", "weather.csv")
+    )
+    rows, test_start = reaches.as_rows(water.rename(columns=float), weather), pd.Timestamp("2012-06-17")
+    fit, seconds = timed(reconstruction.fit, rows[rows["date"] < test_start], Reach())
+    print(pd.DataFrame(fit.notes["coefficients"]).round(3))
+    print(
+        reach_scores(errors(reconstruction.field(fit, rows, Reach(), test_start), rows, test_start)).round(4)
+    )
+    print(f"fitted in {seconds:.1f} s; target: 0.133 °C on the test days")
+
+
+def exact(_):
+    river = {"velocity": 0.1, "dispersion": 50, "loss": 2e-5, "length_m": 5000}
+    rows, described = (
+        reaches.as_rows(reaches.sensors([0], days=4, **river)),
+        Reach(**reaches.described(**river)),
+    )
+    field = reconstruction.field(reconstruction.fit(rows, described), rows, described, pd.Timestamp.max)
+    field = field.pivot(index="time", columns="position_m", values="water_temp_c").iloc[2 * 96 :]
+    truth = reaches.closed_form(
+        field.columns.to_numpy(), (field.index - reaches.START).total_seconds(), **river
+    )
+    print(f"no interior data: RMSE {np.sqrt(np.mean((field.to_numpy() - truth) ** 2)):.5f} °C (target 0.02)")
+    found = []
+    for seed in range(10):
+        water = reaches.sensors(np.linspace(0, 5000, 6), noise_c=0.05, seed=seed, **river)
+        learnt = reconstruction.fit(reaches.as_rows(water), Reach(length_m=5000)).notes["coefficients"]
+        found.append([learnt[0]["value"] / river["velocity"], learnt[1]["value"] / river["dispersion"]])
+    print(
+        "worst error of U and D_L in 10 draws: {:.1%} and {:.1%} (targets 5 % and 20 %)".format(
+            *np.abs(np.array(found) - 1).max(0)
+        )
+    )
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    parts = {part.__name__: part for part in (speed, alaska, reach, exact)}
+    for name in sys.argv[2:] or parts:
+        parts[name](Path(sys.argv[1]))
