@@ -67,7 +67,10 @@ def _study(today: date) -> dict[str, object]:
         "meadow": [
             "records/meadow.csv",
             {"path": "records/inmet-simulated.zip", "label": "inmet"},
-            {"path": "records/meadow-reach.csv", "label": "reach", "positions": "water_temp_c"},
+            {
+                "path": "records/meadow-reach.csv",
+                "label": "reach",
+            },
         ],
     }
     stations = [
