@@ -14,7 +14,7 @@ from rivertemp_pipeline.stages.exporting import read_table as export
 from rivertemp_pipeline.stages.making import materialize_all
 from rivertemp_pipeline.stages.survey import Survey
 
-__all__ = ["build", "export", "river", "rivertemp", "write_study"]
+__all__ = ["build", "export", "made", "river", "rivertemp", "write_study"]
 
 
 def river(days=500, seed=0, start="2019-01-01"):
@@ -53,3 +53,9 @@ def rivertemp(*arguments, **options):
     """Run the real command."""
     command = [str(Path(sys.executable).with_name("rivertemp")), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def made(workspace):
+    """The record of each file that the study has in its lake, by path."""
+    records = map(workspace.lake.record, workspace.lake.files(workspace.study.name))
+    return {record.path: record for record in records if record}

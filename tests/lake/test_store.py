@@ -1,0 +1,86 @@
+import hashlib
+import json
+import os
+
+import pytest
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake import versions
+from rivertemp_pipeline.lake.record import Provenance
+from rivertemp_pipeline.lake.store import Lake
+
+
+@pytest.fixture(params=["disk", "object store"])
+def lake(request, tmp_path):
+    return Lake(tmp_path if request.param == "disk" else f"memory://{tmp_path.name}")
+
+
+def test_a_file_is_on_record_with_what_made_it(lake):
+    lake.write("s/a.bin", b"abc", Provenance("daily", "x", {"s/in": "00"}, {"k": 1}, "code", "run"))
+    record = lake.require("s/a.bin")
+    assert record.sha256 == hashlib.sha256(b"abc").hexdigest()
+    assert (record.inputs, record.settings, record.run) == ({"s/in": "00"}, {"k": 1}, "run")
+    assert lake.read("s/a.bin") == b"abc"
+    assert list(lake.files("s")) == ["s/a.bin"]
+
+
+def test_a_revised_raw_file_lies_beside_the_old_one(lake):
+    first, second = (lake.keep(data, "../a b.csv", "here") for data in (b"1", b"2"))
+    assert [lake.read(record.path) for record in (first, second)] == [b"1", b"2"]
+    assert ".." not in first.path.split("/")
+    assert lake.keep(b"1", "../a b.csv", "elsewhere") == first
+
+
+def test_damage_that_leaves_the_time_stamp_is_refused_and_then_counts_as_stale(tmp_path):
+    lake = Lake(tmp_path)
+    lake.write("s/a.bin", b"abc", Provenance("daily"))
+    file = tmp_path / "s/a.bin"
+    stamp = file.stat().st_mtime_ns
+    file.write_bytes(b"abd")
+    os.utime(file, ns=(stamp, stamp))
+    with pytest.raises(RivertempError, match="damaged"):
+        lake.read("s/a.bin")
+    assert not lake.intact(lake.require("s/a.bin"))
+
+
+def test_a_pin_never_slides(lake):
+    lake.pin("s/pins/a.json", "2020-01-01")
+    lake.pin("s/pins/a.json", "2021-01-01")
+    assert lake.pinned("s/pins/a.json") == "2020-01-01"
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "format.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(RivertempError, match="format 99"):
+        Lake(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("edited", "stale"),
+    [
+        ("models.recurrent.xlstm", True),
+        ("windows", True),
+        ("stages.fits", True),
+        ("publishing.report.page", False),
+        ("models.ridge", False),
+        ("sources.formats.reader", False),
+    ],
+)
+def test_a_fits_code_version_follows_only_the_code_that_it_runs(monkeypatch, edited, stale):
+    def version():
+        modules = ("rivertemp_pipeline.stages.fits", "rivertemp_pipeline.models.recurrent.forecaster")
+        return versions.code_version.__wrapped__(*modules)
+
+    before, source = version(), versions._source
+    assert source(f"rivertemp_pipeline.{edited}")
+    monkeypatch.setattr(
+        versions, "_source", lambda name: source(name) + "#" * (name == f"rivertemp_pipeline.{edited}")
+    )
+    assert (version() != before) == stale
+
+
+def test_the_package_imports_itself_in_the_one_form_that_code_versions_follow():
+    lines = [
+        line.strip() for file in versions.PACKAGE.rglob("*.py") for line in file.read_text().splitlines()
+    ]
+    assert [line for line in lines if line.startswith(("import rivertemp_pipeline", "from ."))] == []

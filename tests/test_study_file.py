@@ -1,0 +1,89 @@
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.study import Study
+from rivertemp_pipeline.study_file import load_study
+
+
+def load(folder, text):
+    (folder / "study.yaml").write_text(text, encoding="utf-8")
+    return load_study(folder / "study.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name: a\nstations: [x]\nepoch: 3", "unknown key 'epoch'; did you mean 'epochs'"),
+        ("name: a\nstations: [{station: x, lattitude: 1}]", "station x: .*did you mean 'latitude'"),
+        ("name: a\nstations: [x]\ngrid: {windows: 3}", "grid: .*did you mean 'window'"),
+        ("name: a\nstations: [x]\nmodels: [LSTM]", "did you mean 'lstm'"),
+        ("name: a\nstations: [x]\nmodels: [lstm, lstm]", "'lstm' is listed twice"),
+        ("name: a\nstations: [x]\nmodels: [{name: ridge, model: lstm}]", "another model"),
+        ("name: a\nstations: [../x]", "unfit for a path"),
+        ("name: a\nstations: [x, X]", "listed twice"),
+        ("name: a\nstations: []", "stations"),
+        ("name: a", "stations: Field required"),
+        ("name: a\nname: b\nstations: [x]", "'name' is set twice"),
+        ("name: a\nstations: [x]\ntimezone: Mars/Olympus", "unknown time zone"),
+        ("name: a\nstations: [x]\ntest_start: 2020-02-30", "test_start"),
+        ("name: a\nstations: [x]\ntest_start: 0", "test_start"),
+        ("name: a\nstations: [x]\nrefit: each_date", "needs `dates`"),
+        ("name: a\nstations: [x]\nsources: [{kind: usg}]", "did you mean 'usgs'"),
+        ("name: a\nstations: nowhere.csv", "nowhere.csv cannot be read"),
+        ("name: [a", "not valid YAML"),
+        ("- a", "not a study"),
+        pytest.param("a: " + "[" * 5000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(RivertempError, match=message):
+        load(tmp_path, text)
+
+
+def test_a_gauge_number_keeps_its_leading_zero(tmp_path):
+    study = load(tmp_path, "name: a\nstations: [01426500, 14185000]")
+    assert list(study.by_station) == ["01426500", "14185000"]
+
+
+def test_accents_survive(tmp_path):
+    assert load(tmp_path, "name: a\ntitle: Rhône\nstations: [x]").title == "Rhône"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "station,group,latitude,test_start,usgs_site\nx,natural,-12.5,2019-10-25,01426500\ny,,,,\n",
+        "\ufeffOur gauges\r\n\r\nStation;Group;Latitude;Test Start;USGS site\r\nx;natural;-12,5;25/10/2019;01426500\r\n;;;;\r\ny;;;;\r\n",  # noqa: E501
+    ],
+    ids=["clean", "from a spreadsheet"],
+)
+def test_a_station_table_names_the_files_beside_it(tmp_path, table):
+    (tmp_path / "records").mkdir()
+    (tmp_path / "records/stations.csv").write_text(table, encoding="utf-8")
+    x, y = load(tmp_path, "name: a\nstations: records/stations.csv\ntest_start: 2018-01-01").stations
+    assert (x.group, x.latitude, x.test_start, x.labels) == (
+        "natural",
+        -12.5,
+        date(2019, 10, 25),
+        {"usgs_site": "01426500"},
+    )
+    assert (y.group, y.test_start) == (None, date(2018, 1, 1))
+    assert x.sources[0].path == tmp_path / "records/{station}.csv"
+
+
+def test_a_variant_overrides_the_studys_settings(tmp_path):
+    models = load(
+        tmp_path, "name: a\nstations: [x]\nepochs: 7\nmodels: [lstm, {name: long, model: lstm, epochs: 9}]"
+    ).models
+    assert {name: model.epochs for name, model in models.items()} == {"lstm": 7, "long": 9}
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parents[1].glob("assets/*.yaml")), ids=lambda file: file.name
+)
+def test_a_shipped_study_resolves_to_itself(file):
+    study = load_study(file)
+    assert Study.model_validate(study.resolved()).resolved() == study.resolved()
