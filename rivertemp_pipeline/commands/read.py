@@ -9,6 +9,8 @@ import typer
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rivertemp_pipeline.sources.formats.options import ReadOptions
 
 _ROWS_AT_A_TIME = 200_000
@@ -51,22 +53,31 @@ def read(
         member=member,
     )
     rows = read_file(_contents(file), str(file), options, as_written=not daily)
-    notes, zone = rows.attrs["notes"], timezone or rows.attrs["timezone"]
+    notes = rows.attrs["notes"]
     if daily:
-        from rivertemp_pipeline.cleaning.days import local_days
-
-        if "time" in rows and zone is None:
-            raise RivertempError(
-                f"{file} does not say in which time zone its station's days begin and end; "
-                "give it with --timezone, such as America/Bahia"
-            )
-        if "time" in rows and timezone is None:
-            notes = [*notes, f"days are those of {zone}, which the file implies; --timezone gives another"]
-        rows = local_days(rows, zone or "UTC")
+        if "time" in rows and not timezone and rows.attrs["timezone"]:
+            notes = [*notes, f"days are those of {rows.attrs['timezone']}; --timezone gives another zone"]
+        rows = _days(rows, file, timezone or rows.attrs["timezone"])
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     for start in range(0, max(1, len(rows)), _ROWS_AT_A_TIME):
         sys.stdout.write(to_csv(rows.iloc[start : start + _ROWS_AT_A_TIME], header=start == 0))
+
+
+def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFrame":
+    import pandas as pd
+
+    from rivertemp_pipeline.cleaning.days import local_days
+
+    if "time" in rows and timezone is None:
+        raise RivertempError(
+            f"{file} does not say in which time zone its station's days begin and end; "
+            "give it with --timezone, such as America/Bahia"
+        )
+    if "station" not in rows:
+        return local_days(rows, timezone)
+    days = pd.concat(local_days(own, timezone).assign(station=name) for name, own in rows.groupby("station"))
+    return days[["date", "station", *days.columns.drop(["date", "station"])]]
 
 
 def _contents(file: Path) -> bytes:

@@ -56,6 +56,8 @@ def members(
         chosen = _choose(sorted(files), name, pattern, station)
         limits.check_size(name, sum(files[path].file_size for path in chosen), "unpacks to")
         for path in chosen:
+            if files[path].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError(f"{path} has an unusual compression")  # whose output zipfile cannot bound
             with archive.open(files[path]) as stream:
                 yield path, stream.read(files[path].file_size)  # never more than the size that it declared
 
@@ -71,7 +73,8 @@ def _choose(paths: list[str], name: str, pattern: str | None, station: str | Non
         chosen = [p for p in chosen if pattern in (p, _base(p)) or glob.match(p) or glob.match(_base(p))]
         if not chosen:
             raise RivertempError(
-                f"{name} holds no file like '{pattern}', only {listed(paths)}; mend {setting('member', 'NAME')}"
+                f"{name} holds no file like '{pattern}', only {listed(paths)}; "
+                f"mend {setting('member', 'NAME')}"
             )
     if station:
         word = re.compile(rf"(?<![^\W_]){re.escape(station)}(?![^\W_])", re.I)

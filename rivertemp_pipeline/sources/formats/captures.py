@@ -1,4 +1,4 @@
-"""Captures of a serial monitor, where a sketch prints sentences such as `2024-05-01 10:00:00 Temp: 21.5 C`."""
+"""Captures of a serial monitor, with sentences such as `2024-05-01 10:00:00 Temp: 21.5 C`."""
 
 import re
 
@@ -68,7 +68,7 @@ def is_capture(text: bytes) -> bool:
 
 
 def grid_of_capture(text: bytes, name: str) -> Grid:
-    """A row for each stamp, with a column for each label. Date, time and readings may be on separate lines."""
+    """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
     headings: dict[str, None] = {}
     rows: list[tuple[str, str, dict[str, str]]] = []
     lines, day, clock = [], "", ""

@@ -11,7 +11,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import limits, numbers, workbooks
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.sources.formats.errors import quoted
-from rivertemp_pipeline.sources.formats.grids import Grid, sheet_under
+from rivertemp_pipeline.sources.formats.grids import Grid, plain, sheet_under
 from rivertemp_pipeline.sources.formats.stamps import AmbiguousOrder, parse_stamps
 
 
@@ -33,10 +33,10 @@ def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataF
 
     grid, header = max(rows, key=merit)
     sheet = sheet_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, [], {})
-    cells = pd.DataFrame(
-        {i: pd.array(column.fill_null(""), dtype="str") for i, column in enumerate(sheet.columns)},
-        sheet.lines,
-    ).apply(lambda column: column.str.strip().str.replace(r'^"([^"]*)"$', r"\1", regex=True))
+    columns = {
+        i: [_unquoted(cell or "") for cell in column.to_pylist()] for i, column in enumerate(sheet.columns)
+    }
+    cells = pd.DataFrame(columns, sheet.lines, dtype="str")
     cells = cells[(cells != "").any(axis=1) & ~cells[0].str.startswith(("#", "```"))]
     last = max(column for column, heading in enumerate(sheet.headings) if heading)
     if (slipped := (cells.iloc[:, last + 1 :] != "").any(axis=1)).any():
@@ -57,6 +57,11 @@ def _grids(data: bytes, name: str) -> list[Grid]:
     if data.startswith(workbooks.PARQUET):
         return [workbooks.grid_of_parquet(data, name)]
     return [grid_of_text(to_utf8(data, name), name)]
+
+
+def _unquoted(cell: str) -> str:
+    """Arrow leaves the quotes on a cell that follows a space; any others are the user's text."""
+    return plain(cell) if re.fullmatch(r'\s+"[^"]*"\s*', cell) else plain(f"<{cell.strip()}>")[1:-1]
 
 
 def _snake(heading: str) -> str:

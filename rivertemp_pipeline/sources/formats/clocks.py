@@ -1,4 +1,4 @@
-"""From what a file's clock showed to UTC or a local day, and the signs of a logger's clock that was never set."""
+"""From what a file's clock showed to UTC or a local day, and the signs of a clock that was never set."""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ _POWER_ON_DAYS = np.array(["1970-01-01", "2000-01-01"], dtype="datetime64[D]")
 
 
 def unset_clock(sheet: Sheet, wall: Times, has_uptime: bool, has_faults: bool) -> NDArray[np.bool_]:
-    """The rows stamped by a clock that was never set. A file of nothing else is refused, unless it marks them."""
+    """The rows stamped by a clock never set. A file of nothing else is refused, unless it marks faults."""
     early = wall.view(np.int64) < _FIRST_ARDUINO.astype(np.int64)
     first = wall[:1000][~np.isnat(wall[:1000])]
     from_power_on = early.any() and any(((wall >= day) & (wall < day + 1)).any() for day in _POWER_ON_DAYS)
@@ -27,8 +27,8 @@ def unset_clock(sheet: Sheet, wall: Times, has_uptime: bool, has_faults: bool) -
     if not has_faults and (stuck or (unset and not (wall >= _FIRST_ARDUINO).any())):
         raise RivertempError(
             f"{sheet.name}: the logger's clock was never set or had stopped (its stamps "
-            f"{'all read' if stuck else 'begin at'} {pd.Timestamp(np.nanmin(wall))}), so the readings cannot be "
-            "dated; set the clock, check its battery and log again"
+            f"{'all read' if stuck else 'begin at'} {pd.Timestamp(np.nanmin(wall))}), so the readings "
+            "cannot be dated; set the clock, check its battery and log again"
         )
     return early & bool(unset)
 
@@ -63,8 +63,8 @@ def _skipped_hour(sheet: Sheet, row: int, wall: Times, zone: str) -> RivertempEr
     before = (stamp - pd.Timedelta(days=1)).tz_localize(zone).utcoffset() or pd.Timedelta(0)
     fixed = f"Etc/GMT{-round(before.total_seconds() / 3600):+}"
     return RivertempError(
-        f"{sheet.place(row)}: {stamp} never came in {zone}, where clocks went forward, so this clock does not "
-        f"follow daylight saving; give its fixed offset, such as {setting('timezone', fixed)}"
+        f"{sheet.place(row)}: {stamp} never came in {zone}, where clocks went forward, so this clock does "
+        f"not follow daylight saving; give its fixed offset, such as {setting('timezone', fixed)}"
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import VARIABLES, WATER
+from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER
 from rivertemp_pipeline.sources.formats.errors import (
     UnrecognisedError,
     listed,
@@ -17,7 +17,14 @@ from rivertemp_pipeline.sources.formats.errors import (
     quoted,
 )
 from rivertemp_pipeline.sources.formats.grids import Sheet
-from rivertemp_pipeline.sources.formats.headings import BARE, EXACT, USUAL, Meaning, meaning_of
+from rivertemp_pipeline.sources.formats.headings import (
+    BARE,
+    EXACT,
+    USUAL,
+    Meaning,
+    could_be_water,
+    meaning_of,
+)
 from rivertemp_pipeline.sources.formats.numbers import is_number
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.units import Unit, fold, split_unit, unit_named, units_of
@@ -26,14 +33,16 @@ Meanings = dict[int, Meaning]
 Vocabulary = Callable[[str], Meaning | None]
 MAPPED = EXACT - 1  # what the user says outranks any heading
 _DISTANCE = re.compile(r"(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", re.I)
-_WEATHER_ONLY = {"precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
+_WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
 
 
 def recognise(sheet: Sheet, options: ReadOptions, vocabulary: Vocabulary = meaning_of) -> Meanings:
     found = {column: _in_context(sheet, column, vocabulary) for column in range(len(sheet.columns))}
     meanings = {column: meaning for column, meaning in found.items() if meaning}
     for heading, kind in options.columns.items():
-        for column in _columns_called(sheet, heading):
+        if not (columns := _columns_called(sheet, heading)):
+            sheet.notes.append(f"the setting `columns` names {quoted(heading)}, which is not a heading here")
+        for column in columns:
             unit = split_unit(fold(heading), kind)[0] if kind in VARIABLES else None
             known = meanings.get(column)
             unit = unit or (known.unit if known and known.kind == kind else None)
@@ -84,8 +93,8 @@ def _cells_without_heading(sheet: Sheet, meanings: Meanings) -> None:
         elif sheet.separator == ",":
             row = int(np.argmax(sheet.columns[column].is_valid().to_numpy()))
             raise RivertempError(
-                f"{sheet.place(row)} has more cells than there are headings; quote a number that has a comma in "
-                f"it, or add the heading, or pass the cell over with "
+                f"{sheet.place(row)} has more cells than there are headings; quote a number that has a comma "
+                f"in it, or add the heading, or pass the cell over with "
                 f"{pair_setting('columns', f'column {column + 1}', IGNORE)}"
             )
 
@@ -117,7 +126,7 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
     for column, meaning in sorted(measured.items()):
         rivals[meaning.kind].append(column)
     chosen = {
-        column: _with_unit(sheet, column, measured[column], options)
+        column: _with_unit(sheet, column, measured[column], sub_daily, options)
         for columns in rivals.values()
         for column in _best(sheet, columns, measured, sub_daily)
     }
@@ -131,16 +140,15 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
 
 def _unnamed_water(sheet: Sheet, unknown: list[int], sub_daily: bool, alone: bool) -> Meanings:
     named = [column for column in unknown if sheet.headings[column]]
-    distances = [distance_of(sheet.headings[column]) for column in named]
     # Long whole numbers are the codes of stations, and recent ones are years.
     codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", sheet.headings[column]) for column in named)
-    if alone and len(named) > 1 and None not in distances and not codes:
+    if alone and len(named) > 1 and _along(sheet, named) and not codes:
         sheet.notes.append("the headings are read as metres downstream, and the cells as water temperature")
         return {column: Meaning(WATER, None, USUAL, sheet.headings[column]) for column in named}
     probes = [
         column
         for column in (unknown if sub_daily else ())
-        if not re.search("(?i)temp", sheet.headings[column]) and is_ds18b20(sheet.sample(column))
+        if could_be_water(sheet.headings[column]) and is_ds18b20(sheet.sample(column))
     ]
     if probes:
         sheet.notes.append(f"read as water temperature from a DS18B20: {listed(map(sheet.label, probes))}")
@@ -152,12 +160,16 @@ def _best(sheet: Sheet, columns: list[int], measured: Meanings, sub_daily: bool)
     best = [column for column in columns if measured[column].doubt == least]
     variable = measured[best[0]].kind
     # The same quantity in two units is read once, in ours if it is there.
-    ours = {measured[column].rest for column in best if (u := measured[column].unit) and u.scale == 1}
-    best = [c for c in best if not (u := measured[c].unit) or u.scale == 1 or measured[c].rest not in ours]
-    if len(best) > 1 and not (variable == WATER and (sub_daily or (least <= USUAL and _along(sheet, best)))):
+    converted = {column for column in best if (unit := measured[column].unit) and not unit.is_ours}
+    ours = {measured[column].rest for column in best if column not in converted}
+    best = [column for column in best if column not in converted or measured[column].rest not in ours]
+    are_probes = variable == WATER and (sub_daily or least == MAPPED or _along(sheet, best))
+    if len(best) > 1 and not are_probes:
+        heading = sheet.headings[best[0]]
+        label = heading if sheet.headings.count(heading) == 1 else f"column {best[0] + 1}"
         raise RivertempError(
             f"{sheet.name}: {listed(map(sheet.label, best))} could each be {variable}; choose one with "
-            f"{pair_setting('columns', _unique_label(sheet, best[0]), variable)}"
+            f"{pair_setting('columns', label, variable)}"
         )
     return best
 
@@ -166,31 +178,30 @@ def _along(sheet: Sheet, columns: list[int]) -> bool:
     return all(distance_of(sheet.headings[column]) is not None for column in columns)
 
 
-def _unique_label(sheet: Sheet, column: int) -> str:
-    return (
-        sheet.label(column) if sheet.headings.count(sheet.headings[column]) == 1 else f"column {column + 1}"
-    )
-
-
 def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings) -> Meanings:
     """A temperature that does not say of what is the water's, unless the file looks like weather."""
     others = {meaning.kind for column, meaning in chosen.items() if column not in bare}
     if WATER in others:
         return {column: meaning for column, meaning in chosen.items() if column not in bare}
-    if others & _WEATHER_ONLY and "air_temp_c" not in others:
+    beside_the_air = AIR in others and any(chosen[column].kind == WATER for column in bare)
+    if others & _WEATHER and not beside_the_air:
+        water = chosen[bare[0]].kind
         raise RivertempError(
-            f"{sheet.name}: {quoted(sheet.label(bare[0]))} could be the air's temperature or the water's; "
-            f"say which, air_temp_c or water_temp_c, with {pair_setting('columns', sheet.label(bare[0]), WATER)}"
+            f"{sheet.name}: {listed(map(sheet.label, bare))} could be the temperature of the air or of the "
+            f"water; say which, {water.replace('water', 'air')} or {water}, with "
+            f"{pair_setting('columns', sheet.label(bare[0]), water)}"
         )
     sheet.notes.append(f"read as the water's temperature, not the air's: {listed(map(sheet.label, bare))}")
     return chosen
 
 
-def _with_unit(sheet: Sheet, column: int, meaning: Meaning, options: ReadOptions) -> Meaning:
+def _with_unit(sheet: Sheet, column: int, meaning: Meaning, sub_daily: bool, options: ReadOptions) -> Meaning:
     stated = options.units.get(meaning.kind)
     for heading, text in options.units.items():
         stated = text if column in _columns_called(sheet, heading) else stated
     unit: Unit | None = unit_named(stated, meaning.kind) if stated else meaning.unit
+    if unit and np.isnan(unit.scale) and not sub_daily:  # a day's MJ/m² needs no "per day"
+        unit = unit_named(f"{unit.name}/d", meaning.kind) or unit
     if (stated and not unit) or (unit and np.isnan(unit.scale)):
         known = [each.name for each in units_of(meaning.kind)]
         raise RivertempError(
@@ -203,9 +214,10 @@ def _with_unit(sheet: Sheet, column: int, meaning: Meaning, options: ReadOptions
 
 def unrecognised(sheet: Sheet, cause: str, unknown: list[int]) -> UnrecognisedError:
     labels = [sheet.label(column) for column in range(len(sheet.columns)) if sheet.sample(column, 3)]
+    keys = {column: json.dumps(sheet.label(column)[:200], ensure_ascii=False) for column in unknown[:40]}
     mapping = "".join(
-        f"\n  {json.dumps(sheet.label(column)[:200], ensure_ascii=False)}: {IGNORE}  # e.g. {quoted(cells[0])}"
-        for column in unknown[:40]
+        f"\n  {key}: {IGNORE}  # e.g. {quoted(cells[0])}"
+        for column, key in keys.items()
         if (cells := sheet.sample(column, 3))
     )
     return UnrecognisedError(

@@ -1,6 +1,7 @@
 """A file's cells as text, before anything is known of their meaning: the shape that every format shares."""
 
 import itertools
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -69,9 +70,18 @@ class Sheet:
             self.lines = self.lines[rows]
 
 
+def plain(text: str) -> str:
+    """Without padding or no-break spaces, and with each accent joined to its letter, which macOS splits."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ").strip(_PADDING)
+
+
 def _stripped(cell: pa.Scalar) -> str:
     value = cell.as_py()
-    return "" if pd.isna(value) else str(value).strip(_PADDING)
+    return "" if pd.isna(value) else plain(str(value))
+
+
+def mostly(cells: list[str], test: Callable[[str], object], share: float = 0.5) -> bool:
+    return sum(1 for cell in cells if test(cell)) > share * len(cells)
 
 
 def as_array(cells: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
@@ -110,10 +120,11 @@ def grid_of_rows(name: str, rows: list[list[str]], lines: Sequence[int] | None =
 
 def distinct(cells: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
     """Each spelling once ("" for an empty cell) and each cell's index among them: parse few, then spread."""
-    encoded = pc.dictionary_encode(cells)
+    encoded = pc.dictionary_encode(cells if pa.types.is_dictionary(cells.type) else cells.cast(pa.string()))
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
-    texts = pc.utf8_trim(encoded.dictionary.cast(pa.string()), _PADDING)
+    texts = pc.utf8_trim(encoded.dictionary, _PADDING)
+    texts = pc.replace_substring_regex(texts, "[\xa0\u202f]", " ")
     if not encoded.null_count:
         return texts, encoded.indices.to_numpy()
     return pa.concat_arrays([texts, pa.array([""])]), encoded.indices.fill_null(len(texts)).to_numpy()

@@ -5,9 +5,9 @@ import re
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
-from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
-from rivertemp_pipeline.sources.formats.grids import Expected, Grid, Sheet, sheet_under
-from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed
+from rivertemp_pipeline.sources.formats.grids import Expected, Grid, Sheet, mostly, sheet_under
+from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of, role_of
 from rivertemp_pipeline.sources.formats.numbers import is_number
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.stamps import CLOCK, looks_like_date
@@ -28,8 +28,9 @@ def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
     headings, above = grid.head[header], grid.head[:header] + below
     sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
-    if not len(sheet.lines) and any(meaning_of(heading) for heading in sheet.headings):
-        raise RivertempError(f"{grid.name} has headings and no rows below them; export it again")
+    if not len(sheet.lines):
+        kind = RivertempError if any(map(role_of, headings)) and len(headings) > 1 else UnrecognisedError
+        raise kind(f"{grid.name} has no rows of data below its headings, {listed(headings)}; export it again")
     _name_split_clock(sheet)
     return sheet
 
@@ -57,18 +58,16 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
-    """The row with a heading for time and the most headings that we know; else the last words above the data."""
+    """The row with a heading for time and the most known headings; else the last words above the data."""
     mapped = {fold(heading): kind for heading, kind in options.columns.items()}
-    best, most = None, (0, 0)
+    best, most = None, (0, 1)
     for index, row in enumerate(head):
-        if best is not None and index > best + 20:
-            break
         words = [cell for cell in row if cell and not is_number(cell) and not cell[:2].isdigit()]
-        kinds = [mapped.get(fold(cell)) or (m.kind if (m := meaning_of(cell)) else None) for cell in words]
-        merit = (sum(kind is not None for kind in kinds), sum(map(bool, row)))
-        timed = not _TIME_ROLES.isdisjoint(kinds)
-        if timed and merit > most and merit[1] > 1 and not any(map(looks_like_date, row)):
-            best, most = index, merit
+        roles = ((mapped and mapped.get(fold(cell))) or role_of(cell) for cell in words)
+        if any(role in _TIME_ROLES for role in roles) and not any(map(looks_like_date, row)):
+            known = sum(fold(cell) in mapped or meaning_of(cell) is not None for cell in words)
+            if (filled := sum(map(bool, row))) > 1 and (known, filled) > most:
+                best, most = index, (known, filled)
     if best is not None:
         return best
     data = [index for index, row in enumerate(head) if _is_data(row)]
@@ -85,25 +84,23 @@ def _positional_headings(sheet: Sheet) -> list[str]:
     width = len(sheet.columns)
     patterns = (r"(19|20)\d\d", r"0?[1-9]|1[0-2]", r"[0-3]?\d", r"[0-2]?\d", r"[0-5]?\d", r"[0-5]?\d")
     fits = (
-        all(re.fullmatch(pattern, cell) for cell in sheet.sample(column))
+        mostly(sheet.sample(column), re.compile(pattern).fullmatch, 0.9)
         for column, pattern in enumerate(patterns[: width - 1])
     )
     parts = len(list(itertools.takewhile(bool, fits)))
-    days = [tuple(sheet.row(row)[:3]) for row in range(min(50, len(sheet.lines)))]
-    if parts >= 3 and width == 6 and len(set(days)) == len(days):
+    days = [day for row in range(min(50, len(sheet.lines))) if all(day := tuple(sheet.row(row)[:3]))]
+    filled = [column for column in range(width) if sheet.sample(column, 3)]
+    if parts >= 3 and filled == list(range(6)) and len(set(days)) == len(days):
         sheet.notes.append("read as air2stream's format: year, month, day, air, water, discharge")
-        return [*PARTS[:3], AIR, WATER, DISCHARGE]
+        return [*PARTS[:3], AIR, WATER, DISCHARGE, *[""] * (width - 6)]
     known = PARTS[: parts if parts >= 5 else 3 if parts >= 3 else 0]
     return [*known, *[""] * (width - len(known))]
 
 
 def _name_split_clock(sheet: Sheet) -> None:
     """One heading, such as `timestamp`, may stand over a date and a clock time in two cells."""
-    for column, heading in enumerate(sheet.headings[:-1]):
-        meaning, following = meaning_of(heading), meaning_of(sheet.headings[column + 1])
-        split = meaning and meaning.kind == "stamp" and not sheet.headings[-1] and sheet.headings[column + 1]
-        if split and not (following and following.kind in ("stamp", "hour")):
-            cells = sheet.sample(column + 1, 9)
-            if cells and all(map(CLOCK.fullmatch, cells)):
-                sheet.insert_heading(column + 1, "time")
-                return
+    for column, (heading, following) in enumerate(itertools.pairwise(sheet.headings)):
+        is_short = following and not sheet.headings[-1] and role_of(following) not in ("stamp", "hour")
+        if is_short and role_of(heading) == "stamp" and mostly(sheet.sample(column + 1, 9), CLOCK.fullmatch):
+            sheet.insert_heading(column + 1, "time")
+            return

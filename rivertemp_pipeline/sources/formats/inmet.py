@@ -4,6 +4,7 @@ Columns are chosen by their full name, since a loose match would take the statio
 """
 
 import re
+import unicodedata
 from dataclasses import replace
 
 import pandas as pd
@@ -34,8 +35,10 @@ _HOURLY = {
 }
 _DAILY = {
     AIR: "TEMPERATURA MEDIA COMPENSADA, DIARIA(°C)|TEMPERATURA MEDIA, DIARIA(°C)|Temp Comp Media",
-    "air_temp_max_c": "TEMPERATURA MAXIMA, DIARIA(°C)|Temp. Max. [Diaria] (h)|Temp. Max. [Diaria] (C)|TempMaxima",
-    "air_temp_min_c": "TEMPERATURA MINIMA, DIARIA(°C)|Temp. Min. [Diaria] (h)|Temp. Min. [Diaria] (C)|TempMinima",
+    "air_temp_max_c": "TEMPERATURA MAXIMA, DIARIA(°C)|TempMaxima"
+    "|Temp. Max. [Diaria] (h)|Temp. Max. [Diaria] (C)",
+    "air_temp_min_c": "TEMPERATURA MINIMA, DIARIA(°C)|TempMinima"
+    "|Temp. Min. [Diaria] (h)|Temp. Min. [Diaria] (C)",
     "dew_point_c": "TEMPERATURA DO PONTO DE ORVALHO MEDIA DIARIA(°C)",
     "humidity_pct": "UMIDADE RELATIVA DO AR, MEDIA DIARIA(%)|Umidade Relativa Media",
     "wind_speed_ms": "VENTO, VELOCIDADE MEDIA DIARIA(m/s)|Velocidade do Vento Media",
@@ -64,7 +67,7 @@ _STATES_BY_ZONE = {
 
 def _key(heading: str) -> str:
     """Only the consonants that no encoding damages: INMET itself has written `ESTAC?O` for `ESTAÇÃO`."""
-    heading = re.sub(r"\(AUT\)|Ã[^\x00-\x7f]", "", heading[:200])
+    heading = re.sub(r"(?i)\(AUT\)", "", unicodedata.normalize("NFC", heading[:200]))
     return re.sub("[^bdfghj-np-tv-z]", "", fold(re.sub(r"[^\x00-\x7f]", "", heading)))
 
 
@@ -75,36 +78,38 @@ def _by_key(names: dict[str, str]) -> dict[str, str]:
 
 
 _HOURLY_KEYS, _DAILY_KEYS = _by_key(_HOURLY), _by_key(_DAILY)
+_FUSED = _key("VelocidadeVentoInsolacao")  # the old BDMEP forgot the separator between these two names
 
 
 def _is_utc_hour(sheet: Sheet) -> bool:
     """Whether the file has one of INMET's hour columns. In the old BDMEP only the hours themselves tell."""
     words = [fold(heading) for heading in sheet.headings]
     if {"estacao", "data", "hora"} <= set(words):
-        return {cell.zfill(4) for cell in sheet.sample(words.index("hora"))} - {
-            "0000",
-            "1200",
-            "1800",
-        } == set()
+        return all(cell.zfill(4) in ("0000", "1200", "1800") for cell in sheet.sample(words.index("hora")))
     return "hora utc" in words or ("hora medicao" in words and "data medicao" in words)
 
 
 def is_inmet(sheet: Sheet) -> bool:
     known = [heading for heading in sheet.headings if _key(heading) in _HOURLY_KEYS | _DAILY_KEYS]
-    if any(", " in heading for heading in known) or any(", MENSAL" in heading for heading in sheet.headings):
+    if _is_monthly(sheet) or any(
+        re.search("(?i)[, ] ?(diari|horari)[ao] ?\\(|^radiacao gl", h) for h in known
+    ):
         return True
-    # Short names such as `Chuva (mm)` are anybody's, so a table with others beside them is not INMET's.
-    own = any(re.search(r"Ins\.|\[|Comp|Bulbo|Piche|[a-z]M[ai]", heading) for heading in known)
-    return (
-        bool(known) and _is_utc_hour(sheet) and (own or any("BDMEP" in "".join(row) for row in sheet.above))
-    )
+    # Short names such as `Chuva (mm)` are anybody's, and such a table is read by the usual rules.
+    own = any(re.search(r"(?i)ins\b|\[|comp|bulbo|piche|tempm|hora ant|\(aut", heading) for heading in known)
+    from_bdmep = any("BDMEP" in "".join(row) for row in sheet.above)
+    return bool(known) and (own or from_bdmep) and _is_utc_hour(sheet)
+
+
+def _is_monthly(sheet: Sheet) -> bool:
+    return any(", MENSAL" in heading.upper() for heading in sheet.headings)
 
 
 def read_inmet(sheet: Sheet, options: ReadOptions, as_written: bool) -> Record:
-    if any(", MENSAL" in heading.upper() for heading in sheet.headings):
+    if _is_monthly(sheet):
         raise coarse(sheet.name)
-    if "VelocidadeVentoInsolacao" in sheet.headings:  # two names whose separator is missing
-        column = sheet.headings.index("VelocidadeVentoInsolacao")
+    if _FUSED in (keys := list(map(_key, sheet.headings))):
+        column = keys.index(_FUSED)
         sheet.headings[column] = "Insolacao"
         sheet.insert_heading(column, "VelocidadeVento")
     code, zone = _station(sheet)
@@ -116,16 +121,11 @@ def read_inmet(sheet: Sheet, options: ReadOptions, as_written: bool) -> Record:
         options = options.model_copy(update={"day_first": True})
 
     hourly, daily = _read(sheet, _HOURLY_KEYS, options), _read(sheet, _DAILY_KEYS, options)
-    record = (
-        hourly or daily or read_table(sheet, recognise(sheet, options, lambda h: _meaning(h, {})), options)
-    )
+    if not (record := hourly or daily):
+        return read_table(sheet, recognise(sheet, options), options)
     if record.frame.empty:
         return record
-    frames = inmet_days.arrange(
-        hourly.frame if hourly else None,
-        daily.frame if daily else None if hourly else record.frame,
-        as_written,
-    )
+    frames = inmet_days.arrange(hourly.frame if hourly else None, daily.frame if daily else None, as_written)
     frame = pd.concat(frames, ignore_index=True)
     if code and "station" not in frame:
         frame["station"] = code
@@ -138,8 +138,9 @@ def _meaning(heading: str, keys: dict[str, str]) -> Meaning | None:
         return Meaning(variable, unit_named(_UNITS.get(variable, VARIABLES[variable].unit), variable), EXACT)
     # People paste their river's columns beside the weather.
     meaning = meaning_of(heading)
-    river = meaning and meaning.kind in (WATER, DISCHARGE) and meaning.doubt != BARE
-    return meaning if meaning and (river or meaning.kind not in VARIABLES) else None
+    if meaning is None or meaning.kind not in VARIABLES or meaning.doubt == EXACT:
+        return meaning
+    return meaning if meaning.kind in (WATER, DISCHARGE) and meaning.doubt != BARE else None
 
 
 def _read(sheet: Sheet, keys: dict[str, str], options: ReadOptions) -> Record | None:

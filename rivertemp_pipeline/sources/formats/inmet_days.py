@@ -41,7 +41,7 @@ def _by_date(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _automatic(hourly: pd.DataFrame) -> list[pd.DataFrame]:
-    """What covers the hour before its stamp moves to the middle of that hour, so midnight's goes to its own day."""
+    """What covers the hour before its stamp moves to mid-hour, so that midnight's goes to the right day."""
     covering = [name for name in _OVER_THE_HOUR_BEFORE if name in hourly]
     instant = [name for name in VARIABLES if name in hourly and name not in covering]
     hours = hourly.drop(columns=instant)

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict
+from pydantic import AfterValidator, ConfigDict, Field
 
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.settings import Settings, TimeZone, unknown
@@ -18,13 +18,16 @@ def _meaning(name: str) -> str:
     return name
 
 
+Meant = Annotated[str, AfterValidator(_meaning)]
+
+
 class ReadOptions(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     timezone: TimeZone | None = None  # of clock times that state no zone themselves
     station: str | None = None  # which station to take from a file of many
-    columns: dict[str, Annotated[str, AfterValidator(_meaning)]] = {}  # heading: variable or role
-    units: dict[str, str] = {}  # heading or variable: unit
+    columns: dict[str, Meant] = Field(default_factory=dict)  # heading: variable or role
+    units: dict[str, str] = Field(default_factory=dict)  # heading or variable: unit
     day_first: bool | None = None
     first_day: dt.date | None = None  # of a capture that has clock times and no dates
     decimal: Literal[".", ","] | None = None

@@ -53,8 +53,8 @@ def read_file(data: bytes, name: str, options: ReadOptions, *, as_written: bool 
         record = _read(data, name, options, as_written)
     if record.frame.empty:
         raise RivertempError(
-            f"{name} has no rows for station '{options.station}', only for {listed(sorted(set(record.stations)))}; "
-            f"choose with {setting('station', 'NAME')}"
+            f"{name} has no rows for station '{options.station}', only for "
+            f"{listed(sorted(set(record.stations)))}; choose with {setting('station', 'NAME')}"
         )
     record.frame.attrs = {"notes": list(dict.fromkeys(record.notes)), "timezone": record.timezone}
     return record.frame

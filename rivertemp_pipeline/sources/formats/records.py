@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES, WATER
+from rivertemp_pipeline.sources.formats.grids import plain
 
 KEYS = ("time", "date", "station", "probe", "position_m")
 REPEATED = "repeated_stamp"
@@ -25,7 +26,7 @@ class Record:
 
 def station_key(name: str) -> str:
     """A spreadsheet drops the zeros of USGS-01408000, and people drop the prefix."""
-    return name.strip().casefold().removeprefix("usgs-").lstrip("0")
+    return plain(name).casefold().removeprefix("usgs-").lstrip("0")
 
 
 def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = "") -> pd.DataFrame:

@@ -25,8 +25,8 @@ _MONTHS = {
 } | {"dec": 12, "dez": 12}
 _WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b")
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
-_AFTER_HOUR = re.compile(r"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(.*)", re.I)
-CLOCK = re.compile(r"\d\d?[:h]\d\d?(?::\d\d?(?:[.,]\d+)?)?(?: ?[a-z.]{1,5})?(?: ?[-+][\d:]+)?", re.I)
+_AFTER_HOUR = re.compile(r"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:([ap])\.? ?m\b\.?)?\s*(.*)", re.I)
+CLOCK = re.compile(r"\d\d?[:h]\d\d?(?:(?::|min)\d\d?(?:[.,]\d+)?)?[a-z. ]{0,10}(?:[-+][\d:]+)?", re.I)
 _FIRST_YEAR, _LAST_YEAR = 1700, 2200  # beyond these a year is a slip of the pen; two digits mean 1950 to 2049
 _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}  # where year, month and day stand
 
@@ -51,8 +51,12 @@ class AmbiguousOrder(Exception):
 
 
 def looks_like_date(text: str) -> bool:
-    day = re.split(r"[T\s,_]*\d\d?:", text[:60], maxsplit=1)[0]
-    return not day.isdigit() and any(_day(day, order) for order in _ORDERS)
+    sides = re.split(r"[T\s,_]*\d\d?[:h]\d[\d:]*(?: ?[AP]M)?", text[:60], maxsplit=1)
+    day = sides[0] or sides[-1]
+    with_year = f"{day} {text[-4:]}"  # C's ctime puts the year last
+    return not day.isdigit() and any(
+        _day(each, order) for each in (day, with_year)[: len(sides)] for order in _ORDERS
+    )
 
 
 def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:
@@ -101,7 +105,9 @@ def _from_words(cells: pa.ChunkedArray, day_first: bool | None) -> Stamps:
     """Cut at the hour, a long record has few distinct days and few distinct minutes, each parsed once."""
     for pattern, spelling, sign in (
         (r"^(\d{8})[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)$", r"\1 \2:0\3:0\4\5", r"^\d{8}[T _]?\d{2,6}Z?$"),
+        (r"(\d)h(\d\d?)min(\d\d?)s", r"\1:\2:\3", r"\dmin\d"),  # HOBOware in Portuguese
         (r"(\d)h(\d\d)(?:min|m)?", r"\1:\2", r"\dh\d\d"),
+        (r"^\s*(\d\d?:[\d:]+(?: ?[AP]M)?)[ ,-]+(.+)$", r"\2 \1", r"^\s*\d\d?:[\d:]+(?: ?[AP]M)?[ ,-]+\d"),
         (r"^(.*[a-z].*?) (\d\d?:[\d:]+)(.*) (\d{4})$", r"\1 \4 \2\3", r":\d\d.* \d{4}$"),  # C's ctime
     ):
         if pc.any(pc.match_substring_regex(cells[:100], sign)).as_py():

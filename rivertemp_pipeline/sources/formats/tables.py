@@ -13,11 +13,12 @@ from rivertemp_pipeline.schemas import WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
 from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
 from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting
-from rivertemp_pipeline.sources.formats.grids import Sheet, distinct
-from rivertemp_pipeline.sources.formats.headings import meaning_of
+from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
+from rivertemp_pipeline.sources.formats.headings import role_of
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import REPEATED, Record, settle, station_key
 from rivertemp_pipeline.sources.formats.timeline import check_not_monthly, is_daily, read_stamps
+from rivertemp_pipeline.sources.formats.units import fold
 from rivertemp_pipeline.sources.formats.values import Values, in_our_unit, read_values
 from rivertemp_pipeline.sources.formats.zones import zone_in, zone_name
 
@@ -25,19 +26,21 @@ Rows = NDArray[np.bool_]
 _SUMMARY = re.compile(
     r"#|(sub|grand )?(totals?|totais|sum|soma|mean|average|m[eé]dia|m[ií]n|m[aá]x|count)", re.I
 )
+_STATION_SETTING = pair_setting("columns", "HEADING", "station")
 _GARBLED_SHARE = 0.05  # of a log's lines; more than this is a misreading, not line noise
 
 
 def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record:
     roles = {m.kind: column for column, m in sorted(meanings.items(), key=lambda e: (-e[1].doubt, -e[0]))}
-    station = roles.get("station", roles.get("place"))
-    stations = _choose_station(
-        sheet, [roles[role] for role in ("station", "place") if role in roles], options.station
-    )
-    if not len(sheet.lines):
+    naming = [roles[role] for role in ("station", "place") if role in roles and sheet.sample(roles[role], 3)]
+    station, stations = next(iter(naming), None), _choose_station(sheet, naming, options.station)
+    if stations and not len(sheet.lines):
         return Record(pd.DataFrame(), stations=stations)
 
     stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
+    dated = ~np.isnat(stamps.wall)
+    if not dated.any():
+        raise _not_a_date(sheet, stamp_text, 0)
     daily = is_daily(stamps.wall, "probe" in roles or "fault" in roles)
     if daily:
         check_not_monthly(stamps.wall, sheet.name)
@@ -45,7 +48,6 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     measured = measurements(sheet, meanings, not daily, options)
     values, unreadable, units = read_values(sheet, measured, options)
     is_log = not daily and any(meaning.kind == WATER for meaning in measured.values())
-    dated = ~np.isnat(stamps.wall)
     _check_undated(sheet, dated, values.values(), stamp_text, is_log)
     garbled = _garbled(sheet, unreadable, dated, is_log)
 
@@ -81,13 +83,10 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     return Record(frame, sheet.notes, zone_name(zone), stations)
 
 
-_STATION_SETTING = pair_setting("columns", "HEADING", "station")
-
-
 def _text(cells: pa.ChunkedArray) -> pd.Series:
     """As categories, which sort quickly; `settle` makes them text."""
     texts, index = distinct(cells)
-    names = pd.Categorical(pd.array([text or None for text in texts.to_pylist()], dtype="str"))
+    names = pd.Categorical(pd.array([plain(text) or None for text in texts.to_pylist()], dtype="str"))
     return pd.Series(pd.Categorical.from_codes(names.codes[index], dtype=names.dtype, validate=False))
 
 
@@ -98,7 +97,7 @@ def _choose_station(sheet: Sheet, columns: list[int], wanted: str | None) -> lis
     known, rows = [], np.zeros(len(sheet.lines), dtype=bool)
     for column in columns:
         texts, index = distinct(sheet.columns[column])
-        names = texts.to_pylist()
+        names = list(map(plain, texts.to_pylist()))
         known += [name for name in names if name and name != sheet.headings[column]]
         for key in (str, station_key):
             if not rows.any():
@@ -118,38 +117,36 @@ def _mark(frame: pd.DataFrame, rows: Rows, fault: str) -> None:
 def _check_undated(
     sheet: Sheet, dated: Rows, values: Iterable[Values], stamp_text: pa.ChunkedArray, is_log: bool
 ) -> None:
-    """A row without a date may be empty, a remark, a total or a header again; it may not hide a value."""
+    """A row without a date may be empty, a remark, a total or the header again; it may not hide a value."""
     if dated.all():
         return
     rows = np.flatnonzero(~dated)
     valued = np.any([~np.isnan(column[rows]) for column in values], axis=0)
-    texts, index = distinct(stamp_text.take(rows))
-    headed = np.array([bool(m := meaning_of(t)) and m.kind == "stamp" for t in texts.to_pylist()], dtype=bool)
-    for row in rows[headed[index]][:1000]:
-        if (cells := list(filter(None, sheet.row(row))))[1:] and cells != list(filter(None, sheet.headings)):
-            raise RivertempError(
-                f"{sheet.place(row)}: a second table begins, with other headings; split the file"
-            )
-    allowed = max(2, _GARBLED_SHARE * len(dated)) if is_log else 0
-    lost: list[int] = []
-    for row in rows[valued & ~headed[index]]:
-        if not any(map(_SUMMARY.match, sheet.row(row)[:3])):
-            lost.append(row)
-        if len(lost) > allowed:
-            text = str(stamp_text[int(lost[0])].as_py() or "").strip()
-            problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
-            order = (
-                f", or give the order with {setting('day_first', 'true')}"
-                if text and text[2:3] in "/.-"
-                else ""
-            )
-            raise RivertempError(f"{sheet.place(lost[0])}: {problem}; mend or delete the row{order}")
-    if not dated.any():
-        raise RivertempError(f"{sheet.name} has no row with a date; export it again")
-    if lost:
+    texts, index = distinct(stamp_text.filter(~dated))
+    headed = np.array([text[:1].isalpha() and role_of(text) == "stamp" for text in texts.to_pylist()])[index]
+    header = [fold(heading) for heading in sheet.headings if heading]
+    for row in rows[headed][:1000]:
+        if (cells := [fold(cell) for cell in sheet.row(row) if cell])[1:] and cells != header:
+            raise RivertempError(f"{sheet.place(row)}: a table with other headings begins; split the file")
+    lost = rows[valued & ~headed]
+    for column in sheet.columns[:3]:
+        texts, index = distinct(column.take(lost))
+        lost = lost[np.array([not _SUMMARY.match(text) for text in texts.to_pylist()], dtype=bool)[index]]
+    if len(lost) > (max(2, _GARBLED_SHARE * len(dated)) if is_log else 0):
+        raise _not_a_date(sheet, stamp_text, int(lost[0]))
+    if len(lost):
         sheet.notes.append(
-            f"{len(lost)} lines have no readable time and are left out, from line {sheet.lines[lost[0]]}"
+            f"{len(lost)} lines have no readable time and are left out; the first is {sheet.lines[lost[0]]}"
         )
+
+
+def _not_a_date(sheet: Sheet, stamp_text: pa.ChunkedArray, row: int) -> RivertempError:
+    text = plain(str(stamp_text[row].as_py() or ""))
+    problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
+    order = (
+        f", or give the order with {setting('day_first', 'true')}" if re.match(r"\d\d?[-/.]", text) else ""
+    )
+    return RivertempError(f"{sheet.place(row)}: {problem}; mend or delete the row{order}")
 
 
 def _garbled(sheet: Sheet, unreadable: dict[int, Rows], dated: Rows, is_log: bool) -> dict[int, Rows]:

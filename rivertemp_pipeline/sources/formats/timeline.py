@@ -1,7 +1,6 @@
 """Finds the columns that say when, and joins them into one stamp for each row."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings, unrecognised
 from rivertemp_pipeline.sources.formats.errors import quoted, setting
-from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, respell
+from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, mostly, respell
 from rivertemp_pipeline.sources.formats.headings import PARTS, Meaning
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.stamps import (
@@ -28,10 +27,6 @@ _PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", 
 _MONTH = re.compile(r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[a-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})", re.I)
 
 
-def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
-    return sum(1 for cell in cells if test(cell)) * 2 > len(cells)
-
-
 def coarse(name: str) -> RivertempError:
     return RivertempError(
         f"{name} holds monthly or yearly values, and daily or finer data are needed; "
@@ -45,7 +40,7 @@ def read_stamps(
     """The stamps, the text that they came from, and their headings. Marks the columns used in `meanings`."""
     parts = {meaning.kind: column for column, meaning in reversed(meanings.items()) if meaning.kind in PARTS}
     dated = _date_column(sheet, meanings, by_content=not {"year", "day"} <= parts.keys())
-    timed = dated is not None and _mostly(sheet.sample(dated, 50), _has_clock)
+    timed = dated is not None and mostly(sheet.sample(dated, 50), _has_clock)
     clock = None if timed else _clock_column(sheet, meanings, dated)
     times = None if clock is None else _clock_text(sheet, clock, parts)
     used = [column for column in (dated, clock) if column is not None]
@@ -79,16 +74,18 @@ def _has_clock(cell: str) -> bool:
 def _date_column(sheet: Sheet, meanings: Meanings, by_content: bool) -> int | None:
     def holds_dates(column: int) -> bool:
         cells = sheet.sample(column, 30)
-        if _mostly(cells, looks_like_date) or (column in meanings and any(map(looks_like_date, cells))):
+        if mostly(cells, looks_like_date) or (column in meanings and any(map(looks_like_date, cells))):
             return True
-        if column not in meanings or not _mostly(cells, re.compile(r"\d{5}[\d.,T _Z]*").fullmatch):
+        if column not in meanings or not mostly(cells, re.compile(r"\d{5}[\d.,T _Z]*").fullmatch):
             return False
         return bool(np.isnat(parse_stamps(pa.chunked_array([cells]), True).wall).mean() < 0.1)
 
-    def merit(column: int) -> tuple[bool, bool, bool]:
+    def merit(column: int) -> tuple[bool, ...]:
         mapped = column in meanings and meanings[column].doubt == MAPPED
-        timed = _mostly(sheet.sample(column, 50), _has_clock)
-        return mapped, timed, timed and zone_in(sheet.headings[column]) is not None
+        timed = mostly(sheet.sample(column, 50), _has_clock)
+        # A sketch's Unix time is its local clock counted as if it were UTC, so a spelt date is safer.
+        spelt = mostly(sheet.sample(column, 9), looks_like_date)
+        return mapped, timed, spelt, timed and zone_in(sheet.headings[column]) is not None
 
     headed = [column for column, meaning in meanings.items() if meaning.kind in (*_STAMPS, "day")]
     if dated := sorted(filter(holds_dates, headed)):
@@ -107,7 +104,7 @@ def _clock_column(sheet: Sheet, meanings: Meanings, dated: int | None) -> int | 
             continue
         cells = sheet.sample(column, 50)
         plain = meaning and (dated is not None or meaning.kind == "hour" or "year" in _kinds(meanings))
-        if _mostly(cells, CLOCK.fullmatch) or (plain and _mostly(cells, _PLAIN_CLOCK.fullmatch)):
+        if mostly(cells, CLOCK.fullmatch) or (plain and mostly(cells, _PLAIN_CLOCK.fullmatch)):
             return column
     return None
 
@@ -119,7 +116,7 @@ def _kinds(meanings: Meanings) -> set[str]:
 def _clock_text(sheet: Sheet, column: int, parts: dict[str, int]) -> pa.ChunkedArray:
     """As hh:mm:ss, from parts, from 0930 (which a spreadsheet turns into 930), from hours, or from 0.396."""
     cells = sheet.columns[column]
-    if _mostly(sheet.sample(column, 50), CLOCK.fullmatch):
+    if mostly(sheet.sample(column, 50), CLOCK.fullmatch):
         return cells
     if "minute" in parts:
         rest = [parts[part] for part in ("minute", "second") if part in parts]
@@ -182,7 +179,7 @@ def _with_zone_column(stamps: Stamps, sheet: Sheet, meanings: Meanings) -> Stamp
 
 def _undated(sheet: Sheet, meanings: Meanings, parts: dict[str, int], has_clock: bool) -> RivertempError:
     headed = [column for column, meaning in meanings.items() if meaning.kind in (*_STAMPS, "month")]
-    if "year" in parts or any(_mostly(sheet.sample(column, 30), _MONTH.fullmatch) for column in headed):
+    if "year" in parts or any(mostly(sheet.sample(column, 30), _MONTH.fullmatch) for column in headed):
         return coarse(sheet.name)
     if has_clock:
         return RivertempError(

@@ -17,8 +17,12 @@ class Unit:
     scale: float = 1
     zero: float = 0
 
+    @property
+    def is_ours(self) -> bool:
+        return (self.scale, self.zero) == (1, 0)
 
-_DEGREES = r"(?:(?:deg(?:rees?)?|graus?|o|a) ?)?"  # "o" is º, and "a" is the Â of a twice-encoded °
+
+_DEGREES = r"(?:(?:deg(?:rees?)?|graus?|o) ?)?"  # º folds to o
 _SECOND = r" ?(?:per |por )?s(?:ec(?:ond)?|eg)?(?: ?1)?"
 _HOUR = r" ?(?:per )?h(?:r|our)?(?: ?1)?"
 _A_DAY = r"(?: (?:per )?d(?:ay|ia)?(?: 1)?)?"
@@ -106,6 +110,6 @@ def unit_named(text: str, variable: str) -> Unit | None:
 
 
 def convert(values: NDArray[np.float64], unit: Unit) -> NDArray[np.float64]:
-    if (unit.scale, unit.zero) == (1, 0):
+    if unit.is_ours:
         return values
     return np.round((values - unit.zero) * unit.scale, 10)  # so that -196.6 °F is the error code -127 °C

@@ -23,7 +23,7 @@ _WARMEST_MEDIAN = {"water": 37, "air_t": 45, "dew_p": 30}  # above these, no rec
 def read_values(
     sheet: Sheet, measured: Meanings, options: ReadOptions
 ) -> tuple[dict[int, Values], dict[int, NDArray[np.bool_]], dict[int, Unit | None]]:
-    """Each column's numbers as written, which of its cells are unreadable, and its unit where one is stated."""
+    """Each column's numbers as written, which cells are unreadable, and its unit where one is stated."""
     units = {column: _unit_in_cells(sheet, column, m.kind, m.unit) for column, m in measured.items()}
     highest = {
         column: VARIABLES[meaning.kind].high / (unit.scale if (unit := units[column]) else 1)
@@ -68,7 +68,7 @@ def in_our_unit(sheet: Sheet, column: int, variable: str, values: Values, unit: 
                 f"cannot be °C; give the unit, C, F or K, with {pair_setting('units', label, likely)}"
             )
     elif len(known):
-        other = next(each.name for each in units_of(variable) if each.scale != 1)
+        other = next(each.name for each in units_of(variable) if not each.is_ours)
         sheet.notes.append(
             f"{quoted(label)} states no unit and is read as {ours.unit}; for another, give "
             f"{pair_setting('units', label, other)}"

@@ -1,4 +1,4 @@
-"""Files with typed cells, workbooks and Parquet, spelt out as text so that one set of rules reads all tables."""
+"""Files with typed cells, workbooks and Parquet, as grids, so that one set of rules reads all tables."""
 
 import datetime as dt
 import io

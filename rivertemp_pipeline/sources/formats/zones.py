@@ -11,13 +11,32 @@ Times = NDArray[np.datetime64]
 _DAY_US = 86_400_000_000
 # Hours east of UTC. CST is left out, since it is China's as well as Chicago's.
 _ABBREVIATIONS = {
-    "Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8,
-    "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10, "BRT": -3, "BRST": -2, "CET": 1, "CEST": 2,
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "EST": -5,
+    "EDT": -4,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "AKST": -9,
+    "AKDT": -8,
+    "HST": -10,
+    "BRT": -3,
+    "BRST": -2,
+    "CET": 1,
+    "CEST": 2,
 }
 # HOBOconnect writes both names when its stamps follow daylight saving.
 _PAIRS = {
-    "EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver",
-    "PST/PDT": "America/Los_Angeles", "AKST/AKDT": "America/Anchorage", "CET/CEST": "Europe/Paris",
+    "EST/EDT": "America/New_York",
+    "CST/CDT": "America/Chicago",
+    "MST/MDT": "America/Denver",
+    "PST/PDT": "America/Los_Angeles",
+    "AKST/AKDT": "America/Anchorage",
+    "CET/CEST": "Europe/Paris",
 }
 _OFFSET = r"([-+])\s*(\d\d?)(?::?([0-5]\d))?"
 
@@ -37,7 +56,7 @@ def zone_in(heading: str) -> int | str | None:
         if all(name in text for name in pair.split("/")):
             return zone
     names = "|".join(name for name in _ABBREVIATIONS if name != "Z")
-    match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b|UTC$", text)
+    match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b(?! ?\d)|UTC$", text)
     return offset_of(match[0]) if match else None
 
 
@@ -49,7 +68,7 @@ def zone_name(zone: int | str | None) -> str | None:
 
 
 def to_utc(wall: Times, zone: str, series: list[pd.Series]) -> Times:
-    """NaT for a time that the zone skips. The order of the rows tells the two passes of a repeated hour apart.
+    """NaT for a time that the zone skips. The rows' order tells the two passes of a repeated hour apart.
 
     `series` are the columns, such as station and probe, that tell one run of readings from another.
     """
