@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.fakes.fixtures import closed_port, services  # noqa: F401
+
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 for name in ("RIVERTEMP_LAKE", "RIVERTEMP_STUDIES", "DAGSTER_HOME"):
     os.environ.pop(name, None)

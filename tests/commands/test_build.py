@@ -96,7 +96,7 @@ def test_a_new_workspace_builds_on_one_stations_file_and_is_never_overwritten(tm
     ],
 )
 def test_slow_libraries_load_only_when_needed(module, unwanted):
-    code = f"import sys, rivertemp_pipeline.{module}; print(*(name for name in {unwanted} if name in sys.modules))"
+    code = f"import sys, rivertemp_pipeline.{module}; print(*sys.modules.keys() & {unwanted})"
     assert (
         subprocess.run(
             [sys.executable, "-c", code], capture_output=True, text=True, check=True
