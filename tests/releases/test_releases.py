@@ -1,0 +1,253 @@
+import json
+import shutil
+import zipfile
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from rivertemp_pipeline.cli import app
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.publishing import numbers
+from rivertemp_pipeline.releases import auditing
+from rivertemp_pipeline.releases.auditing import audit
+from rivertemp_pipeline.releases.claims import check_claims
+from rivertemp_pipeline.releases.differences import moved
+from rivertemp_pipeline.releases.freezing import freeze
+from rivertemp_pipeline.releases.garbage import collect_garbage
+from rivertemp_pipeline.releases.lineage import SUBJECT, beneath_row
+from rivertemp_pipeline.releases.release import ArchivedRelease, LakeRelease, frozen_path, write_archive
+from rivertemp_pipeline.releases.tracing import look_up, trace
+from tests.studies import build, river, rivertemp, write_study
+
+STUDY = {
+    "models": ["persistence", "lstm"],
+    "schemes": ["no_discharge"],
+    "grid": {"window": [5, 8], "learning_rate": 0.001, "batch_size": 64},
+    "epochs": 2,
+}
+RIVERS = {"east": river(seed=1), "west": river(seed=2)}
+EAST, WEST = (f"metrics/station/{name}/lstm/no_discharge/test/past/1/all/rmse_c" for name in RIVERS)
+MEAN = "metrics/study/lstm/no_discharge/test/past/1/all/rmse_c"
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """v1, and then v2 after a day of the west's record was revised."""
+    folder = tmp_path_factory.mktemp("released")
+    freeze(build(write_study(folder, RIVERS, **STUDY), folder / "lake"), "v1")
+    revised = RIVERS["west"].copy()
+    revised.loc[50, "water_temp_c"] += 1
+    freeze(build(write_study(folder, RIVERS | {"west": revised}, **STUDY), folder / "lake"), "v2")
+    return folder
+
+
+@pytest.fixture
+def lake(original, tmp_path):
+    return Lake(shutil.copytree(original / "lake", tmp_path / "lake"))
+
+
+@pytest.fixture
+def release(lake):
+    return LakeRelease(lake, "test", "v1")
+
+
+def frozen(release, path):
+    return release.lake.root / frozen_path("test", "v1", release.manifest.files[path])
+
+
+def test_an_old_release_audits_and_recomputes_exactly_after_a_revision(release):
+    for result in (audit(release), audit(release, recompute=True)):
+        assert (result.findings, result.notes) == ([], [])
+        assert result.derived > result.printed > 50
+
+
+def test_diff_names_the_revised_file(lake, release):
+    changes = moved(release, LakeRelease(lake, "test", "v2")).set_index("id")
+    assert EAST not in changes.index
+    for number in (WEST, MEAN):
+        assert changes.loc[number, "old"] != changes.loc[number, "new"]
+        assert changes.loc[number, "cause"].startswith("the raw file west.csv of west changed")
+
+
+def test_diff_names_a_changed_setting_and_gc_frees_only_what_nothing_needs(original, lake, tmp_path):
+    def rebuilt(rivers=None, **changes):
+        return build(
+            write_study(tmp_path, rivers, **STUDY | changes, stations=list(RIVERS)),
+            lake.root,
+            "raw" if rivers else None,
+        )
+
+    rebuilt({**RIVERS, "east": river(seed=7)})  # a raw file that no release ever names
+    rebuilt(RIVERS)
+    workspace = rebuilt(epochs=1, grid={**STUDY["grid"], "window": 5})
+    freeze(workspace, "v3")
+    changes = moved(LakeRelease(lake, "test", "v1"), LakeRelease(lake, "test", "v3")).set_index("id")
+    assert "model.epochs changed from 2 to 1" in changes.loc[EAST, "cause"]
+
+    freed = collect_garbage(lake, [workspace])
+    assert [path.rsplit("/", 1)[1] for path in freed if path.startswith("_")] == ["east.csv"]
+    assert sum("window-8" in path for path in freed) == 2
+    assert not any((lake.root / path).exists() for path in freed)
+    assert collect_garbage(lake, [workspace]) == {}
+    for tag in ("v1", "v2", "v3"):
+        kept = LakeRelease(lake, "test", tag)
+        assert all(kept.read(path) for path in kept.manifest.files)
+    freeze(workspace, "v4")
+
+
+def test_unchanged_files_are_stored_once(lake, release):
+    later = LakeRelease(lake, "test", "v2")
+    assert release.location("test/daily/east.parquet") == later.location("test/daily/east.parquet")
+    assert release.location("test/daily/west.parquet") != later.location("test/daily/west.parquet")
+
+
+def test_one_changed_byte_in_any_frozen_file_is_named(release):
+    originals = {path: frozen(release, path).read_bytes() for path in release.manifest.files}
+    for path, data in originals.items():
+        frozen(release, path).write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    assert {finding.problem.split()[0] for finding in audit(release).findings} == set(originals)
+
+
+def test_a_changed_raw_file_names_the_numbers_that_rest_on_it(release):
+    (path,) = [path for path in release.manifest.files if path.endswith("/east.csv")]
+    frozen(release, path).write_text("date\n")
+    (finding,) = audit(release).findings
+    assert path in finding.problem
+    assert {EAST, MEAN} <= set(finding.numbers)
+    assert WEST not in finding.numbers
+    with pytest.raises(RivertempError, match=r"east\.csv has changed"):
+        trace(release, EAST)
+
+
+def test_a_changed_number_in_the_report_is_named(release):
+    page = frozen(release, release.manifest.report)
+    head, mark, tail = page.read_text().partition(f'data-number="{MEAN}"')
+    page.write_text(head + mark + tail.replace(">", ">9", 1))
+    assert [MEAN] in [list(finding.numbers) for finding in audit(release).findings]
+
+
+def test_a_changed_manifest_is_refused(lake):
+    file = lake.root / "test/releases/v1/datapackage.json"
+    file.write_bytes(file.read_bytes().replace(b'"epochs": 2', b'"epochs": 3', 1))
+    with pytest.raises(RivertempError, match=r"datapackage\.json does not match"):
+        LakeRelease(lake, "test", "v1")
+
+
+def test_a_table_forged_with_its_hash_fails_when_it_is_derived_again(release):
+    path = release.table_path("metrics")
+    table = release.frame(path)
+    table.loc[table["station"].eq("east") & table["model"].eq("lstm"), "bias_c"] += 1e-7
+    forged = table.to_parquet()
+    release.manifest.files[path] = replace(release.manifest.files[path], sha256=sha256(forged))
+    release.lake.put(frozen_path("test", "v1", release.manifest.files[path]), forged)
+    (finding,) = audit(release).findings
+    assert EAST.replace("rmse_c", "bias_c") in finding.numbers
+    assert EAST not in finding.numbers
+
+
+def test_another_environment_is_named(release, monkeypatch):
+    elsewhere = auditing.environment() | {"numpy": "9.9"}
+    monkeypatch.setattr(auditing, "environment", lambda: elsewhere)
+    result = audit(release)
+    assert result.findings == []
+    assert "is now 9.9" in result.notes[0]
+
+
+def test_a_number_is_traced_to_its_own_fit_and_raw_file(original, release):
+    chain = trace(release, EAST)
+    rows = release.frame("test/predictions/lstm/no_discharge/east.parquet").query(
+        "selected and split == 'test'"
+    )
+    assert chain["value"] == pytest.approx(((rows["predicted_c"] - rows["observed_c"]) ** 2).mean() ** 0.5)
+    (forecasts,), (raw,), (windows,) = chain["predictions"], chain["raw"], chain["windows"]
+    assert forecasts["rows"] == chain["row"]["days"] == len(rows)
+    assert forecasts["selected"]["window"] == rows["window"].iloc[0]
+    assert [fit["task"]["window"] for fit in chain["fits"]] == [5, 8]
+    assert set(windows["mean"]) == {"water_temp_c", "air_temp_c"}
+    assert (raw["origin"], raw["sha256"]) == (
+        str(original / "east.csv"),
+        sha256((original / "east.csv").read_bytes()),
+    )
+    assert MEAN in look_up(release, trace(release, MEAN)["printed"])
+
+
+def test_claims_hold_to_their_printed_precision(release):
+    value = trace(release, MEAN)["value"]
+    claimed = [f"{value:.1f}", f"{value:.4f}", f"{value + 0.002:.3f}"]
+    text = "id,value\n" + "".join(f"{MEAN},{claim}\n" for claim in claimed) + "metrics/none/rmse_c,1\n"
+    assert [claim.holds for claim in check_claims(release, text.encode(), "claims.csv")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_an_archive_audits_without_the_lake_or_the_study(release, tmp_path):
+    write_archive(release, tmp_path / "v1.zip")
+    shutil.rmtree(release.lake.root)
+    result = CliRunner().invoke(app, ["audit", str(tmp_path / "v1.zip"), EAST, "--json"])
+    assert json.loads(result.stdout)["raw"][0]["name"] == "east.csv"
+    assert audit(ArchivedRelease(tmp_path / "v1.zip")).findings == []
+    with zipfile.ZipFile(tmp_path / "v1.zip") as archive:
+        for resource in json.loads(archive.read("datapackage.json"))["resources"]:
+            assert resource["hash"] == f"sha256:{sha256(archive.read(resource['path']))}"
+
+
+def test_publishing_refuses_a_used_tag_a_bad_tag_and_a_stale_build(original, lake, tmp_path):
+    workspace = open_study(original / "study.yaml", lake.root)
+    for tag, message in (("v1", "already"), ("V1", "already"), ("../v9", "unfit for a path")):
+        with pytest.raises(RivertempError, match=message):
+            freeze(workspace, tag)
+    changed = replace(workspace, study=workspace.study.model_copy(update={"threshold_c": 5.0}))
+    with pytest.raises(RivertempError, match="whole, fresh build"):
+        freeze(changed, "v9")
+
+
+def test_the_commands_publish_through_dagster_and_exit_by_the_verdict(original, lake):
+    arguments = [str(original / "study.yaml"), "v3", "--lake", str(lake.root)]
+    published = rivertemp("publish", *arguments)
+    assert published.returncode == 0, published.stderr
+    assert LakeRelease(lake, "test", "v3").manifest.run
+    assert "passed" in CliRunner().invoke(app, ["audit", *arguments]).stdout
+    (lake.root / published.stdout.strip()).write_text("")
+    failed = CliRunner().invoke(app, ["audit", *arguments])
+    assert (failed.exit_code, "report.html has changed" in failed.stdout) == (1, True)
+
+
+def test_every_number_in_a_us9_report_leads_to_the_raw_files_of_its_stations(shared, tmp_path):
+    folder = shared / "data/rivers/us9"
+    settings = STUDY | {
+        "models": ["persistence", "lstm", "xlstm"],
+        "epochs": 1,
+        "schemes": ["no_discharge", "with_discharge"],
+    }
+    workspace = build(
+        write_study(tmp_path, stations=str(folder / "stations.csv"), **settings), tmp_path / "lake"
+    )
+    manifest = freeze(workspace, "v1")
+    release = LakeRelease(workspace.lake, "test", "v1")
+    hashes = {name: sha256((folder / f"{name}.csv").read_bytes()) for name in workspace.study.by_station}
+    printed = pd.Series(dict(release.printed_numbers()))
+    walked = 0
+    for path, table in manifest.tables.items():
+        rows, values = release.frame(path), release.numbers(path)
+        subjects = rows.reindex(columns=SUBJECT).set_axis(numbers.row_ids(table, rows)).to_dict("index")
+        for number, text in printed[printed.index.isin(values.index)].items():
+            row = subjects[number.rpartition("/")[0]]
+            raw = {
+                record.sha256 for record in beneath_row(manifest, path, row).values() if record.stage == "raw"
+            }
+            assert numbers.agrees(text, values[number])
+            assert (
+                raw == {hashes[row["station"]]}
+                if pd.notna(row["station"])
+                else set() < raw <= set(hashes.values())
+            )
+            walked += 1
+    assert walked == len(printed) > 500
