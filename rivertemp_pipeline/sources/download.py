@@ -10,10 +10,9 @@ from zoneinfo import ZoneInfo
 from pydantic import model_validator
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
-from rivertemp_pipeline.sources.service import NOTES, Service
+from rivertemp_pipeline.sources.service import Service
 
 DAY = timedelta(days=1)
 
@@ -74,12 +73,6 @@ def is_kept(lake: Lake, path: str) -> bool:
 @contextmanager
 def turn(lake: Lake, name: str) -> Iterator[Path]:
     """Wait until no other worker on this machine is fetching `name`; yields a path for its partial file."""
-    from filelock import FileLock
-
-    if isinstance(lake.root, Path):
-        folder = lake.root / NOTES / "partial"
-    else:
-        folder = Path.home() / ".cache" / "rivertemp" / sha256(str(lake.root).encode())[:16]
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{name}.lock"):
-        yield folder / f"{name}.part"
+    lock = lake.lock(name)
+    with lock:
+        yield Path(lock.lock_file).with_suffix(".part")

@@ -61,12 +61,12 @@ class InmetSource(DatedDownload):
                     if error.status != 404 or _today() >= date(year, 4, 1):
                         failures[year] = error
                 taken = archive.files(code)
-            if year in failures and not taken:
-                taken = [f for f in held if f"/{year}.zip#" in f.origin and f"_{code}_" in f.name.upper()]
-            files += taken
+            # A ZIP that is out of reach, or has lost the station, takes nothing away.
+            files += taken or [
+                f for f in held if f"/{year}.zip#" in f.origin and f"_{code}_" in f.name.upper()
+            ]
         if failures:
-            error = failures[min(failures)]
-            failure = TransferError(error.problem, f"for {', '.join(map(str, failures))}")
+            failure = TransferError(failures[min(failures)].problem, f"for {', '.join(map(str, failures))}")
             return fall_back(INMET, failure, site, files)
         if not files:
             raise RivertempError(
@@ -80,7 +80,7 @@ class InmetSource(DatedDownload):
 
         rows = read_file(data, name, ReadOptions())
         days = rows["time"].dt.tz_convert(site.timezone or "UTC").dt.tz_localize(None).dt.floor("D")
-        wanted = days.between(pd.Timestamp(self.start), pd.Timestamp(self.end or date.max))
+        wanted: pd.Series[bool] = days.between(pd.Timestamp(self.start), pd.Timestamp(self.end or date.max))
         return rows[wanted].reset_index(drop=True)
 
 
@@ -95,10 +95,11 @@ class Archive:
     def refresh(self, part: Path, code: str) -> None:
         from rivertemp_pipeline.sources.transfer import get_zip
 
-        kept = bool(self.note) and is_kept(self.lake, self.note["zip"])
+        # `rivertemp gc` frees the ZIP, which no study lists, and spares the stations taken from it.
+        kept = bool(self.note) and (self._taken(code) is not None or is_kept(self.lake, self.note["zip"]))
         # INMET publishes a year again until December is in it, some days or weeks into the next.
         closed = self.note.get("checked", "") >= f"{self.year + 1}-04-01"
-        if closed and (kept or self._taken(code) is not None):
+        if closed and kept:
             return
         attempt = partial(get_zip, self.url, part, self.note["version"] if kept else None)
         if fetched := INMET.persist(self.lake, attempt):

@@ -51,7 +51,9 @@ def read(document: Any, name: str) -> pd.DataFrame:
     if days.shape[1] >= hours.shape[1]:
         return days.reset_index(names="date")
     # The whole reply has one offset, even across a change of the clocks.
-    hours.index = (hours.index - pd.Timedelta(seconds=document["utc_offset_seconds"])).tz_localize("UTC")  # type: ignore[attr-defined]
+    if not isinstance(offset := document.get("utc_offset_seconds"), int | float) or not abs(offset) < 86_400:
+        raise RivertempError(f"{name} has no utc_offset_seconds for its hours; save the whole reply")
+    hours = hours.shift(freq=pd.Timedelta(seconds=-offset)).tz_localize("UTC")
     spans = hours.filter(OF_THE_HOUR_BEFORE)
     parts = hours.drop(columns=spans.columns), spans.shift(freq="-30min")
     return pd.concat(parts).dropna(how="all").sort_index().reset_index(names="time")

@@ -67,10 +67,11 @@ def statements(document: Any, name: str) -> pd.DataFrame:
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RivertempError(f"{name} is not a reply of the USGS `daily` collection") from None
     values[values == NO_VALUE] = np.nan
-    for (variable, spelt), at in rows.groupby(["variable", "unit"], dropna=False).indices.items():  # type: ignore[misc]
-        unit = unit_named(str(spelt), str(variable))
+    for variable, spelt in rows[["variable", "unit"]].drop_duplicates().itertuples(index=False):
+        unit = unit_named(str(spelt), variable)
         if unit is None:
             raise RivertempError(f"{name} gives {variable} in the unknown unit {quoted(str(spelt))}")
+        at = ((rows["variable"] == variable) & (rows["unit"] == spelt)).to_numpy()
         values[at] = convert(values[at], unit)
     # An estimated discharge is the agency's record. An estimated temperature must not be scored as observed.
     estimated = (rows["variable"] != DISCHARGE) & rows["fault"].str.contains("estimated")

@@ -111,6 +111,23 @@ def test_damage_to_the_lake_is_mended(portal, lake):
     assert lake.read(FEIRA.collect(lake, BAHIA, files).files[0].path) == content
 
 
+def test_a_zip_that_was_freed_is_fetched_again_only_for_a_new_station(portal, lake, monkeypatch):
+    monkeypatch.setattr(inmet, "_today", lambda: date(2022, 3, 10))
+    files = FEIRA.collect(lake, BAHIA, []).files
+    (archive,) = (lake.root / path for path in lake.files("_raw") if path.endswith(".zip"))
+    archive.unlink()
+    assert FEIRA.collect(lake, BAHIA, files).files == files
+    assert not archive.exists()
+    assert "_A401_" in SALVADOR.collect(lake, BAHIA, []).files[0].name
+
+
+def test_a_new_version_that_has_lost_the_station_takes_nothing_away(portal, lake, monkeypatch):
+    monkeypatch.setattr(inmet, "_today", lambda: date(2022, 3, 10))
+    files = FEIRA.collect(lake, BAHIA, []).files
+    portal.zips[2022] = zipped(extracts(["A401"], 2022, "02-28"))
+    assert FEIRA.collect(lake, BAHIA, files).files == files
+
+
 def test_the_last_listing_serves_offline_when_the_notes_are_gone(services, portal, lake):
     files = FEIRA.collect(lake, BAHIA, []).files
     shutil.rmtree(lake.root / "_downloads")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.study_file import load_study
 from tests.fakes.collecting import everything_in
 from tests.fakes.simulation import simulated_days
@@ -59,7 +60,7 @@ def test_us_rivers_builds_with_workers_and_then_without_a_network(services, tmp_
     assert len(services.usgs.requests) == len(services.open_meteo.requests) == 9
     assert b"t0psecret" not in everything_in(lake) + built.stderr.encode()
 
-    workspace = build(path, lake)
+    workspace = open_study(path, lake)
     assert export(workspace, "metrics")["station"].nunique() >= 9
     daily = export(workspace, "daily").query("station == 'hale-eddy'")
     truth = simulated_days("2022-01-01", "2023-06-30")

@@ -17,6 +17,7 @@ from tests.fakes import server
 from tests.fakes.collecting import SITE, everything_in, rows_of, values_of
 from tests.fakes.simulation import simulated_days
 from tests.fakes.usgs import UNKNOWN_SITE
+from tests.studies import build, export, write_study
 
 GAUGE = UsgsSource(site="01426500", start="2022-01-01", end="2022-06-30")
 WATER = "water_temp_c"
@@ -199,3 +200,28 @@ def test_pages_that_lead_in_a_circle_are_refused(services, lake):
     services.usgs.outage = server.status(200, page)
     with pytest.raises(RivertempError, match="pages without end"):
         GAUGE.collect(lake, SITE, [])
+
+
+def test_a_site_number_alone_leads_to_clean_days_and_a_refresh_redoes_nothing(services, tmp_path):
+    services.usgs.series["bottom"] = ("00010", "00003", WATER, -0.4)
+    services.usgs.changes = {
+        ("bottom", "2022-03-01"): {"value": None, "qualifier": ["EQUIP"]},
+        ("bottom", "2022-03-02"): None,
+        ("mean", "2022-03-02"): {"qualifier": ["ESTIMATED"]},
+    }
+    sources = [{"kind": kind, "start": "2022-01-01", "end": "2022-06-30"} for kind in ("usgs", "open_meteo")]
+    study = write_study(tmp_path, stations=["01426500"], sources=sources, models=[])
+    workspace = build(study, tmp_path / "lake", until="daily")
+    daily, truth = export(workspace, "daily").set_index("date"), simulated_days("2022-01-01", "2022-06-30")
+    expected = truth[WATER] - 0.2
+    expected["2022-03-01"], expected["2022-03-02"] = truth.loc["2022-03-01", WATER], float("nan")
+    assert list(daily[WATER]) == pytest.approx(list(expected), nan_ok=True)
+    assert list(daily["air_temp_c"]) == list(truth["air_temp_c"])
+
+    readings = workspace.lake.require(workspace.path("readings", "01426500"))
+    asked = len(services.usgs.requests)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(UsgsSource, "refresh_after", timedelta(0))
+        build(study, tmp_path / "lake", until="daily")
+    assert len(services.usgs.requests) > asked
+    assert workspace.lake.require(readings.path) == readings
