@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.evaluation import intervals
+from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.levels import MODEL, PLACE, STATIONS, Groups, above_stations, grouped
 from rivertemp_pipeline.evaluation.same_days import CONTEST
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, season_of, with_whole_year
@@ -191,9 +192,14 @@ def next_day(table: pd.DataFrame, level: str, split: str = "test") -> pd.DataFra
     return select(table, level=level, split=split, mode="past", lead=1, season=ALL)
 
 
+def persistence_once(rows: pd.DataFrame) -> pd.DataFrame:
+    """Persistence ignores the scheme, so its second row is left out unless it covers other stations."""
+    return rows[~((rows["model"] == PERSISTENCE) & rows.drop(columns="scheme").duplicated())]
+
+
 def headline(table: pd.DataFrame) -> pd.DataFrame:
     """The few figures of `metrics` that a build ends with. It is empty where no station has test days."""
-    rows = next_day(table, "study").sort_values(["scheme", "rmse_c"], kind="stable")
+    rows = persistence_once(next_day(table, "study")).sort_values(["scheme", "rmse_c"], kind="stable")
     grid = ["grid_rmse_c"] if (rows["fits"] > 1).any() else []
     return rows[[*MODEL, "stations", "days", "rmse_c", *grid, "mae_c", "r2", "skill_pct"]]
 

@@ -15,7 +15,7 @@ THERMAL = Table(
         "year": Column("integer", "The calendar year; south of the equator, the year to the end of its June"),
         "days": Column("integer", "The number of days with a mean or a maximum water temperature"),
         "summer_days": Column("integer", "Those of them in summer, which has 90 to 92"),
-        "mean_c": Column("number", "The mean of the observed daily means, °C"),
+        "mean_water_c": Column("number", "The mean of the observed daily means, °C"),
         "max_weekly_mean_c": Column("number", "The highest mean of seven consecutive daily means (MWAT), °C"),
         "max_7dadm_c": Column("number", "The highest mean of seven consecutive daily maxima (7DADM), °C"),
         "threshold_c": Column("number", "The study's threshold, °C"),
@@ -37,7 +37,7 @@ def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.
         {
             "days": observed.groupby(year).sum(),
             "summer_days": (observed & (season_of(dates, southern) == "summer")).groupby(year).sum(),
-            "mean_c": water[WATER].groupby(year).mean(),
+            "mean_water_c": water[WATER].groupby(year).mean(),
             "max_weekly_mean_c": weekly[WATER],
             "max_7dadm_c": weekly[MAXIMUM],
             "threshold_c": threshold_c,

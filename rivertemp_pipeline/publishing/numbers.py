@@ -17,7 +17,9 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import Table
 
 PRINTED_NUMBER = re.compile(r'<a [^>]*?data-number="([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
-DECIMALS = {"_pct": 1, "_wm2": 1, "_m": 1, "latitude": 4, "longitude": 4}
+# By the ending of a column's name; any other number has three decimals.
+DECIMALS = {"_pct": 1, "_wm2": 1, "_m": 1, "mean_water_c": 1, "weekly_mean_c": 1, "7dadm_c": 1}
+SETTINGS = ("learning_rate", "threshold_c", "depth_m")  # printed as the study gives them
 
 
 def number_columns(table: Table, frame: pd.DataFrame) -> list[str]:
@@ -72,7 +74,7 @@ def printed(table: Table, column: str, value: Any) -> str:
         return "yes" if value else "no"
     if kind == "integer":
         return str(int(value))
-    if kind != "number" or column in (*table.keys, "learning_rate"):
+    if kind != "number" or column in (*table.keys, *SETTINGS):
         return key_text(value)
     if column.startswith("p_") and 0 < value < 0.001:
         return f"{value:.1e}"

@@ -39,8 +39,8 @@ DESCRIPTIONS = {
     "seasons": "Error on the representative dates, by season and group (Yangtze paper, Figure 4).",
     "discharge_effect": "What adding discharge does to the error a day ahead. Left of the line, it helps "
     "(Yangtze paper, Figure 5).",
-    "networks": "The xLSTM's error a day ahead less the LSTM's. Left of the line, the xLSTM is better (Yangtze "
-    "paper, Figure 6).",
+    "networks": "The xLSTM's error a day ahead less the LSTM's. Left of the line, the xLSTM is better "
+    "(Yangtze paper, Figure 6).",
 }
 
 

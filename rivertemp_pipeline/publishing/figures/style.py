@@ -88,7 +88,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
-    """One line above the axes. The labels are given outright, or one that starts with "_" would be dropped."""
+    """One line above the axes. Given outright, a label that starts with "_" is kept."""
     if entries:
         labels = [shorten(label, max(12, 120 // len(entries))) for label in entries]
         figure.legend(entries.values(), labels, loc="upper left", ncols=len(entries), borderaxespad=0.2)

@@ -30,7 +30,7 @@ def spreads(rows: pd.DataFrame) -> Figure:
 
 
 def spread_cases(cases: Sequence[tuple[pd.Series, pd.DataFrame]]) -> Figure:
-    """Figure 3. A case is a study row of `hyperparameter_sensitivity`, and its `max_station`'s predictions."""
+    """Figure 3. A case is a row of `hyperparameter_sensitivity`, and its `max_station`'s predictions."""
     figure, panels = style.panels(1, len(cases), height=3.0)
     for axes, (case, predictions) in zip(panels, cases, strict=True):
         parameter = case["parameter"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 from markupsafe import Markup
 
-from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
+from rivertemp_pipeline.evaluation.comparisons import COMPARISON, PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import best_on_validation, next_day, select
 from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.evaluation.significance import BETTER, TOO_FEW_DAYS, TOO_FEW_STATIONS, UNCLEAR, WORSE
@@ -14,27 +14,32 @@ from rivertemp_pipeline.publishing.report.cells import Stored
 Tables = Mapping[str, Stored]
 Finding = tuple[Markup, Markup]  # the claim, and its grounds
 
-MOST_NAMED = 8
-CLAIMS = {
+MOST_NAMED = 12
+# By question: whose error it is, then the claim if that is lower, if higher, and if neither is clear.
+WORDING = {
     PERSISTENCE: (
-        "It beats persistence.",
-        "It does worse than persistence.",
-        "Its gain on persistence is not proven.",
+        "The test RMSE of {model}",
+        "The gain on persistence is more than chance.",
+        "Persistence is better by more than chance.",
+        "A gain on persistence is not proven",
     ),
     "discharge": (
+        "With discharge, the test RMSE",
         "Discharge helps {model}.",
         "Discharge harms {model}.",
-        "Discharge makes no clear difference to {model}.",
+        "Discharge makes no clear difference to {model}",
     ),
     "networks": (
-        "{model} beats {baseline}.",
-        "{baseline} beats {model}.",
-        "Neither {model} nor {baseline} is clearly better.",
+        "The test RMSE of {model} ({scheme})",
+        "Of the networks, {model} beats {baseline}.",
+        "Of the networks, {baseline} beats {model}.",
+        "Neither {model} nor {baseline} is clearly better",
     ),
     "physics": (
+        "With the physics, the test RMSE ({scheme})",
         "The physics helps {model}.",
         "The physics harms {model}.",
-        "The physics makes no clear difference to {model}.",
+        "The physics makes no clear difference to {model}",
     ),
 }
 
@@ -45,131 +50,121 @@ def findings(tables: Tables, names: Mapping[str, str]) -> list[Finding]:
     return [*forecasts, *_warmest_week(tables["thermal"], names)]
 
 
+def _say(sentence: str, cells: Mapping[str, object] | None = None, **more: object) -> Markup:
+    """What fills the sentence is escaped, unless it is a cell. A unit stays on the line of its number."""
+    for unit in ("°C", "%"):
+        sentence = sentence.replace(f" {unit}", f"\N{NO-BREAK SPACE}{unit}")
+    return Markup(sentence).format(**(cells or {}), **more)
+
+
 def _of_forecasts(tables: Tables) -> Iterator[Finding]:
     metrics = tables["metrics"]
     best, tested = best_on_validation(metrics.frame), next_day(metrics.frame, "study")
     own = tested[:0] if best is None else select(tested, model=best["model"], scheme=best["scheme"])
     if best is None or own.empty:
-        grounds = "A model is chosen on validation days and then judged on test days, and this study lacks one or the other."
-        yield Markup("No model can be recommended yet."), Markup(grounds)
+        grounds = "That takes both validation days and test days that every model has forecast."
+        yield _say("No model can be recommended yet."), _say(grounds)
         return
     yield _choice(metrics, best, own.iloc[0], tested)
 
     tests = select(tables["wilcoxon"].frame, pairing="stations", mode="past", lead=1)
-    asked = [select(tests, question=PERSISTENCE, model=best["model"], scheme=best["scheme"])]
-    discharge = select(tests, question="discharge")
-    asked.append(discharge.sort_values("model", key=lambda model: model != best["model"], kind="stable"))
-    asked += [
-        select(tests, question=name).sort_values("pairs", ascending=False, kind="stable")
-        for name in ("networks", "physics")
-    ]
-    yield from (_comparison(tables, rows.iloc[0]) for rows in asked if len(rows))
+    # Each question is answered once: for the chosen model if it can be, and with the most stations.
+    tests = tests.assign(chosen=tests["model"] == best["model"])
+    tests = tests.sort_values(["chosen", "pairs"], ascending=False, kind="stable")
+    for question in WORDING:
+        only = best[["model", "scheme"]].to_dict() if question == PERSISTENCE else {}
+        if len(rows := select(tests, question=question, **only)):
+            yield _comparison(tables, rows.iloc[0])
     yield from _longest_lead(metrics, best)
 
 
 def _choice(metrics: Stored, best: pd.Series, own: pd.Series, tested: pd.DataFrame) -> Finding:
-    test, validation = metrics.row(own.name), metrics.row(best.name)
-    where = "{days} test days" + (" at {stations} stations" if own["stations"] > 1 else "")
+    """`best` and `own` are the chosen model's rows for validation and for the test."""
+    lowest = select(tested, stations=own["stations"]).sort_values("rmse_c", kind="stable").iloc[0]
+    outdone = lowest["model"] != own["model"] and lowest["rmse_c"] < own["rmse_c"]
+    days = "{days} test days" + (" at {stations} stations" if own["stations"] > 1 else "")
     if best["model"] == PERSISTENCE:
         alone = tested["model"].nunique() == 1
-        claim = Markup(
-            "Persistence is the only model here." if alone else "No model beat persistence on validation."
-        )
-        grounds = Markup(f"Taking tomorrow to be like today has an RMSE of {{rmse_c}} °C on {where}.").format(
-            **test
-        )
+        claim = "Persistence is the only model here." if alone else "No model beat persistence on validation."
+        grounds = "Taking tomorrow to be like today has an RMSE of {rmse_c} °C over " + days + "."
     else:
-        sound = own["rmse_c"] < own["persistence_rmse_c"] and best["rmse_c"] < best["persistence_rmse_c"]
-        claim = Markup(
-            "Use {model} ({scheme})."
-            if sound
-            else "{model} ({scheme}) leads, but does not always beat persistence."
-        ).format(**test)
-        grounds = Markup(
-            "It had the least RMSE on the validation days, {validated} °C. On "
-            f"{where}, which played no part in that choice, its RMSE a day ahead is {{rmse_c}} °C. "
-            "Persistence, which takes tomorrow to be like today, scores {persistence_rmse_c} °C"
-            + (": {skill_pct} % of its error is removed." if own["skill_pct"] > 0 else ".")
-        ).format(**test, validated=validation["rmse_c"])
-    lowest = select(tested, stations=own["stations"]).sort_values("rmse_c", kind="stable").iloc[0]
-    if lowest["model"] != own["model"] and lowest["rmse_c"] < own["rmse_c"]:
-        grounds += Markup(" In hindsight {model} ({scheme}) did best on the test, at {rmse_c} °C.").format(
-            **metrics.row(lowest.name)
-        )
-    return claim, grounds
+        claim = "Validation favours {model} ({scheme})." if outdone else "Use {model} ({scheme})."
+        if not own["skill_pct"] > 0:
+            claim = "Validation favours {model} ({scheme}), but on the test it is no better than persistence."
+        grounds = (
+            "Of the models it had the least RMSE on the validation days, {validated} °C. Over " + days + ", "
+            "which played no part in that choice, its RMSE a day ahead is {rmse_c} °C. Persistence, which "
+            "takes tomorrow to be like today, scores {persistence_rmse_c} °C"
+        ) + (", so the model removes {skill_pct} % of that error." if own["skill_pct"] > 0 else ".")
+    cells = metrics.row(own.name)
+    text = _say(grounds, cells, validated=metrics.row(best.name)["rmse_c"])
+    if outdone:
+        text += _say(" On the test, {model} ({scheme}) did better, at {rmse_c} °C.", metrics.row(lowest.name))
+    if outdone and best["fits"] > 1:
+        text += " Validation flatters a model whose grid point and epoch were picked on those same days."
+    return _say(claim, cells), text
 
 
 def _comparison(tables: Tables, test: pd.Series) -> Finding:
-    cells, verdict = tables["wilcoxon"].row(test.name), test["verdict"]
-    subject = {PERSISTENCE: "Its", "discharge": "With discharge, its"}.get(test["question"], "{model}'s")
-    daily = select(
-        tables["diebold_mariano"].frame, **test[["question", "model", "scheme", "baseline", "mode", "lead"]]
-    )
+    """From a row of `wilcoxon`. Where the stations are too few, the Diebold-Mariano tests decide."""
+    subject, lower, higher, unclear = WORDING[test["question"]]
+    daily = select(tables["diebold_mariano"].frame, **test[[*COMPARISON, "mode", "lead"]].to_dict())
+    verdicts = set(daily["verdict"]) if test["verdict"] == TOO_FEW_STATIONS else {test["verdict"]}
     if test["pairs"] == 1:
-        verdict, cells = daily["verdict"].iloc[0], tables["diebold_mariano"].row(daily.index[0])
-        grounds = f"{subject} test RMSE is {{rmse_c}} °C against {{baseline_rmse_c}} °C. " + (
-            "There are too few days to test that."
-            if verdict == TOO_FEW_DAYS
-            else "A Diebold-Mariano test over the {days} days gives p = {p_holm}, after Holm's correction."
-        )
+        cells = tables["diebold_mariano"].row(daily.index[0])
+        result = "A Diebold-Mariano test over the {days} days gives p = {p_holm}, after Holm's correction."
+        result = "There are too few days to test that." if verdicts == {TOO_FEW_DAYS} else result
+        text = _say(subject + " is {rmse_c} °C against {baseline_rmse_c} °C. " + result, cells)
     else:
-        grounds = (
-            f"{subject} test RMSE is the lower at {{wins}} of {{pairs}} stations, and the mean difference is "
-            "{mean_difference_c} °C. "
-        ) + (
-            "These are too few stations for any test across them to be significant."
-            if verdict == TOO_FEW_STATIONS
-            else "A Wilcoxon test over the stations gives p = {p_holm}, after Holm's correction."
-        )
-    text = Markup(grounds).format(**cells)
-    if verdict == TOO_FEW_STATIONS:
-        text += _by_station(daily)
-        verdict = daily["verdict"].iloc[0] if daily["verdict"].nunique() == 1 else verdict
-    claim = CLAIMS[test["question"]][{BETTER: 0, WORSE: 1}.get(verdict, 2)]
-    if verdict == TOO_FEW_STATIONS and daily["verdict"].isin([BETTER, WORSE]).any():
-        claim = claim.removesuffix(".") + " overall."
-    return Markup(claim).format(**cells), text
+        cells = tables["wilcoxon"].row(test.name)
+        tally = " is lower at {wins} of {pairs} stations, and the mean difference is {mean_difference_c} °C. "
+        text = _say(subject + tally, cells)
+        if test["verdict"] == TOO_FEW_STATIONS:
+            text += "With so few stations, no test across them could be significant." + _by_station(daily)
+        else:
+            text += _say("A Wilcoxon test across them gives p = {p_holm}, after Holm's correction.", cells)
+    mixed = unclear + (" overall." if verdicts & {BETTER, WORSE} else ".")
+    return _say(lower if verdicts == {BETTER} else higher if verdicts == {WORSE} else mixed, cells), text
 
 
-def _by_station(daily: pd.DataFrame) -> Markup:
-    found = {verdict: list(select(daily, verdict=verdict)["station"]) for verdict in (BETTER, WORSE, UNCLEAR)}
+def _by_station(daily: pd.DataFrame) -> str:
     words = {BETTER: "a lower error", WORSE: "a higher error", UNCLEAR: UNCLEAR}
-    parts = [f"{words[verdict]} at {', '.join(stations)}" for verdict, stations in found.items() if stations]
-    if not parts or len(daily) > MOST_NAMED:
-        return Markup()
-    return Markup(" Day by day, Diebold-Mariano tests find {}.").format("; ".join(parts))
+    found = {words[verdict]: ", ".join(select(daily, verdict=verdict)["station"]) for verdict in words}
+    parts = "; ".join(f"{what} at {stations}" for what, stations in found.items() if stations)
+    return f" Day by day, Diebold-Mariano tests find {parts}." if parts and len(daily) <= MOST_NAMED else ""
 
 
 def _longest_lead(metrics: Stored, best: pd.Series) -> Iterator[Finding]:
-    rows = select(
-        metrics.frame, level="study", split="test", season=ALL, model=best["model"], scheme=best["scheme"]
-    )
-    rows = select(rows, lead=rows["lead"].max())
+    rows = select(metrics.frame, level="study", split="test", season=ALL, model=best["model"])
+    rows = select(rows, scheme=best["scheme"], lead=rows["lead"].max())
     past, weather = (select(rows, mode=mode) for mode in ("past", "weather"))
     if best["model"] == PERSISTENCE or past.empty or past["lead"].iloc[0] == 1:
         return
     cells = metrics.row(past.index[0])
-    grounds = Markup("Persistence scores {persistence_rmse_c} °C there.").format(**cells)
+    grounds = _say("Persistence scores {persistence_rmse_c} °C there.", cells)
     if cells["coverage_90_pct"]:
-        grounds += Markup(" The 90 % interval holds {coverage_90_pct} % of the observations.").format(**cells)
+        grounds += _say(" The 90 % interval holds {coverage_90_pct} % of the observations.", cells)
     if len(weather):
-        bound = " Given the observed weather the RMSE is {rmse_c} °C: an upper bound on skill, since real weather forecasts err."
-        grounds += Markup(bound).format(**metrics.row(weather.index[0]))
-    yield Markup("At {lead} days ahead, the RMSE of {model} is {rmse_c} °C.").format(**cells), grounds
+        grounds += _say(
+            " Given the observed weather the RMSE is {rmse_c} °C: an upper bound on skill, since real "
+            "weather forecasts err.",
+            metrics.row(weather.index[0]),
+        )
+    yield _say("At {lead} days ahead, the RMSE of {model} is {rmse_c} °C.", cells), grounds
 
 
 def _warmest_week(thermal: Stored, names: Mapping[str, str]) -> Iterator[Finding]:
-    of_maxima = thermal.frame["max_7dadm_c"].count() >= thermal.frame["max_weekly_mean_c"].count()
-    column, above, what = (
-        ("max_7dadm_c", "days_max_above", "maxima")
-        if of_maxima
-        else ("max_weekly_mean_c", "days_mean_above", "means")
-    )
-    if thermal.frame[column].count():
-        label = thermal.frame[column].idxmax()
-        cells, name = thermal.row(label), names[str(thermal.frame["station"][label])]
-        claim = Markup("The warmest week on record averaged {} °C in its daily {}.").format(
-            cells[column], what
+    years = thermal.frame
+    column, above, what = "max_7dadm_c", "days_max_above", "maximum"
+    if years[column].count() < years["max_weekly_mean_c"].count():
+        column, above, what = "max_weekly_mean_c", "days_mean_above", "mean"
+    if years[column].count():
+        label = years[column].idxmax()
+        cells = thermal.row(label)
+        more = {"name": names[years["station"][label]], "week": cells[column], "above": cells[above]}
+        claim = f"In the warmest week on record, the daily {what} averaged {{week}} °C."
+        grounds = (
+            "That was at {name}, in {year}. It was above {threshold_c} °C on {above} of that year's {days} "
+            "observed days."
         )
-        grounds = "That was at {name} in {year}, when {above} of the {days} observed daily {what} were above {threshold_c} °C."
-        yield claim, Markup(grounds).format(**cells, name=name, above=cells[above], what=what)
+        yield _say(claim, cells, **more), _say(grounds, cells, **more)

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
-from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
+from rivertemp_pipeline.evaluation.levels import PLACE as PLACES
+from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND, persistence_once
 from rivertemp_pipeline.publishing.report.cells import Stored
 
 MOST_ROWS = 500
 MOST_OPEN_ROWS = 20
-PLACE = "place"  # stands for the columns level, group and station
+PLACE = "place"  # one column in a view, which stands for PLACES
 
 UNITS = {"_c": "°C", "_pct": "%", "_wm2": "W/m²", "_m": "m"}
 WORDS = {
@@ -24,7 +26,6 @@ WORDS = {
     "brier": "Brier",
 }
 HEADINGS = {
-    PLACE: "",
     "p_value": "p",
     "p_holm": "p (Holm)",
     "lead": "Days ahead",
@@ -82,21 +83,18 @@ def heading(column: str) -> str:
 
 def lay_out(view: View, stored: Stored) -> Grid | None:
     """None where the study has nothing for this view."""
-    rows, across = stored.frame, view.across.split()
-    for name, value in view.where.items():
-        rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
+    rows, across = _rows(view, stored.frame), view.across.split()
     wanted = view.columns.split() or list(rows.columns)
     columns = [name for name in wanted if name == PLACE or _shows(rows[name])]
     if rows.empty or (across and wanted[-1] not in columns):
         return None
-    if PLACE in columns and rows["station"].nunique() == 1 and (rows["level"] == "station").any():
-        rows = rows[rows["level"] == "station"]  # its group and the study would only repeat it
-    rows = rows.sort_values(view.order.split(), kind="stable") if view.order else rows
     title, note = view.title or heading(view.table), view.note or stored.table.description
-    labels = [name for name in columns[:-1] if name != PLACE] + ["level", "group", "station"] * (
-        PLACE in columns
-    )
-    if len(rows.drop_duplicates(labels) if across else rows) > MOST_ROWS:
+    lines = np.arange(len(rows))
+    if across:
+        rows = rows.dropna(subset=columns[-1])
+        labels = [key for name in columns[:-1] for key in (PLACES if name == PLACE else [name])]
+        lines = rows.groupby(labels, dropna=False, sort=False).ngroup().to_numpy()
+    if lines.max() >= MOST_ROWS:
         return Grid(view.table, title, note)
 
     cells = stored.cells(rows, [name for name in (*columns, *across) if name != PLACE])
@@ -105,7 +103,23 @@ def lay_out(view: View, stored: Stored) -> Grid | None:
     headings = [_heading(stored, name) for name in columns]
     if not across:
         return Grid(view.table, title, note, headings, cells[columns].to_numpy().tolist())
-    return Grid(view.table, title, note, *_spread_out(cells, columns, across, headings))
+    tops = [", ".join(cell.unescape() for cell in keys) for keys in cells[across].to_numpy()]
+    order = list(dict.fromkeys(tops))
+    body: dict[int, list[Markup]] = {}
+    for line, top, (*names, value) in zip(lines, tops, cells[columns].to_numpy(), strict=True):
+        body.setdefault(line, names + [Markup()] * len(order))[len(names) + order.index(top)] = value
+    headings[-1:] = [Heading(top, headings[-1].meaning, numeric=True) for top in order]
+    return Grid(view.table, title, note, headings, list(body.values()))
+
+
+def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
+    for name, value in view.where.items():
+        rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
+    if PLACE in view.columns.split() and rows["station"].nunique() == 1:
+        rows = rows.dropna(subset="station")  # its group and the study would only repeat it
+    if {"model", "scheme"} <= set(rows) and "scheme" not in view.across:
+        rows = persistence_once(rows)
+    return rows.sort_values(view.order.split(), kind="stable") if view.order else rows
 
 
 def _shows(values: pd.Series) -> bool:
@@ -124,16 +138,3 @@ def _heading(stored: Stored, column: str) -> Heading:
         return Heading("")
     about = stored.table.columns[column]
     return Heading(heading(column), about.meaning, about.kind in ("number", "integer"))
-
-
-def _spread_out(
-    cells: pd.DataFrame, columns: list[str], across: list[str], headings: list[Heading]
-) -> tuple[list[Heading], list[list[Markup]]]:
-    lines: dict[tuple[Markup, ...], dict[str, Markup]] = {}
-    tops = [", ".join(cell.unescape() for cell in keys) for keys in cells[across].to_numpy()]
-    for (*labels, value), top in zip(cells[columns].to_numpy(), tops, strict=True):
-        lines.setdefault(tuple(labels), {})[top] = value
-    # The fullest line gives the order, since the first may lack some.
-    order = list(dict.fromkeys([*max(lines.values(), key=len), *tops]))
-    rows = [[*labels, *(values.get(top, Markup()) for top in order)] for labels, values in lines.items()]
-    return [*headings[:-1], *(Heading(top, headings[-1].meaning, True) for top in order)], rows

@@ -1,0 +1,209 @@
+"""Whole studies, from their files to the tables, the figures and the page."""
+
+import base64
+import re
+import xml.etree.ElementTree as ET
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rivertemp_pipeline.evaluation.metrics import headline, next_day, select
+from rivertemp_pipeline.publishing.numbers import agrees, numbers, report_numbers
+from rivertemp_pipeline.stages import graph
+from tests.studies import build, export, river, write_study
+
+ODD_TEXT = "<script>alert(1)</script> {rmse_c} & co"
+ODD_GROUP = r'_$\frac "a"/b$'
+
+
+class Page(HTMLParser):
+    def __init__(self, workspace):
+        super().__init__()
+        self.html = workspace.lake.read(workspace.path("report", suffix=".html")).decode()
+        self.tags, self.words = [], []
+        self.feed(self.html)
+        self.text = " ".join("".join(self.words).split())
+        self.findings = self.text.partition("What was found")[2].partition("Click any number")[0]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.words.append(data)
+
+    def images(self):
+        sources = {found["title"]: found["src"] for tag, found in self.tags if tag == "img"}
+        return {path: base64.b64decode(source.partition(",")[2]) for path, source in sources.items()}
+
+
+def check_of(workspace, name, *path):
+    return next(check for check in workspace.lake.require(workspace.path(*path)).checks if check.name == name)
+
+
+@pytest.fixture(scope="module")
+def basin(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("basin")
+    rivers = {"a": river(900, 1), "b": river(900, 2), "dry": river(900, 3).drop(columns="discharge_m3s")}
+    stations = [
+        {"station": "a", "name": ODD_TEXT, "group": ODD_GROUP, "latitude": -12.1, "longitude": -38.4},
+        {"station": "b", "name": ODD_TEXT, "group": "长江", "latitude": 30.7, "longitude": 111.3},
+        {"station": "dry", "name": ODD_TEXT},
+    ]
+    settings = {
+        "title": ODD_TEXT,
+        "simulated": True,
+        "stations": stations,
+        "models": ["lstm", "xlstm", "ridge"],
+        "grid": {"window": [3, 5], "learning_rate": 0.001, "batch_size": 64},
+        "epochs": 1,
+        "test_start": "2021-01-01",
+        "backtests": 1,
+        "dates": ["2021-02-15", "2021-05-15", "2019-06-01"],
+    }
+    return build(write_study(folder, rivers, **settings), folder / "lake")
+
+
+def test_metrics_are_those_of_the_selected_fit_at_test_start(basin):
+    rows = select(export(basin, "predictions"), station="b", model="lstm", scheme="with_discharge")
+    rows = select(rows, selected=True, split="test", origin=pd.Timestamp("2021-01-01"))
+    found = select(
+        next_day(export(basin, "metrics"), "station"), station="b", model="lstm", scheme="with_discharge"
+    )
+    assert found["rmse_c"].item() == pytest.approx(
+        np.sqrt(((rows.predicted_c - rows.observed_c) ** 2).mean())
+    )
+    changes = river(900, 2).set_index("date")["water_temp_c"].diff()["2021-01-01":]
+    assert found["persistence_rmse_c"].item() == pytest.approx(np.sqrt((changes**2).mean()))
+
+
+def test_backtests_score_each_origin_on_its_own_year(basin):
+    rows = select(
+        export(basin, "backtests"), station="a", model="ridge", scheme="no_discharge", mode="past", lead=1
+    )
+    assert rows.set_index("origin")["days"].to_dict() == {
+        pd.Timestamp("2020-01-01"): 366,
+        pd.Timestamp("2021-01-01"): 900 - 731,
+    }
+
+
+def test_a_date_before_the_test_is_left_out_and_said_so(basin):
+    assert set(export(basin, "representative_dates")["date"].dt.strftime("%F")) == {
+        "2021-02-15",
+        "2021-05-15",
+    }
+    check = check_of(basin, "dates_forecast", "tables/date_errors")
+    assert not check.passed and "a 2019-06-01" in check.message
+
+
+def test_every_number_is_a_stored_cell_and_links_to_its_formula(basin):
+    page = Page(basin)
+    tables = [stage.table for stage in graph.stages(basin) if stage.name.startswith("tables/")]
+    stored = pd.concat(numbers(table, basin.lake.table(basin.path("tables", table.name))) for table in tables)
+    assert stored.index.is_unique
+    values, printed = stored.to_dict(), report_numbers(page.html)
+    links = [found for _, found in page.tags if "data-number" in found]
+    assert len(printed) == len(links) > 1000
+    assert [number for number, text in printed if not agrees(text, values[number])] == []
+    anchors = {f"#{found['id']}" for _, found in page.tags if "id" in found}
+    assert {link["href"] for link in links} <= anchors
+    assert basin.lake.require(basin.path("tables/metrics")).sha256 in page.text
+    assert all(digest in page.text for digest in export(basin, "raw_files")["sha256"])
+
+
+def test_no_decimal_of_the_findings_or_tables_is_without_an_id(basin):
+    results = Page(basin).html.partition("<main>")[2].partition('<section id="methods">')[0]
+    outside = re.sub(r"<a [^>]*data-number.*?</a>|<[^>]*>", " ", results)
+    assert re.findall(r"\d+\.\d+", outside) == []
+
+
+def test_the_findings_say_what_the_tables_hold(basin):
+    findings, best = Page(basin).findings, select(headline(export(basin, "metrics")), model="ridge").iloc[0]
+    assert "Use ridge (no discharge)." in findings  # the scheme that covers all three stations
+    assert (
+        f"at 3 stations, which played no part in that choice, its RMSE a day ahead is {best.rmse_c:.3f} °C"
+        in findings
+    )
+    assert "no test across them could be significant" in findings
+    assert "an upper bound on skill" in findings
+
+
+def test_users_text_stays_text_and_the_page_needs_nothing_else(basin):
+    page = Page(basin)
+    assert ODD_TEXT in page.findings and ODD_GROUP in page.text
+    assert [tag for tag, _ in page.tags].count("script") == 1
+    addresses = [found[key] for _, found in page.tags for key in ("src", "href") if key in found]
+    assert all(address.startswith(("#", "data:")) for address in addresses)
+    assert str(basin.lake.root.parent) not in page.html
+    assert ODD_GROUP in ET.fromstring(page.images()["test/figures/map.svg"]).itertext()
+
+
+def test_every_figure_is_shown_in_both_formats_and_called_simulated(basin):
+    page = Page(basin)
+    files = set(basin.lake.files("test/figures"))
+    assert {path.replace(".svg", suffix) for path in page.images() for suffix in (".svg", ".png")} == files
+    assert len(files) >= 20
+    assert all(b"Simulated data" in svg for svg in page.images().values())
+    assert "Simulated data. Nothing here was measured" in page.text
+
+
+def test_one_station_is_judged_by_its_days_and_gives_the_same_bytes_anywhere(tmp_path):
+    folders = [tmp_path / "here", tmp_path / "there"]
+    studies = [write_study(folder, {"a": river(600)}, models=["ridge"]) for folder in folders]
+    first, second = (Page(build(study, study.parent / "lake")) for study in studies)
+    assert first.html == second.html
+    assert "The gain on persistence is more than chance" in first.findings
+    assert "Diebold-Mariano test over the 150 days" in first.findings
+    assert "imulated" not in first.text
+
+
+def test_a_station_without_test_days_counts_in_validation_alone(tmp_path):
+    rivers = {"ended": river(400), "goes-on": river(600, 1)}
+    workspace = build(write_study(tmp_path, rivers, test_start="2020-04-01"), tmp_path / "lake")
+    metrics = export(workspace, "metrics")
+    assert set(next_day(metrics, "study")["stations"]) == {1}
+    assert set(next_day(metrics, "study", "validation")["stations"]) == {2}
+    assert not check_of(workspace, "same_days", "scores", "ended").passed
+    assert "Persistence is the only model here" in Page(workspace).findings
+
+
+def test_a_study_without_test_days_recommends_nothing(tmp_path):
+    study = write_study(tmp_path, {"a": river(400)}, test_start="2025-01-01", models=["persistence", "ridge"])
+    workspace = build(study, tmp_path / "lake")
+    assert headline(export(workspace, "metrics")).empty and export(workspace, "wilcoxon").empty
+    assert "No model can be recommended" in Page(workspace).findings
+
+
+def test_a_gap_in_one_models_input_is_reported_with_the_days_it_costs(tmp_path):
+    days = river(600)
+    days.loc[500:559, "discharge_m3s"] = np.nan
+    settings = {
+        "models": ["persistence", "lstm"],
+        "grid": {"window": 3, "learning_rate": 0.001, "batch_size": 64},
+    }
+    workspace = build(
+        write_study(tmp_path, {"a": days}, epochs=1, **settings), tmp_path / "lake", until="scores"
+    )
+    check = check_of(workspace, "same_days", "scores", "a")
+    assert not check.passed and "95 of 150 test days" in check.message
+
+
+def test_records_alone_make_a_report(tmp_path):
+    days = river(30)[["date", "water_temp_c"]]
+    page = Page(build(write_study(tmp_path, {"a": days}, models=[]), tmp_path / "lake"))
+    assert f"averaged {days['water_temp_c'].rolling(7).mean().max():.1f} °C" in page.findings
+    assert "Forecasts against observations" not in page.text
+
+
+def test_persistence_on_us9_scores_as_the_baseline_script_does(shared, tmp_path):
+    study = write_study(
+        tmp_path, stations=str(shared / "data/rivers/us9/stations.csv"), schemes="no_discharge"
+    )
+    metrics = export(build(study, tmp_path / "lake", until="tables/metrics"), "metrics")
+    found = select(metrics, level="study", split="test", mode="past", season="all").set_index("lead")[
+        "rmse_c"
+    ]
+    peers = pd.read_csv(shared / "baselines/peers.csv")
+    expected = select(peers, set="us9", peer="persistence", mode="past").set_index("lead")["rmse_c"]
+    assert found[expected.index].to_dict() == pytest.approx(expected.to_dict(), abs=0.0005)
