@@ -62,9 +62,7 @@ def _separator(lines: list[str], name: str) -> str:
 
     merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
-    aligned = sum(
-        len(words := line.split()) > 1 and bool(_DATUM.fullmatch(words[-1])) for line in lines[:120]
-    )
+    aligned = sum(sum(bool(_DATUM.fullmatch(word)) for word in line.split()[-9:]) > 1 for line in lines[:120])
     return " " if aligned > 2 * merits[best][1] else best if merits[best][1] else ","
 
 

@@ -29,7 +29,9 @@ def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     headings, above = grid.head[header], grid.head[:header] + below
     sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
     if not len(sheet.lines):
-        kind = RivertempError if any(map(role_of, headings)) and len(headings) > 1 else UnrecognisedError
+        kind = (
+            RivertempError if "number" in _expected(headings, ReadOptions()).values() else UnrecognisedError
+        )
         raise kind(f"{grid.name} has no rows of data below its headings, {listed(headings)}; export it again")
     _name_split_clock(sheet)
     return sheet

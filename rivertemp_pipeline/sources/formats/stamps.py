@@ -53,10 +53,9 @@ class AmbiguousOrder(Exception):
 def looks_like_date(text: str) -> bool:
     sides = re.split(r"[T\s,_]*\d\d?[:h]\d[\d:]*(?: ?[AP]M)?", text[:60], maxsplit=1)
     day = sides[0] or sides[-1]
-    with_year = f"{day} {text[-4:]}"  # C's ctime puts the year last
-    return not day.isdigit() and any(
-        _day(each, order) for each in (day, with_year)[: len(sides)] for order in _ORDERS
-    )
+    # Eight digits alone may be any number, and C's ctime puts the year after the clock.
+    spellings = (day, f"{day} {text[-4:]}") if sides[1:] else () if day.isdigit() else (day,)
+    return any(_day(spelling, order) for spelling in spellings for order in _ORDERS)
 
 
 def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:
@@ -154,6 +153,8 @@ def _after_hour(text: str) -> tuple[float, float, float]:
 
 def _day(text: str, order: str) -> dt.date | None:
     """`order` says which of day, month and year comes first, where the spelling leaves that open."""
+    if text.startswith("#") or len(text) > 60:  # a row that was commented out, or prose
+        return None
     if iso := _ISO_DAY.fullmatch(text):
         fields = [field for field in iso.groups() if field]
     else:

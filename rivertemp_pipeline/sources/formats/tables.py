@@ -1,7 +1,8 @@
 """Turns the rows under a header into a record: users' tables and loggers' files alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
 from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
-from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, pair_setting, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
 from rivertemp_pipeline.sources.formats.headings import role_of
 from rivertemp_pipeline.sources.formats.options import ReadOptions
@@ -37,13 +38,12 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     if stations and not len(sheet.lines):
         return Record(pd.DataFrame(), stations=stations)
 
-    stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
-    dated = ~np.isnat(stamps.wall)
-    if not dated.any():
-        raise _not_a_date(sheet, stamp_text, 0)
-    daily = is_daily(stamps.wall, "probe" in roles or "fault" in roles)
-    if daily:
-        check_not_monthly(stamps.wall, sheet.name)
+    with _unrelated_unless(any(meaning.kind in VARIABLES for meaning in meanings.values())):
+        stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
+        if not (dated := ~np.isnat(stamps.wall)).any():
+            raise _not_a_date(sheet, stamp_text, 0)
+        if daily := is_daily(stamps.wall, "probe" in roles or "fault" in roles):
+            check_not_monthly(stamps.wall, sheet.name)
     unset = clocks.unset_clock(sheet, stamps.wall, "uptime" in roles, "fault" in roles)
     measured = measurements(sheet, meanings, not daily, options)
     values, unreadable, units = read_values(sheet, measured, options)
@@ -81,6 +81,15 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     if "fault" in frame and (repeats := int((frame["fault"] == REPEATED).sum())):
         sheet.notes.append(f"{repeats} readings repeat an earlier stamp with another value, and are marked")
     return Record(frame, sheet.notes, zone_name(zone), stations)
+
+
+@contextmanager
+def _unrelated_unless(has_variables: bool) -> Iterator[None]:
+    """Bad dates make a record broken, but a list of stations with their opening dates was never a record."""
+    try:
+        yield
+    except RivertempError as error:
+        raise (error if has_variables else UnrecognisedError(str(error))) from None
 
 
 def _text(cells: pa.ChunkedArray) -> pd.Series:

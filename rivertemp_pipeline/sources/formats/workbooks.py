@@ -26,7 +26,7 @@ def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[
     if data.startswith(archives.ZIP):
         _check_extent(data, name)
     try:
-        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         shown = python_calamine.SheetVisibleEnum.Visible
         titles = [
             meta.name
