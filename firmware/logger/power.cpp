@@ -62,6 +62,8 @@ uint16_t nap(uint32_t ms) {
   sei();
   TCCR0B = timer;
   if (called) {
+    delay(5);  // the port came up in mid-byte, so what it has caught is garbage
+    while (Serial.available()) Serial.read();
     stayAwake();
     return 0;
   }

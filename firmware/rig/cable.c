@@ -60,7 +60,8 @@ void cable_carry(void) {
     avr_irq_t *rx = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 0);
     avr_raise_irq(rx, 0);
     avr_raise_irq(rx, 1);
-    return;
+    bytes[0] = 0xF8;  // all that the waking port makes of them
+    count = 1;
   }
   for (ssize_t i = 0; i < count; i++) {
     avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), garble(bytes[i]));

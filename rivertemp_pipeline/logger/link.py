@@ -143,7 +143,10 @@ class Link:
                 if words[1] != log:
                     raise LinkError(f"{self.name}: the logger's memory changed or came loose; pull again")
                 begun = True
-            elif words[:1] in (["AGAIN"], ["ID"]) or (begun and words[:1] == ["OK"]):
+            elif words[:1] in (["AGAIN"], ["ID"]):
+                time.sleep(WAKE_S)  # lets a reply that is on its way begin, so as not to take it for the next
+                return
+            elif begun and words[:1] == ["OK"]:
                 return  # an OK before LOG ends an earlier dump, which this request has cut short
             elif begun and (record := protocol.parse_record(words)) and record.sequence in wanted:
                 yield record

@@ -7,6 +7,7 @@ from tests.firmware.rig import LEFT, RIGHT
 
 
 def test_a_person_can_type_requests_and_read_the_replies(rig):
+    rig.order("plug", 0)
     rig.run_samples(1)
     assert rig.type_in("id")[-1] == "ID rivertemp protocol=1 firmware=1.0.0"
     assert rig.type_in("DUMP 3 1000")[1:] == [
