@@ -90,11 +90,10 @@ def main(rows: int, spellings: list[str]) -> None:
                 print(
                     f"  {name:9} {cost['cpu']:6.2f} s CPU {cost['wall']:6.2f} s wall {cost['mib']:6.0f} MiB"
                 )
-            print(
-                f"  {theirs['cpu'] / ours['cpu']:.1f} times as fast by CPU, {theirs['wall'] / ours['wall']:.1f} "
-                f"by wall (target {TARGET}); four times the rows take {ours['cpu'] / quarter['cpu']:.1f} times "
-                f"the CPU and {ours['mib'] / quarter['mib']:.1f} times the memory (target about 4)"
-            )
+            cpu, wall = (theirs[key] / ours[key] for key in ("cpu", "wall"))
+            print(f"  {cpu:.1f} times as fast by CPU time, {wall:.1f} by wall time (target {TARGET})")
+            cpu, memory = (ours[key] / quarter[key] for key in ("cpu", "mib"))
+            print(f"  4 times the rows take {cpu:.1f} times the CPU, {memory:.1f} the memory (target 4)")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_data_goes_to_standard_output_and_notes_to_standard_error(table):
     assert (
         run(file, *settings.split()).stdout == "time,station,water_temp_c\n2024-02-01T12:00:00Z,'=1+1,10.5\n"
     )
-    assert "not the air's" in run(table("date,temp\n2024-01-13,5\n")).stderr
+    assert "not the air's" in run(table("date,temp,air temp\n2024-01-13,5,1\n")).stderr
 
 
 def test_daily_keeps_stations_apart_and_uses_local_days(table):

@@ -14,11 +14,10 @@ _DATE = re.compile(r"(?<![\d.])\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?![\d.])T?")
 _CLOCK = re.compile(
     r"(?<![\d:])\d{1,3}:\d{1,3}(?::\d{1,2}(?:\.\d+)?|(?![\d.]))(?: ?[AP]M| ?UTC|Z|[-+]\d\d:\d\d)?"
 )
-_NUMBER, _UNIT = (
-    r"(-?\d+(?:\.\d+)?|nan)",
-    r"([°º*]? ?[CF]\b(?! ?[:=])|Celsius(?! ?[a-z:=])|Fahrenheit(?! ?[a-z:=])|%)",
-)
-_READING = re.compile(rf"([^:=,;|\t]*?)(?:[:=]\s*{_NUMBER} ?{_UNIT}?|(?<![\w.]){_NUMBER} ?{_UNIT})(?![\w.])")
+_UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
+# A number after a label, or one with decimals and a unit. Either is a whole word, so no part of a ROM code.
+_LABELLED, _UNLABELLED = rf"[:=]\s*(-?\d+(?:\.\d+)?|nan) ?{_UNIT}?", rf"(?<![\w.-])(-?\d+\.\d+) ?{_UNIT}"
+_READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
 _SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
 
 
@@ -60,11 +59,7 @@ def is_capture(text: bytes) -> bool:
     ending = lines[max(len(lines) // 2, len(lines) - 20) :]
     labelled = [line for line in ending if re.search(r"[A-Za-z)\d] ?[:=] ?-?\d+\.\d| ?[°º*]? ?C\b", line)]
     readings = [heading for line in labelled for heading, _ in _readings(line) if is_probe(heading)]
-    has_header = any(
-        (m := meaning_of(re.split("[,;\t]", line)[0])) and m.kind == "stamp" for line in lines[:5]
-    )
-    only_units = all(heading.startswith("temperature (") for heading in readings)
-    return len(readings) * 6 >= len(ending) > 0 and not (has_header and only_units)
+    return len(readings) * 6 >= len(ending) > 0
 
 
 def grid_of_capture(text: bytes, name: str) -> Grid:

@@ -131,7 +131,7 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
         for column in _best(sheet, columns, measured, sub_daily)
     }
     if bare := [column for column, meaning in chosen.items() if meaning.doubt == BARE]:
-        chosen = _settle_bare(sheet, bare, chosen)
+        chosen = _settle_bare(sheet, bare, chosen, sub_daily)
     passed = [column for column in sorted({*unknown, *measured} - {*chosen}) if sheet.headings[column]]
     if passed:
         sheet.notes.append(f"columns not read: {listed(map(sheet.label, passed))}")
@@ -178,13 +178,13 @@ def _along(sheet: Sheet, columns: list[int]) -> bool:
     return all(distance_of(sheet.headings[column]) is not None for column in columns)
 
 
-def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings) -> Meanings:
-    """A temperature that does not say of what is the water's, unless the file looks like weather."""
+def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings, sub_daily: bool) -> Meanings:
+    """A temperature that does not say of what is the water's only in a log, or beside the air's."""
     others = {meaning.kind for column, meaning in chosen.items() if column not in bare}
     if WATER in others:
         return {column: meaning for column, meaning in chosen.items() if column not in bare}
     beside_the_air = AIR in others and any(chosen[column].kind == WATER for column in bare)
-    if others & _WEATHER and not beside_the_air:
+    if not beside_the_air and (others & _WEATHER or not sub_daily):
         water = chosen[bare[0]].kind
         raise RivertempError(
             f"{sheet.name}: {listed(map(sheet.label, bare))} could be the temperature of the air or of the "

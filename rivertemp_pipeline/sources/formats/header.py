@@ -37,6 +37,12 @@ def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     return sheet
 
 
+def has_known_header(grid: Grid, options: ReadOptions) -> bool:
+    index = _header_row(grid.head, options) if grid.head else None
+    row = [] if index is None else grid.head[index]
+    return _is_wording(row) and sum(bool(cell in options.columns or meaning_of(cell)) for cell in row) > 1
+
+
 def _expected(headings: list[str], options: ReadOptions) -> Expected:
     if options.decimal or not set(options.columns.values()) <= {*VARIABLES, IGNORE}:
         return {}

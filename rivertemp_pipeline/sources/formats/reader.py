@@ -22,7 +22,7 @@ from rivertemp_pipeline.sources.formats.columns import recognise
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Grid
-from rivertemp_pipeline.sources.formats.header import find_sheet
+from rivertemp_pipeline.sources.formats.header import find_sheet, has_known_header
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import Record, settle, station_key
 from rivertemp_pipeline.sources.formats.tables import read_table
@@ -90,9 +90,9 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
         sites = usgs.grids_of_rdb(text, name, options.station)
     else:
         text = captures.without_monitor_stamps(text)
-        return read_grid(
-            (captures.grid_of_capture if captures.is_capture(text) else grid_of_text)(text, name)
-        )
+        grid = grid_of_text(text, name)
+        is_table = has_known_header(grid, options) or not captures.is_capture(text)
+        return read_grid(grid if is_table else captures.grid_of_capture(text, name))
     parts = ((f"site {number}", partial(read_grid, grid)) for number, grid in enumerate(sites, 1))
     return _combine(_recognised(parts, name), name)
 

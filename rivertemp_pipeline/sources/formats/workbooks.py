@@ -26,7 +26,7 @@ def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[
     if data.startswith(archives.ZIP):
         _check_extent(data, name)
     try:
-        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = python_calamine.SheetVisibleEnum.Visible
         titles = [
             meta.name
@@ -35,9 +35,8 @@ def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[
         ]
         if not titles:
             raise RivertempError(f"{name} has no sheet '{sheet}'; choose from {listed(workbook.sheet_names)}")
-        sheets = {
-            title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles
-        }
+        found = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        sheets = {each.name: each.to_python(skip_empty_area=False) for each in found}
     except python_calamine.CalamineError as error:
         raise RivertempError(f"{name} cannot be opened as a workbook ({error}); save it again") from None
     return {

@@ -74,6 +74,16 @@ def test_the_airs_probe_is_not_taken_for_the_waters():
     assert frame["water_temp_c"].tolist() == SIXTEENTHS
 
 
+def test_a_temperature_logged_beside_the_weather_is_asked_about():
+    assert "of the air or of the water" in refusal("time,temp,humidity\n2024-01-13T09:00Z,25,80\n")
+
+
+@pytest.mark.parametrize("header", ["time,probe,water_temp_c\n", ""])
+@pytest.mark.parametrize("rom", ["28-51-4D-55-4C-00-00-01", "28 51 4C 00 1F", "28:51:4C:1F"])
+def test_a_probes_code_is_never_read_as_a_temperature(header, rom):
+    assert read(log(f"2024-01-13T09:{{m}}:00Z,{rom},{{t}}", header))["water_temp_c"].tolist() == SIXTEENTHS
+
+
 def test_several_probes_give_a_row_each():
     frame = read("time,T1,T2,Air temp\n2024-01-13T09:00Z,5,6,1\n")
     assert frame[["probe", "water_temp_c"]].to_numpy().tolist() == [["1", 5], ["2", 6]]

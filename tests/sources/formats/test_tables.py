@@ -164,8 +164,8 @@ def test_an_unknown_unit_is_refused_and_an_unstated_one_is_noted():
     assert "read as m³/s" in read("date,flow\n2024-01-13,5\n").attrs["notes"][0]
 
 
-@pytest.mark.parametrize("headings", ["Temperatura,Chuva", "temp_max,air_temp_c"])
-def test_a_bare_temperature_beside_weather_is_asked_about(headings):
+@pytest.mark.parametrize("headings", ["Temperatura,Chuva", "temp_max,air_temp_c", "Temp (°C),flow"])
+def test_a_daily_temperature_that_does_not_say_of_what_is_asked_about(headings):
     assert "of the air or of the water" in refusal(f"date,{headings}\n2024-01-13,25,3\n")
 
 
