@@ -57,7 +57,7 @@ def test_the_inputs_are_summed_up_before_and_after_test_start(workspace):
 
 def test_peaks_use_the_studys_threshold(workspace):
     peaks = export(workspace, "monthly_peaks").query("station == 'logged' and model == 'persistence'")
-    april = peaks.query("month == '2023-04-01'").iloc[0]
+    april = peaks[peaks["month"] == "2023-04-01"].iloc[0]
     assert april["observed_c"] == RECORD["water_temp_c"].tail(30).max()
     assert set(export(workspace, "extremes")["threshold_c"]) == {9}
 
@@ -71,7 +71,7 @@ def test_every_model_is_attributed_under_the_schemes_that_it_ran(workspace):
         ("logged", "with_discharge"): 3,
     }
     persistence = table.query("model == 'persistence'")
-    assert persistence["slope"].tolist() == pytest.approx((persistence["input"] == "water_temp_c").tolist())
+    assert persistence["slope"].tolist() == pytest.approx((1.0 * (persistence["input"] == "water_temp_c")).tolist())
     assert len(export(workspace, "input_ablation")) == len(table) == 21
 
 

@@ -19,8 +19,8 @@ class PinnLstm(Forecaster):
     site_keys = ("latitude", "depth_m", "reach")
 
     physics: bool = True  # false trains the same network without the equation
-    pinn_epochs: int = Field(default=40, ge=1, le=10_000)  # the PINN alone
-    hybrid_epochs: int = Field(default=10, ge=1, le=10_000)  # then both networks
+    pinn_epochs: int = Field(default=100, ge=1, le=10_000)  # the PINN alone
+    hybrid_epochs: int = Field(default=6, ge=1, le=10_000)  # then both networks
     batch_size: int = Field(default=64, ge=1)
     learning_rate: float = Field(default=0.003, gt=0, le=0.1)
     weight_decay: float = Field(default=0.1, ge=0, le=10)

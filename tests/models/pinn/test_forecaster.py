@@ -55,7 +55,7 @@ def test_the_layers_are_the_papers(fit):
 
 def test_each_loss_term_is_recorded_and_the_pinn_trains_first(fit):
     losses = pd.DataFrame(fit.notes["losses"])
-    assert losses["phase"].tolist() == ["pinn"] * 40 + ["hybrid"] * 10
+    assert losses["phase"].tolist() == ["pinn"] * 100 + ["hybrid"] * 6
     assert losses["lstm"].notna().tolist() == (losses["phase"] == "hybrid").tolist()
     assert (losses[["pde", "data"]].iloc[-1] < losses[["pde", "data"]].iloc[0]).all()
 
