@@ -2,8 +2,9 @@
 
     python benchmarks/read.py [ROWS] [SPELLING ...]
 
-Each reading runs in a process of its own, from the file on disk to a frame with UTC times. pandas is told the
-separator, the decimal mark and the date format; rivertemp works them out, and also sorts and checks the rows.
+Each reading runs in a process of its own, from the file on disk to a frame with UTC times, and the quickest
+of three counts. Both readers may use every core. pandas is told the separator, the decimal mark and the date
+format; rivertemp works them out, and also sorts and checks the rows.
 """
 
 import io
@@ -24,7 +25,7 @@ import pyarrow.csv
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.reader import read_file
 
-TARGET = 2.0
+TARGET, RUNS = 2.0, 3
 SPELLINGS = {  # separator, decimal mark, date format, stations
     "iso": (",", ".", "%Y-%m-%d %H:%M:%S", 1),
     "stations": (",", ".", "%Y-%m-%d %H:%M:%S", 20),
@@ -73,7 +74,8 @@ def measure(reader: str, path: Path, spelling: str) -> None:
 
 def run(reader: str, path: Path, spelling: str) -> dict:
     command = [sys.executable, __file__, "--measure", reader, str(path), spelling]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    costs = [json.loads(subprocess.check_output(command)) for _ in range(RUNS)]
+    return min(costs, key=lambda cost: cost["wall"])
 
 
 def main(rows: int, spellings: list[str]) -> None:

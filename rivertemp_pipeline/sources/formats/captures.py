@@ -16,7 +16,8 @@ _CLOCK = re.compile(
 )
 _UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
 # A number after a label, or one with decimals and a unit. Either is a whole word, so no part of a ROM code.
-_LABELLED, _UNLABELLED = rf"[:=]\s*(-?\d+(?:\.\d+)?|nan) ?{_UNIT}?", rf"(?<![\w.-])(-?\d+\.\d+) ?{_UNIT}"
+_LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:\.\d+)?|nan) ?{_UNIT}?"
+_UNLABELLED = rf"(?<![\w.-])(-?\d+\.\d+) ?{_UNIT}"
 _READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
 _SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
 

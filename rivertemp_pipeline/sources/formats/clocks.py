@@ -70,8 +70,7 @@ def _skipped_hour(sheet: Sheet, row: int, wall: Times, zone: str) -> RivertempEr
 
 def local_dates(stamps: Stamps, stated: int | str | None, timezone: str | None) -> pd.Series:
     """The day of each daily value. Local midnight written in UTC may fall on the day before."""
-    wall = pd.Series(stamps.wall, copy=False)
-    days = wall.dt.normalize()
-    if timezone and (_offsets(stamps, stated) == 0).all() and (wall > days).any():
-        return wall.dt.tz_localize("UTC").dt.tz_convert(timezone).dt.tz_localize(None).dt.normalize()
-    return days
+    wall = pd.DatetimeIndex(stamps.wall)
+    if timezone and (_offsets(stamps, stated) == 0).all() and (wall > wall.normalize()).any():
+        wall = wall.tz_localize("UTC").tz_convert(timezone).tz_localize(None)
+    return pd.Series(wall.normalize())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats.grids import plain
 
 KEYS = ("time", "date", "station", "probe", "position_m")
+Rank = NDArray[np.integer[Any]]
 REPEATED = "repeated_stamp"
 
 
@@ -50,7 +52,7 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def _in_order(
-    frame: pd.DataFrame, ranks: list[NDArray[np.int64]], place: Callable[[int, int], str], remedy: str
+    frame: pd.DataFrame, ranks: list[Rank], place: Callable[[int, int], str], remedy: str
 ) -> pd.DataFrame:
     order = np.lexsort(ranks[::-1])
     again = np.append(False, ~_ascending([rank[order] for rank in ranks]))
@@ -63,7 +65,7 @@ def _in_order(
     return frame.sort_values("stamp", kind="stable", ignore_index=True)
 
 
-def _ranks(frame: pd.DataFrame) -> list[NDArray[np.int64]]:
+def _ranks(frame: pd.DataFrame) -> list[Rank]:
     """Integers that sort the rows. A day's own values follow the readings of its first instant."""
     when = [frame[key].array.view("int64") for key in ("time", "date") if key in frame]
     when = [np.maximum(*when), when[1]] if len(when) == 2 else when
@@ -72,7 +74,7 @@ def _ranks(frame: pd.DataFrame) -> list[NDArray[np.int64]]:
     return [*station, *when, *(ranks[key] for key in ("position_m", "probe") if key in ranks)]
 
 
-def _ascending(ranks: list[NDArray[np.int64]]) -> NDArray[np.bool_]:
+def _ascending(ranks: list[Rank]) -> NDArray[np.bool_]:
     later = ranks[-1][1:] > ranks[-1][:-1]
     for rank in ranks[-2::-1]:
         later = (rank[1:] > rank[:-1]) | ((rank[1:] == rank[:-1]) & later)
@@ -90,7 +92,7 @@ def _merge(rows: pd.DataFrame, place: Callable[[int, int], str], remedy: str) ->
     # Only a logger's stamps may repeat: its clock gets set back, and one bad hour must not cost a year.
     logged = sound["time"].notna() if "time" in sound and WATER in sound else False
     if (refused := clash & ~pd.Series(logged, sound.index)).any():
-        row = int(refused.idxmax())
+        row = int(refused.index[refused][0])
         variable = str(differs.loc[row].idxmax())
         rivals = sound.loc[sound["stamp"] == sound["stamp"][row], variable].dropna()
         when = next(sound[key][row] for key in ("time", "date") if key in sound and pd.notna(sound[key][row]))

@@ -183,9 +183,9 @@ def _frames_by_probe(
     if len(set(names)) < len(names) or not all(names):
         names = [str(number + 1) for number in range(len(water))]
     positions = [distance_of(sheet.headings[column]) for column in water]
-    frames = []
+    shared, frames = {name: keys[name] for name in keys.columns}, []
     for column, name, position in zip(water, names, positions, strict=True):
-        frame = pd.DataFrame({**dict(keys.items()), WATER: values[column], **others}, copy=False)
+        frame = pd.DataFrame({**shared, WATER: values[column], **others}, copy=False)
         if len(water) > 1:
             frame["probe"] = (
                 frame["probe"].astype("str").fillna("") + f" {name}" if "probe" in frame else name
@@ -195,4 +195,4 @@ def _frames_by_probe(
         _mark(frame, garbled[column], "unreadable")
         frames.append(frame)
         others = {}
-    return frames or [pd.DataFrame({**dict(keys.items()), **others}, copy=False)]
+    return frames or [pd.DataFrame({**shared, **others}, copy=False)]
