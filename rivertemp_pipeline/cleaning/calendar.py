@@ -16,7 +16,8 @@ def seconds(times: pd.Series) -> NDArray[np.float64]:
 
 def local_clock(readings: pd.DataFrame, zone: str | None) -> pd.Series:
     """What the station's clock showed at each reading; midnight for a daily value."""
-    return readings["time"].dt.tz_convert(zone).dt.tz_localize(None).fillna(readings["date"])
+    clock: pd.Series = readings["time"].dt.tz_convert(zone).dt.tz_localize(None)
+    return clock.fillna(readings["date"])
 
 
 def midnights(dates: pd.DatetimeIndex, zone: str) -> NDArray[np.float64]:

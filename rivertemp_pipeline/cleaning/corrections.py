@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -37,13 +38,19 @@ def parse_corrections(cells: pd.DataFrame, name: str) -> list[Correction]:
     from rivertemp_pipeline.sources.formats.cells import as_dates, as_numbers
 
     for heading in cells:
-        if heading not in HEADINGS:
+        # Other columns are the user's own, but a misspelt filter would widen its correction.
+        if heading not in HEADINGS and get_close_matches(str(heading), HEADINGS, cutoff=0.75):
             raise RivertempError(f"{name}: {unknown('column', str(heading), HEADINGS)}")
     if lacking := [heading for heading in ("start", "end", "action", "reason") if heading not in cells]:
         raise RivertempError(f"{name} has no column {lacking[0]}; it needs start, end, action and reason")
     if cells.empty:
         return []
     cells = cells.reindex(columns=HEADINGS, fill_value="")
+    zoned = (cells["start"] + "|" + cells["end"]).str.contains(r"(?i):\d\d\s*(?:Z|UTC|GMT|[-+]\d)")
+    if zoned.any():
+        raise RivertempError(
+            f"{name}, line {zoned.idxmax()}: give times on the station's clock, with no zone"
+        )
     # Read together, one column can settle whether the other's day or month comes first.
     moments = as_dates(pd.concat([cells["start"], cells["end"]]).rename("start or end"), name).tolist()
     moments = [None if pd.isna(moment) else moment for moment in moments]

@@ -121,7 +121,7 @@ def _most_upstream(readings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_probes(readings: pd.DataFrame, zone: str) -> pd.DataFrame:
-    """The median over the probes that cover a day. If none does alone, as when one is swapped, all together."""
+    """The median over the probes that cover a day. If none does alone, as after a swap, they are pooled."""
     each = [summarise(_by_time(rows), zone) for _, rows in readings.groupby("probe", dropna=False)]
     if len(each) == 1:
         return each[0]

@@ -48,11 +48,13 @@ def rejections(readings: pd.DataFrame) -> list[str]:
     """What the tests rejected, by variable and reason. What the user excluded is no news."""
     rejected = readings[~passing(readings)]
     rejected = rejected[~rejected["reason"].str.contains(f"{EXCLUDED}: |{NOT_DEPLOYED}")]
+    # A logger's fault marks its whole row, and is told once.
+    rejected = rejected[(rejected["variable"] != "supply_v") | (rejected["reason"] == "range")]
     warnings = []
     for variable, rows in rejected.groupby("variable"):
         found = []
         for test, failed in rows.groupby(verdicts(rows)):
-            first, limits = failed.loc[failed["date"].idxmin()], VARIABLES[str(variable)]
+            first, limits = failed.iloc[int(failed["date"].argmin())], VARIABLES[str(variable)]
             label = (
                 f"outside the range {limits.low:g} to {limits.high:g} {limits.unit}"
                 if test == "range"
@@ -71,15 +73,18 @@ def positions(readings: pd.DataFrame) -> str | None:
     water = readings.loc[(readings["variable"] == WATER) & passing(readings), ["source", "position_m"]]
     for source, rows in water.groupby("source"):
         if (count := (places := rows["position_m"].fillna(0)).nunique()) > 1:
-            return f"{source} has probes at {count} positions; the days are those of the most upstream, at {places.min():g} m"
+            return (
+                f"{source} has probes at {count} positions; the days are those of the most upstream, "
+                f"at {places.min():g} m"
+            )
     return None
 
 
-def gaps(daily: pd.DataFrame) -> tuple[bool, str]:
+def gaps(daily: pd.DataFrame, readings: pd.DataFrame) -> tuple[bool, str]:
     """Whether the main variables are whole enough to need no word, and what they lack."""
     days = daily.set_index("date")
     if days[WATER].isna().all():
-        return False, _no_water(days)
+        return False, _no_water(days, readings)
     days = days.loc[days[WATER].first_valid_index() : days[WATER].last_valid_index()]
     fine, found = True, []
     for variable in (name for name in (WATER, AIR, DISCHARGE) if name in days):
@@ -89,22 +94,24 @@ def gaps(daily: pd.DataFrame) -> tuple[bool, str]:
             longest = run.index[run == run.value_counts(sort=False).idxmax()]
             fine &= len(longest) <= LONG_GAP_DAYS and missing.mean() <= MOST_MISSING
             found.append(
-                f"{variable} lacks {missing.sum():,} of {len(days):,} days, the longest gap being {len(longest)} "
-                f"from {longest[0]:%Y-%m-%d}"
+                f"{variable} lacks {missing.sum():,} of {len(days):,} days, "
+                f"the longest gap being {len(longest)} from {longest[0]:%Y-%m-%d}"
             )
     span = f"from {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}"
     return bool(fine), "; ".join(found) or f"no gaps {span}"
 
 
-def _no_water(days: pd.DataFrame) -> str:
+def _no_water(days: pd.DataFrame, readings: pd.DataFrame) -> str:
     if COVERAGE in days and days[COVERAGE].max() > 0:
         return (
-            f"no day has a mean water temperature: that takes sound readings over {LEAST_COVERAGE:.0%} of the day "
-            f"and up to its end, and the best day has {days[COVERAGE].max():.0%}; if each reading stands for "
-            "its day, give it a date with no time"
+            "no day has a mean water temperature: that takes sound readings up to the day's end and over "
+            f"{LEAST_COVERAGE:.0%} of it, and the best day has {days[COVERAGE].max():.0%}; "
+            "if each reading stands for its day, give it a date with no time"
         )
+    if count := int((readings["variable"] == WATER).sum()):
+        return f"there is no water temperature to use: of {count:,} values none passed; `readings` says why"
     others = ", ".join(name for name in VARIABLES if name != WATER and name in days)
     return (
-        f"there is no water temperature ({WATER}) at this station{', only ' + others if others else ''}; add a "
-        f"source that has it, or name its column with `columns: {{HEADING: {WATER}}}` on the source"
+        f"there is no water temperature ({WATER}) at this station{', only ' + others if others else ''}; "
+        f"add a source that has it, or name its column with `columns: {{HEADING: {WATER}}}` on the source"
     )

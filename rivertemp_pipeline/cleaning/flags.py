@@ -11,7 +11,7 @@ SERIES = ["source", "variable", "position_m", "probe"]  # what the readings of o
 
 
 def passing(readings: pd.DataFrame) -> Mask:
-    return readings["flag"].to_numpy(np.int64) == Flag.PASS.value
+    return np.equal(readings["flag"].to_numpy(np.int64), Flag.PASS.value)
 
 
 def annotate(readings: pd.DataFrame, rows: Mask, note: str) -> None:
@@ -32,4 +32,4 @@ def verdicts(rejected: pd.DataFrame) -> pd.Series:
 
 
 def series_numbers(readings: pd.DataFrame) -> NDArray[np.int64]:
-    return readings.groupby(SERIES, dropna=False).ngroup().to_numpy(np.int64)
+    return readings.groupby(SERIES, dropna=False).ngroup().to_numpy().astype(np.int64)

@@ -76,7 +76,7 @@ def once_each(readings: pd.DataFrame, strict: Collection[str]) -> pd.DataFrame:
     reject(readings, conflict, CONFLICT)
     failed = ~passing(readings)
     repeat[failed] = pd.DataFrame({"stamp": first[failed], "value": values[failed]}).duplicated()
-    return readings[~repeat].reset_index(drop=True)
+    return readings.drop(index=readings.index[repeat]).reset_index(drop=True)
 
 
 def _conflict(one: pd.Series, other: pd.Series, count: int) -> RivertempError:

@@ -81,18 +81,21 @@ def _runs(trace: Trace) -> tuple[Mask, NDArray[np.int64]]:
 
 def out_of_water(trace: Trace, limits: Quality) -> Mask:
     """The days on which a probe swings as air does: very widely, far more than of late, or with the air."""
-    pairs = pd.DataFrame({"water": trace.value, "air": trace.air, "apart": np.abs(trace.value - trace.air)})
-    days = pairs.groupby(trace.day)
+    pairs = pd.DataFrame({"water": trace.value, "air": trace.air, "second": trace.second})
+    days = pairs.assign(apart=np.abs(trace.value - trace.air)).groupby(trace.day)
     ranges = days.max() - days.min()
     with_air = (ranges["air"] >= 5) & (ranges["water"] >= 0.8 * ranges["air"]) & (days["apart"].mean() < 1)
     usual: deque[float] = deque(maxlen=14)
-    exposed = []
+    exposed, was_out = [], False
     # The study's own limit moves both thresholds, so one setting suits a stream that swings widely.
     sudden_c = AIRLIKE_RANGE_C * limits.daily_range_c / Quality().daily_range_c
-    for swing, follows in zip(ranges["water"], with_air, strict=True):
+    for swing, span_s, follows in zip(ranges["water"], ranges["second"], with_air, strict=True):
         sudden = swing > sudden_c and len(usual) >= 3 and swing > 3 * median(usual)
-        exposed.append(follows or sudden or swing > limits.daily_range_c)
-        if not exposed[-1]:
+        is_out = follows or sudden or swing > limits.daily_range_c
+        # The day after may have begun in the air, and counts only if it is plainly like the usual ones.
+        exposed.append(is_out or (was_out and swing > 1.5 * median(usual or [0])))
+        was_out = is_out
+        if not exposed[-1] and span_s >= 18 * HOUR_S:
             usual.append(swing)
     return np.array(exposed, bool)[days.ngroup().to_numpy()]
 
@@ -159,7 +162,7 @@ def _slots(readings: pd.DataFrame, length_s: float) -> NDArray[np.float64]:
 def _flag_disagreement(
     readings: pd.DataFrame, rows: Mask, series: NDArray[np.int64], limits: Quality
 ) -> None:
-    """Far from the median of the probes at its place. Of three the odd one fails; of two, both are suspect."""
+    """Far from the median of the probes at its place. Of three, the odd one fails; two are both suspect."""
     if not rows.any() or np.ptp(series[rows]) == 0:
         return
     place = readings.groupby(["source", "position_m"], dropna=False).ngroup().to_numpy()

@@ -75,8 +75,8 @@ def _long(feed: Feed, zone: str | None) -> list[pd.DataFrame]:
     for part in parts if zone is None else ():
         if part["time"].notna().any():
             raise RivertempError(
-                f"{names[part['file'][part['time'].notna()].iloc[0]]} has clock times, and the time zone of the "
-                "station's days is not known; give the station a `timezone` such as America/Bahia "
+                f"{names[part['file'][part['time'].notna()].iloc[0]]} has clock times, and the zone of "
+                "the station's days is not known; give the station a `timezone` such as America/Bahia "
                 "(rivertemp read --timezone America/Bahia)"
             )
     return [part.assign(source=feed.label, file=files.take(part["file"].to_numpy())) for part in parts]

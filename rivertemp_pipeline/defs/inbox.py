@@ -157,7 +157,7 @@ def _kept_up(
     instance: dg.DagsterInstance, workspace: Workspace, stages: Sequence[Stage], station: str | None
 ) -> list[dg.AssetKey]:
     """The records, and whatever has been built on them before. A dropped file starts no first training."""
-    keys, left_out = [], set()
+    keys, left_out = [], set[str]()
     for stage in stages:
         key = asset_key(workspace, stage.name)
         earlier = dg.AssetRecordsFilter(key, asset_partitions=[station] if station else None)
@@ -170,13 +170,22 @@ def _kept_up(
 
 
 def _reporting(workspace: Workspace, stations: Sequence[Station]) -> tuple[bool, str]:
-    quiet = []
-    for station in stations:
-        record = workspace.lake.record(workspace.path("readings", station.station))
-        for inbox in (inbox for inbox in _inboxes(station) if inbox.quiet_after_h):
-            newest = record.facts.get("newest_reading", {}).get(inbox.label) if record else None
-            if newest is None:
-                quiet.append(f"{station.station} has had no sound reading from its {inbox.label} yet")
-            elif (now() - datetime.fromisoformat(newest).timestamp()) / 3600 > (inbox.quiet_after_h or 0):
-                quiet.append(f"the logger of {station.station} has been quiet since {newest}")
-    return not quiet, "; ".join(quiet) or "every logger is reporting"
+    found = [_why_quiet(workspace, station, inbox) for station in stations for inbox in _inboxes(station)]
+    return not any(found), "; ".join(filter(None, found)) or "every logger is reporting"
+
+
+def _why_quiet(workspace: Workspace, station: Station, inbox: InboxSource) -> str | None:
+    if inbox.quiet_after_h is None:
+        return None
+    record = workspace.lake.record(workspace.path("readings", station.station))
+    newest = record.facts.get("newest_reading", {}).get(inbox.label) if record else None
+    if newest is None:
+        return f"{station.station} has had no sound reading from its {inbox.label} yet"
+    age_h = (now() - datetime.fromisoformat(newest).timestamp()) / 3600
+    if age_h < -24:
+        return f"the logger of {station.station} has a reading from the future, {newest}; check its clock"
+    return (
+        f"the logger of {station.station} has been quiet since {newest}"
+        if age_h > inbox.quiet_after_h
+        else None
+    )

@@ -1,10 +1,10 @@
 """A folder that loggers' files are dropped into. Nothing in it is ever moved, changed or deleted."""
 
-import hashlib
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,11 +33,13 @@ NOT_LOGS = (
     "desktop.ini",
 )
 NOT_TEXT = (b"PK\x03\x04", b"PAR1", b"\x1f\x8b", b"\xd0\xcf\x11\xe0")  # ZIP and xlsx, Parquet, gzip, xls
+OWN_LOG = re.compile(rb"\A# rivertemp logger file, format 1\n(?:#.*\n)*(time,.*\n)")
 
 
 class Stamp(NamedTuple):
     size: int
     modified: float
+    mode: int  # a file that could not be opened is tried again once its permissions change
 
 
 class InboxSource(TableSource):
@@ -63,40 +65,45 @@ class InboxSource(TableSource):
             try:
                 if path.is_file() and not self._ignores(name):
                     stat = path.stat()
-                    found[name] = Stamp(stat.st_size, stat.st_mtime)
+                    found[name] = Stamp(stat.st_size, stat.st_mtime, stat.st_mode)
             except FileNotFoundError:  # renamed since it was listed
                 continue
         return found
 
     def fingerprint(self, site: Site) -> Mapping[str, Any]:
         stamps = self.stamps(site)
-        return {"count": len(stamps), "stamps": hashlib.sha256(ascii(stamps).encode()).hexdigest()}
+        return {"count": len(stamps), "stamps": sha256(ascii(stamps).encode())}
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
         folder = self.folder(site)
-        files = [file for file in held if not self._ignores(file.name)]
-        known = {lake.require(file.path).sha256: file for file in files}
+        versions: dict[str, list[RawFile]] = {}  # the names in order of arrival, each with its newest first
+        known = {}
+        for file in (file for file in held if not self._ignores(file.name)):
+            versions.setdefault(file.name, []).append(file)
+            known[lake.require(file.path).sha256] = file
         warnings = [] if folder.is_dir() else [f"the inbox {folder} does not exist yet"]
-        for name, stamp in self._settled(site).items():
-            path, name = folder / name, name.encode(errors="replace").decode()
+        for found, stamp in self._settled(site).items():
+            name = found.encode(errors="replace").decode()
             try:
                 check_size(name, stamp.size)
-                data = path.read_bytes()
-                if len(data) != stamp.size:
-                    continue
-                digest, origin = sha256(data), str(folder / name)
-                if first := known.get(digest):
-                    lake.keep(data, first.name, first.origin)  # restores the lake's copy, if that is damaged
-                else:
-                    file = RawFile(name, lake.keep(data, name, origin).path, origin)
-                    self.read(data, name, site)
-                    files, known[digest] = _with_version(lake, files, file, data), file
+                data = (folder / found).read_bytes()
             except (RivertempError, OSError) as error:
                 warnings.append(f"{name} is set aside: {getattr(error, 'strerror', error)}")
                 continue
+            if len(data) != stamp.size:
+                continue
+            if first := known.get(digest := sha256(data)):
+                lake.keep(data, first.name, first.origin)  # restores the lake's copy, if that is damaged
+            else:
+                file = RawFile(name, lake.keep(data, name, str(folder / name)).path, str(folder / name))
+                if reason := self._why_unreadable(data, name, site):
+                    warnings.append(f"{name} is set aside: {reason}")
+                    continue
+                older = [old for old in versions.get(name, []) if not data.startswith(lake.read(old.path))]
+                versions[name], known[digest] = [file, *older], file
             if len(whole_lines(data)) < len(data):
                 warnings.append(f"the last line of {name} may be half written, and waits for its line break")
-        return Collected(files, warnings)
+        return Collected([file for files in versions.values() for file in files], warnings)
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
         rows = super().read(whole_lines(data), name, site)
@@ -105,6 +112,13 @@ class InboxSource(TableSource):
             faults = rows["fault"] if "fault" in rows else pd.Series(None, rows.index, "str")
             rows["fault"] = faults.mask(unset & faults.isna(), "clock_unset")
         return rows
+
+    def _why_unreadable(self, data: bytes, name: str, site: Site) -> str | None:
+        try:
+            self.read(data, name, site)
+        except Exception as error:  # whatever a stray file does to a reader, the other files go on
+            return str(error) if isinstance(error, RivertempError) else f"it could not be read ({error!r})"
+        return None
 
     def _ignores(self, name: str) -> bool:
         parts = (name.lower(), *name.lower().split("/"))
@@ -122,12 +136,22 @@ class InboxSource(TableSource):
         return {name: stamp for name, stamp in self.stamps(site).items() if before.get(name) == stamp}
 
 
-def _with_version(lake: Lake, files: Sequence[RawFile], new: RawFile, data: bytes) -> list[RawFile]:
-    """The listing with one more file. It goes before its namesakes, and replaces one that it grew from."""
-    namesakes = [file for file in files if file.name == new.name]
-    outgrown = [file for file in namesakes if data.startswith(lake.read(file.path))]
-    place = files.index(namesakes[0]) if namesakes else len(files)
-    return [*files[:place], new, *(file for file in files[place:] if file not in outgrown)]
+def joined(files: Iterable[tuple[str, bytes]], apart: Collection[str] = ()) -> Iterator[tuple[str, bytes]]:
+    """Each run of our own logger's files as one, but for those named in `apart`.
+
+    A pull every hour makes 8,760 files a year, and it is the number of files that takes time to read.
+    """
+
+    def header(file: tuple[str, bytes]) -> object:
+        opening = OWN_LOG.match(file[1])
+        return opening[1] if opening and file[0].lower() not in apart else object()
+
+    for _, run in groupby(files, header):
+        (name, first), *others = run
+        rows = [OWN_LOG.sub(b"", whole_lines(data), 1).rstrip() for _, data in others]
+        if rows:
+            name, first = f"{name} to {others[-1][0]}", b"\n".join([whole_lines(first).rstrip(), *rows, b""])
+        yield name, first
 
 
 def whole_lines(data: bytes) -> bytes:

@@ -1,11 +1,11 @@
 """From a station's raw files to its flagged readings, and from those to its local days."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from rivertemp_pipeline.cleaning import findings
-from rivertemp_pipeline.cleaning.corrections import parse_corrections
+from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
 from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
@@ -13,6 +13,7 @@ from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
+from rivertemp_pipeline.sources.inbox import InboxSource, joined
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
@@ -74,14 +75,23 @@ def _plan_readings(workspace: Workspace, station: str) -> Sequence[Target]:
     ]
 
 
-def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
-    feeds, corrections = [], []
-    for source, listing in zip(entry.sources, listings, strict=True):
-        files = [(f.name, source.read(lake.read(f.path), f.name, entry.site)) for f in listed(lake, listing)]
+def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Feed], list[Correction]]:
+    feeds, corrections = [], list[Correction]()
+    listed_for = zip(entry.sources, listings, strict=True)
+    for source, listing in sorted(listed_for, key=lambda pair: not isinstance(pair[0], CorrectionsSource)):
+        raw: Iterable[tuple[str, bytes]] = ((f.name, lake.read(f.path)) for f in listed(lake, listing))
+        if isinstance(source, InboxSource):
+            raw = joined(raw, apart={each.filters.get("file", "").lower() for each in corrections})
+        files = [(name, source.read(data, name, entry.site)) for name, data in raw]
         if isinstance(source, CorrectionsSource):
             corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
         else:
             feeds.append(Feed(str(source.label), files, source.variables, source.overlap))
+    return feeds, corrections
+
+
+def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
+    feeds, corrections = _read(lake, entry, listings)
     clocks = (getattr(source, "timezone", None) for source in entry.sources)
     zone = entry.timezone or stated_zone(feeds) or next(filter(None, clocks), None)
     readings, idle = flagged_readings(feeds, zone, corrections, entry.probes, entry.quality)
@@ -129,8 +139,9 @@ def _plan_daily(workspace: Workspace, station: str) -> Sequence[Target]:
 
 
 def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence: Sequence[str]) -> Product:
-    days = daily_table(lake.table(readings), zone, precedence)
-    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days))])
+    flagged = lake.table(readings)
+    days = daily_table(flagged, zone, precedence)
+    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days, flagged))])
 
 
 def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:

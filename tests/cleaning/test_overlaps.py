@@ -45,3 +45,13 @@ def test_a_faulty_row_never_displaces_a_sound_one():
     rows = log(days=1)[:1]
     readings = combined("refuse", rows.assign(water_temp_c=9.0, fault="clock_unset"), rows)
     assert readings[["value", "flag"]].to_numpy().tolist() == [[rows[W][0], 1], [9, 4]]
+
+
+def test_a_later_download_revises_an_earlier_one_even_to_missing():
+    dates = pd.date_range("2024-03-01", periods=3, unit="us")
+    earlier = pd.DataFrame({"date": dates, W: [10.0, 11, 12], "discharge_m3s": 5.0})
+    readings = combined("revise", earlier, pd.DataFrame({"date": dates[1:], W: [11.5, np.nan]}))
+    assert readings.groupby("variable")["value"].agg(list).to_dict() == {
+        W: [10, 11.5],
+        "discharge_m3s": [5] * 3,
+    }

@@ -128,7 +128,7 @@ def test_beaver_creek_keeps_its_winter_and_loses_its_days_in_the_air(shared):
     assert len(readings) == 17_480
     assert rejected["2020-11-01":"2021-03-31"].mean() < 0.01
     assert rejected["2020-06-05":].mean() < 0.01
-    assert rejected["2020-06-02":"2020-06-03"].all()
+    assert rejected["2020-06-02":"2020-06-04"].all()
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,15 @@ class Logged:
         self.folder, self.inbox = folder, folder / "inbox"
         self.inbox.mkdir()
 
-    def build(self, **settings):
+    def build(self, corrections=None, **settings):
         source = {"kind": "inbox", "path": "inbox", "settle_s": 0, **settings}
-        study = write_study(self.folder, stations=["a"], sources=[source], timezone="UTC", models=[])
+        study = write_study(
+            self.folder,
+            stations=[{"station": "a", "corrections": corrections}],
+            sources=[source],
+            timezone="UTC",
+            models=[],
+        )
         workspace = build(study, self.folder / "lake", "daily")
         self.lake, self.readings = workspace.lake, workspace.lake.table(workspace.path("readings", "a"))
         self.check = self.lake.require(workspace.path("raw/inbox/a/inbox")).checks[0]
@@ -123,6 +129,15 @@ def test_a_clock_that_restarted_in_2000_adds_no_days(logged):
     logged.drop("one.csv", ROWS)
     logged.drop("two.csv", log(start="2000-01-05"))
     assert logged.build() == values(ROWS)
+
+
+def test_many_small_pulls_read_as_their_rows_do(logged):
+    for start in range(0, len(ROWS), 40):
+        rows = ROWS[start : start + 50].assign(probe="28-A1", fault="")
+        logged.drop(f"{start:04}.csv", f"# rivertemp logger file, format 1\n# pulled: 1\n{as_csv(rows)}")
+    assert logged.build() == values(ROWS) and len(logged.readings) == len(ROWS)
+    (logged.folder / "mend.csv").write_text("start,end,action,file,reason\n,,exclude,0080.csv,on the bench\n")
+    assert logged.build("mend.csv") == values(ROWS.drop(index=range(90, 120)))
 
 
 def test_real_logs_go_the_same_way(logged, shared):

@@ -71,6 +71,11 @@ def test_a_source_with_rows_and_no_temperature_says_so(shared, tmp_path, code):
     assert "there is no water temperature" in found["gaps"]
 
 
+def test_a_station_whose_every_reading_failed_says_so(tmp_path):
+    (tmp_path / "a.csv").write_text(as_csv(log().assign(fault="bad_crc")))
+    assert "of 432 values none passed" in warnings(station(tmp_path, ["a.csv"], timezone="UTC"))["gaps"]
+
+
 def test_moving_the_study_or_regrouping_leaves_the_days_alone(tmp_path):
     (tmp_path / "here").mkdir()
     river(30).to_csv(tmp_path / "here/a.csv", index=False)
@@ -128,12 +133,21 @@ def test_a_correction_that_changes_nothing_is_told(tmp_path):
         (",,shift,water_temp,1,why", "did you mean 'water_temp_c'"),
         (",,shift_clock,,,why", "needs an amount"),
         ("2024-03-02,2024-03-01,exclude,,,why", "ends before it starts"),
+        ("2024-03-01T10:00Z,,exclude,,,why", "station's clock"),
         ("soon,,exclude,,,why", "is not a date"),
     ],
 )
 def test_a_faulty_correction_is_refused_with_its_line(tmp_path, row, message):
     with pytest.raises(RivertempError, match=rf"mend\.csv, line 2: .*{message}"):
         corrected(tmp_path, f"start,end,action,variable,amount,reason\n{row}\n")
+
+
+def test_a_misspelt_column_of_corrections_is_refused_and_the_users_own_are_not(tmp_path):
+    assert (
+        warnings(corrected(tmp_path, "start,end,action,reason,remarks\n,2024-03-01,exclude,silt,JB\n")) == {}
+    )
+    with pytest.raises(RivertempError, match="did you mean 'variable'"):
+        corrected(tmp_path, "start,end,action,reason,varaible\n,,exclude,silt,air_temp_c\n")
 
 
 def test_probes_are_calibrated_and_count_only_while_deployed(tmp_path):

@@ -1,0 +1,65 @@
+"""Ten years of simulated ten-minute logs against one year, from the inbox to the daily table and the plot.
+
+python benchmarks/logger_years.py
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.stages import cleaning, raw
+from rivertemp_pipeline.stages.making import materialize_all
+from rivertemp_pipeline.stages.survey import Survey
+
+TARGET = 11
+
+
+def write_logs(inbox: Path, years: int) -> int:
+    """Two probes with occasional faults, in monthly dumps that overlap by a day."""
+    random = np.random.default_rng(0)
+    times = pd.date_range("2015-01-01", periods=years * 365 * 144, freq="10min", tz="UTC").repeat(2)
+    day = np.arange(len(times)) // 2 / 144
+    water = (
+        14 - 8 * np.cos(2 * np.pi * day / 365) + np.sin(2 * np.pi * day) + random.normal(0, 0.03, len(day))
+    )
+    water[random.random(len(day)) < 0.002] = -127
+    water[random.random(len(day)) < 0.001] += 6
+    rows = pd.DataFrame(
+        {"time": times, "probe": ["a", "b"] * (len(day) // 2), "water_temp_c": water.round(2)}
+    )
+    for start in range(0, len(rows), 30 * 288):
+        rows[start : start + 31 * 288].to_csv(inbox / f"{start:08}.csv", index=False)
+    return len(rows)
+
+
+def cpu_seconds(folder: Path, lake: str) -> float:
+    workspace = open_study(folder / "study.yaml", folder / lake)
+    stages = [*raw.stages(workspace), *cleaning.stages(workspace)]
+    start = time.process_time()
+    materialize_all(Survey(workspace, stages, refresh=True), stages)
+    return time.process_time() - start
+
+
+def main() -> None:
+    best = {}
+    for years in (1, 10):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "inbox").mkdir()
+            count = write_logs(folder / "inbox", years)
+            source = {"kind": "inbox", "path": "inbox", "settle_s": 0}
+            station = {"station": "a", "timezone": "Europe/Zurich", "sources": [source]}
+            (folder / "study.yaml").write_text(yaml.safe_dump({"name": "logs", "stations": [station]}))
+            # The best of several, so that imports do not flatter the ratio by slowing the first.
+            best[years] = min(cpu_seconds(folder, f"lake{repeat}") for repeat in range(3))
+            print(f"{years:2} year(s), {count:9,} readings: {best[years]:.2f} s of CPU")
+    print(f"ten years cost {best[10] / best[1]:.1f} times one (target: at most {TARGET})")
+
+
+if __name__ == "__main__":
+    main()
