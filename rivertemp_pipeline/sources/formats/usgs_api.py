@@ -17,6 +17,7 @@ SERIES = {  # by parameter and statistic
     ("00010", "00001"): "water_temp_max_c",
     ("00060", "00003"): DISCHARGE,
 }
+INSTANTANEOUS = "00011"
 NO_VALUE = -999_999
 
 
@@ -66,6 +67,10 @@ def statements(document: Any, name: str) -> pd.DataFrame:
         values = np.array(pd.to_numeric(rows["value"], errors="coerce"), dtype=float)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RivertempError(f"{name} is not a reply of the USGS `daily` collection") from None
+    if rows.empty and any(each["statistic_id"] == INSTANTANEOUS for each in features):
+        raise RivertempError(
+            f"{name} holds instantaneous values; save the `daily` collection, or an RDB file"
+        )
     values[values == NO_VALUE] = np.nan
     for variable, spelt in rows[["variable", "unit"]].drop_duplicates().itertuples(index=False):
         unit = unit_named(str(spelt), variable)

@@ -46,6 +46,12 @@ def test_a_real_reply_with_ice_reads_as_its_own_text_says(shared):
     assert rows.loc["2026-01-23", "fault"] == "ice"
 
 
+def test_a_reply_of_the_continuous_collection_is_refused_as_such(shared):
+    replies = json.loads((shared / "samples/usgs/waterdata_ogc_fixtures.json").read_bytes())
+    with pytest.raises(RivertempError, match="holds instantaneous values"):
+        usgs_api.read(replies["continuous"], "sample")
+
+
 def test_codes_never_become_values_and_an_estimated_temperature_is_not_an_observation(services, lake):
     services.usgs.changes = {
         ("flow", "2022-01-01"): {"value": "-999999", "qualifier": ["ICE"]},
