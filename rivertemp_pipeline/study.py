@@ -17,6 +17,7 @@ from pydantic import (
 
 from rivertemp_pipeline.cleaning.settings import Deployment, Quality
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.forecast_settings import ForecastSettings
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Forecaster
@@ -104,6 +105,7 @@ class Study(Settings):
     refit: Literal["once", "each_date"] = "once"
     backtests: int = Field(0, ge=0, le=50)
     attribution: bool | None = None
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
 
     @field_validator("models", mode="before")
@@ -129,6 +131,8 @@ class Study(Settings):
         _refuse_repeats("date", map(str, self.dates))
         if self.refit == "each_date" and not self.dates:
             raise ValueError("`refit: each_date` needs `dates`")
+        if self.forecast.model and self.forecast.model not in self.models:
+            raise ValueError(unknown("forecast model", self.forecast.model, self.models))
         return self
 
     @cached_property
