@@ -6,7 +6,7 @@ title: Nine rivers of the United States
 sources:
   - {kind: usgs, start: 2016-10-01}
   - {kind: open_meteo, start: 2016-10-01}
-models: [persistence, air2stream, ridge]
+models: [persistence, air2stream, ridge, ensemble]
 schemes: [no_discharge, with_discharge]
 stations:
   - station: south-santiam

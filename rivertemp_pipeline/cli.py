@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from rivertemp_pipeline.commands import audit, build, demo, export, init, logger, publish, read, ui
+from rivertemp_pipeline.commands import audit, build, demo, export, forecast, init, logger, publish, read, ui
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     ui.ui,
     read.read,
     export.export,
+    forecast.forecast,
     publish.publish,
     audit.audit,
     audit.diff,

@@ -20,6 +20,7 @@ def export(
     """Print a table. If a station's part is missing or stale, say so and exit non-zero."""
     import pandas as pd
 
+    from rivertemp_pipeline.forecasting.scoring import TABLES, find_issued
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.publishing.latex import to_latex
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
@@ -27,7 +28,7 @@ def export(
 
     workspace = open_study(study, lake)
     stations = workspace.study.known(station or ())
-    found = find_table(workspace, table, stations)
+    found = (find_issued if table in TABLES else find_table)(workspace, table, stations)
     parts = (
         part[part["station"].isin(stations)] if stations and "station" in part else part
         for part in found.parts()

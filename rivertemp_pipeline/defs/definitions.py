@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from rivertemp_pipeline.defs.assets import assets
+from rivertemp_pipeline.defs.forecast import forecast_definitions
 from rivertemp_pipeline.defs.inbox import inbox_definitions
 from rivertemp_pipeline.defs.jobs import jobs
 from rivertemp_pipeline.defs.releases import releases
@@ -24,6 +25,7 @@ def study_definitions(workspace: Workspace) -> dg.Definitions:
         jobs(workspace, stages),
         inbox_definitions(workspace, stages),
         releases(workspace),
+        forecast_definitions(workspace),
     )
 
 

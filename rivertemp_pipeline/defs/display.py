@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import dagster as dg
+import pandas as pd
 import pyarrow.parquet
 
 from rivertemp_pipeline.lake.record import Record, sha256
@@ -35,12 +36,9 @@ def result(
     if tables := [record for record in records if "rows" in record.facts]:
         metadata["dagster/row_count"] = sum(record.facts["rows"] for record in tables)
         if tables[0].facts["rows"]:
-            metadata["preview"] = _preview(lake, tables[0])
+            metadata["preview"] = _first_rows(lake, tables[0])
     for record in [record for record in records if record.path.endswith(".png")][:MOST_PLOTS]:
-        image = base64.b64encode(lake.read(record.path)).decode()
-        metadata[record.path.rsplit("/", 1)[1]] = dg.MetadataValue.md(
-            f"![plot](data:image/png;base64,{image})"
-        )
+        metadata[record.path.rsplit("/", 1)[1]] = plot(lake.read(record.path))
     return dg.MaterializeResult(
         asset_key=key,
         metadata=metadata,
@@ -49,9 +47,16 @@ def result(
     )
 
 
-def _preview(lake: Lake, record: Record) -> dg.TableMetadataValue:
+def _first_rows(lake: Lake, record: Record) -> dg.TableMetadataValue:
     file = pyarrow.parquet.ParquetFile(io.BytesIO(lake.read(record.path)))
-    head = next(file.iter_batches(PREVIEW_ROWS)).to_pandas()
+    return preview(next(file.iter_batches(PREVIEW_ROWS)).to_pandas())
+
+
+def plot(png: bytes) -> dg.MarkdownMetadataValue:
+    return dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")
+
+
+def preview(head: pd.DataFrame) -> dg.TableMetadataValue:
     head = head.astype(dict.fromkeys(head.select_dtypes(["datetime", "datetimetz"]), "str"))
     rows = json.loads(head.to_json(orient="records", double_precision=4))
     columns = dg.TableSchema([dg.TableColumn(name) for name in head])

@@ -103,7 +103,7 @@ def _study(today: date) -> dict[str, object]:
             "ensemble",
         ],
         "grid": {"window": [10, 20], "learning_rate": [0.0005, 0.001], "batch_size": [32, 64]},
-        "epochs": 12,
+        "epochs": 30,
         "dates": [day for day in mid_seasons if day < today][-3:],
         "threshold_c": 24,
     }
