@@ -30,9 +30,9 @@ LAG_CORRELATIONS = Table(
 )
 
 
-def lag_correlations(days: pd.DataFrame, southern: bool) -> pd.DataFrame:
+def lag_correlations(days: pd.DataFrame, southern: bool, target: str = WATER) -> pd.DataFrame:
     """`days` has a row for every day of the calendar. A station without discharge gets no rows."""
-    water, flow = days[WATER], days.reindex(columns=[DISCHARGE])[DISCHARGE]
+    water, flow = (values for _, values in days.reindex(columns=[target, DISCHARGE]).items())
     if min(water.count(), flow.count()) < FEWEST_DAYS:
         return LAG_CORRELATIONS.empty().drop(columns="station")
     # The logarithm, but for a shift, and linear where a river runs dry or backwards.

@@ -70,6 +70,6 @@ def sensitivity(days: pd.DataFrame) -> pd.DataFrame:
 def _summarize(days: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     cases = days.groupby(by)["spread"]
     largest = days.loc[cases.idxmax(), ["station", "origin", "date"]].add_prefix("max_")
-    summary = cases.agg(days="size", mean_c="mean", max_c="max")
+    summary = pd.DataFrame({"days": cases.size(), "mean_c": cases.mean(), "max_c": cases.max()})
     summary = summary.assign(**{name: cases.quantile(q) for name, q in PERCENTILES.items()})
     return summary.join(largest.set_axis(summary.index)).reset_index()

@@ -26,7 +26,7 @@ CODE = [f"publishing.figures.{name}" for name in ("stations", "forecasts", "yang
 MOST_FORECAST_PANELS = 5
 DESCRIPTIONS = {
     "map": "The stations that have coordinates.",
-    "records": "Daily water temperature at each station, after quality control. Gaps are left unfilled.",
+    "records": "Daily water temperature, after quality control. A gap shows as a break or in grey.",
     "lag_correlations": "Spearman correlations of water temperature with earlier discharge. The raw values "
     "mostly show the seasonal cycle that the two share; the anomalies have it removed.",
     "forecasts": "Test forecasts of the model that was best on validation, beside what was observed. Of many "
@@ -63,7 +63,7 @@ def stages(workspace: Workspace) -> list[Stage]:
         if entry.latitude is not None and entry.longitude is not None
     ]
     found = [
-        *([figure("map", _map, sites=sites)] if sites else []),
+        *([figure("map", _map, sites=sites)] if len(sites) > 1 else []),
         figure("records", _records, files=["daily"], target=study.target, threshold_c=study.threshold_c),
         figure("lag_correlations", _lag_correlations, "lag_correlations"),
     ]

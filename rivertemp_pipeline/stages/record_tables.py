@@ -21,6 +21,7 @@ def stages(workspace: Workspace) -> list[Stage]:
     stations = dict(sorted(study.by_station.items()))
     hemispheres = {name: {"southern": is_southern(entry.latitude)} for name, entry in stations.items()}
     thresholds = {name: {**site, "threshold_c": study.threshold_c} for name, site in hemispheres.items()}
+    targets = {name: {**site, "target": study.target} for name, site in hemispheres.items()}
     depths = {
         name: {"depth_m": depth_m, "latitude": entry.latitude}
         for name, entry in stations.items()
@@ -29,7 +30,7 @@ def stages(workspace: Workspace) -> list[Stage]:
     tables: list[tuple[Table, Describe, Settings]] = [
         (coverage.COVERAGE, coverage.coverage, {name: {} for name in stations}),
         (thermal.THERMAL, thermal.thermal_years, thresholds),
-        (lags.LAG_CORRELATIONS, lags.lag_correlations, hemispheres),
+        (lags.LAG_CORRELATIONS, lags.lag_correlations, targets),
         (heat_budget.HEAT_BUDGET, heat_budget.heat_budget, depths),
     ]
     return [

@@ -189,6 +189,28 @@ def test_a_gap_in_one_models_input_is_reported_with_the_days_it_costs(tmp_path):
     assert not check.passed and "95 of 150 test days" in check.message
 
 
+def test_a_station_outside_the_only_scheme_is_left_out_of_the_scores(tmp_path):
+    rivers = {"dry": river(400).drop(columns="discharge_m3s"), "wet": river(400, 1)}
+    study = write_study(tmp_path, rivers, schemes="with_discharge", models=["ridge"])
+    workspace = build(study, tmp_path / "lake")
+    assert set(export(workspace, "metrics")["station"].dropna()) == {"wet"}
+    assert "Use ridge (with discharge)" in Page(workspace).findings
+
+
+def test_a_study_of_daily_maxima_reports_the_agencies_seven_day_mean(tmp_path):
+    days = river(400).rename(columns={"water_temp_c": "water_temp_max_c"})
+    workspace = build(write_study(tmp_path, {"a": days}, target="water_temp_max_c"), tmp_path / "lake")
+    warmest = days["water_temp_max_c"].rolling(7).mean().max()
+    assert f"the daily maximum averaged {warmest:.1f} °C" in Page(workspace).findings
+    assert export(workspace, "lag_correlations")["spearman"].notna().all()
+
+
+def test_many_stations_with_a_day_or_two_each_still_make_a_report(tmp_path):
+    rivers = {f"s{number}": river(1 + number % 2, number) for number in range(5)}
+    page = Page(build(write_study(tmp_path, rivers, models=[]), tmp_path / "lake"))
+    assert list(page.images()) == ["test/figures/records.svg"]
+
+
 def test_records_alone_make_a_report(tmp_path):
     days = river(30)[["date", "water_temp_c"]]
     page = Page(build(write_study(tmp_path, {"a": days}, models=[]), tmp_path / "lake"))

@@ -19,7 +19,7 @@ MODE_TITLES = {
 
 def against_observations(forecasts: Mapping[str, pd.DataFrame], model: str) -> Figure:
     """A panel for each title, of one fit's predictions at one lead."""
-    figure, panels = style.panels(len(forecasts), height=0.9 + 1.5 * len(forecasts))
+    figure, panels = style.panels(len(forecasts), height=1.9 + 1.3 * len(forecasts))
     entries: dict[str, Artist] = {}
     for axes, (title, rows) in zip(panels, forecasts.items(), strict=True):
         days = rows.set_index("date").asfreq("D")

@@ -1,6 +1,7 @@
 """Figures of the stations themselves: where they lie, what they recorded, and how discharge goes with it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter
 
 from rivertemp_pipeline.evaluation.lags import LAGS_DAYS
@@ -67,6 +69,19 @@ def _degrees(value: float, sides: str) -> str:
     return f"{abs(round(value, 4)):g}°{sides[int(value < 0)]}"
 
 
+def _cells(axes: Axes, values: pd.DataFrame, colours: str, **options: Any) -> AxesImage:
+    axes.grid(False)
+    # Resampling the values, and not their four colour channels, takes far less memory.
+    return axes.imshow(
+        values.astype(np.float32),
+        colours,
+        aspect="auto",
+        interpolation="none",
+        interpolation_stage="data",
+        **options,
+    )
+
+
 def records(temperatures: Mapping[str, pd.Series], label: str, threshold_c: float) -> Figure:
     """Each station's daily water temperature by date: as lines for a few, and as stripes for many."""
     table = pd.DataFrame(temperatures).sort_index().asfreq("D")
@@ -80,9 +95,8 @@ def records(temperatures: Mapping[str, pd.Series], label: str, threshold_c: floa
     else:
         first, last = date2num(table.index[[0, -1]])  # type: ignore[no-untyped-call]
         extent = (first, last + 1, len(temperatures) - 0.5, -0.5)
-        image = axes.imshow(table.T, "RdYlBu_r", aspect="auto", interpolation="nearest", extent=extent)
+        image = _cells(axes, table.T, "RdYlBu_r", extent=extent)
         axes.set_facecolor("#555c64")
-        axes.grid(False)
         style.name_rows(axes, list(temperatures))
         shrink = min(1, 3 / figure.get_figheight())
         figure.colorbar(image, label=label, fraction=0.03, pad=0.015, shrink=shrink)
@@ -99,19 +113,11 @@ def lag_correlations(table: pd.DataFrame) -> Figure:
         panels, ("spearman", "spearman_anomalies"), ("Raw values", "Anomalies"), strict=True
     ):
         grid = table.pivot(index="station", columns=["season", "lag_days"], values=column)
-        image = axes.imshow(
-            grid.reindex(index=stations, columns=cells).astype(float),
-            "RdBu_r",
-            aspect="auto",
-            vmin=-1,
-            vmax=1,
-            interpolation="none",
-        )
+        image = _cells(axes, grid.reindex(index=stations, columns=cells), "RdBu_r", vmin=-1, vmax=1)
         starts = np.arange(len(seasons)) * len(LAGS_DAYS) - 0.5
         axes.vlines(starts[1:], -0.5, len(stations) - 0.5, color="white", lw=3)
         axes.set_xticks(starts + len(LAGS_DAYS) / 2, [f"{lags}\n{name}" for name in seasons])
         axes.set(title=title, yticks=[], xlabel="Lag of discharge, days")
-        axes.grid(False)
     style.name_rows(panels[0], stations)
     figure.colorbar(image, label="Spearman's ρ", ticks=[-1, 0, 1], shrink=min(1, 3 / figure.get_figheight()))
     return figure

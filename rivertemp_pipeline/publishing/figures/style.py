@@ -77,13 +77,17 @@ def date_axis(axes: Axes, most_ticks: int = 8) -> None:
 
 def rows_height(count: int) -> float:
     """The inches that a figure needs for this many named rows."""
-    return 1.2 + min(count * 0.26, 1.6 + min(count, MOST_ROWS) * 0.13)
+    return 1.2 + min(count * 0.26, 1.6 + min(count, MOST_ROWS) * 0.11)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Label the rows 0, 1, ... from the top down; of very many, only some."""
     step = -(-len(names) // MOST_ROWS)
-    axes.set_yticks(range(0, len(names), step), [shorten(name) for name in names[::step]])
+    axes.set_yticks(
+        range(0, len(names), step),
+        [shorten(name) for name in names[::step]],
+        size=9 if len(names) < 30 else 7,
+    )
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 

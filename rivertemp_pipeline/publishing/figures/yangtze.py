@@ -77,7 +77,10 @@ def seasons(groups: pd.DataFrame, scheme: str) -> Figure:
 def differences(table: pd.DataFrame, what: str) -> Figure:
     """Figures 5 and 6, from `discharge_effect` or `networks`. `what` says which is taken from which."""
     rows = select(table, level="station", season=ALL)
-    varying = [name for name in ("model", "scheme", "baseline") if rows[name].nunique() > 1] or ["scheme"]
+    varying = [name for name in ("model", "scheme", "baseline") if rows[name].nunique() > 1] or [
+        "model",
+        "scheme",
+    ]
     series = rows[varying].agg(", ".join, axis="columns")
     stations = rows.groupby("station")["test_difference_c"].mean().sort_values(kind="stable").index
     figure, panels = style.panels(1, 2, style.rows_height(len(stations)) + 0.2)
@@ -91,7 +94,12 @@ def differences(table: pd.DataFrame, what: str) -> Figure:
         for name, colour in style.colours(series).items():
             own = rows[series == name]
             (entries[name],) = axes.plot(
-                own[column], stations.get_indexer(own["station"]), "o", color=colour, ms=5, alpha=0.85
+                own[column],
+                stations.get_indexer(pd.Index(own["station"])),
+                "o",
+                color=colour,
+                ms=5,
+                alpha=0.85,
             )
         axes.set(title=title, xlabel=f"{what}, °C", ylim=(len(stations) - 0.5, -0.5), yticks=[])
         axes.hlines(

@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup, escape
 
+from rivertemp_pipeline.evaluation.significance import TOO_FEW_STATIONS
 from rivertemp_pipeline.publishing.numbers import printed, row_ids
-from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.schemas import VARIABLES, Table
 
-COUNTS = ("stations", "pairs", "count", "days", "readings")
+COUNTS = ("stations", "pairs", "count", "days", "readings", "months", "calibration_days", "validation_days")
 # The report's word for a value, where it is not the table's own.
 WORDING = {
     ("mode", "weather"): "weather (upper bound)",
@@ -17,6 +18,8 @@ WORDING = {
     ("scheme", "with_discharge"): "with discharge",
     ("baseline", "no_discharge"): "no discharge",
     ("season", "all"): "all year",
+    ("verdict", TOO_FEW_STATIONS): "too few stations",
+    **{("variable", name): f"{variable.label}, {variable.unit}" for name, variable in VARIABLES.items()},
 }
 
 

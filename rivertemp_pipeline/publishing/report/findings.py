@@ -6,9 +6,17 @@ import pandas as pd
 from markupsafe import Markup
 
 from rivertemp_pipeline.evaluation.comparisons import COMPARISON, PERSISTENCE
+from rivertemp_pipeline.evaluation.levels import MODEL
 from rivertemp_pipeline.evaluation.metrics import best_on_validation, next_day, select
 from rivertemp_pipeline.evaluation.seasons import ALL
-from rivertemp_pipeline.evaluation.significance import BETTER, TOO_FEW_DAYS, TOO_FEW_STATIONS, UNCLEAR, WORSE
+from rivertemp_pipeline.evaluation.significance import (
+    BETTER,
+    HORIZON,
+    TOO_FEW_DAYS,
+    TOO_FEW_STATIONS,
+    UNCLEAR,
+    WORSE,
+)
 from rivertemp_pipeline.publishing.report.cells import Stored
 
 Tables = Mapping[str, Stored]
@@ -72,7 +80,7 @@ def _of_forecasts(tables: Tables) -> Iterator[Finding]:
     tests = tests.assign(chosen=tests["model"] == best["model"])
     tests = tests.sort_values(["chosen", "pairs"], ascending=False, kind="stable")
     for question in WORDING:
-        only = best[["model", "scheme"]].to_dict() if question == PERSISTENCE else {}
+        only = {name: best[name] for name in MODEL} if question == PERSISTENCE else {}
         if len(rows := select(tests, question=question, **only)):
             yield _comparison(tables, rows.iloc[0])
     yield from _longest_lead(metrics, best)
@@ -108,7 +116,7 @@ def _choice(metrics: Stored, best: pd.Series, own: pd.Series, tested: pd.DataFra
 def _comparison(tables: Tables, test: pd.Series) -> Finding:
     """From a row of `wilcoxon`. Where the stations are too few, the Diebold-Mariano tests decide."""
     subject, lower, higher, unclear = WORDING[test["question"]]
-    daily = select(tables["diebold_mariano"].frame, **test[[*COMPARISON, "mode", "lead"]].to_dict())
+    daily = select(tables["diebold_mariano"].frame, **{name: test[name] for name in (*COMPARISON, *HORIZON)})
     verdicts = set(daily["verdict"]) if test["verdict"] == TOO_FEW_STATIONS else {test["verdict"]}
     if test["pairs"] == 1:
         cells = tables["diebold_mariano"].row(daily.index[0])
@@ -161,7 +169,7 @@ def _warmest_week(thermal: Stored, names: Mapping[str, str]) -> Iterator[Finding
     if years[column].count():
         label = years[column].idxmax()
         cells = thermal.row(label)
-        more = {"name": names[years["station"][label]], "week": cells[column], "above": cells[above]}
+        more = {"name": names[cells["station"].unescape()], "week": cells[column], "above": cells[above]}
         claim = f"In the warmest week on record, the daily {what} averaged {{week}} °C."
         grounds = (
             "That was at {name}, in {year}. It was above {threshold_c} °C on {above} of that year's {days} "

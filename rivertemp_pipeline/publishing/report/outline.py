@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.publishing.report.views import View
+from rivertemp_pipeline.schemas import VARIABLES, WATER
 
 Items = Sequence[View | str]
 Where = Mapping[str, object]
@@ -63,10 +64,10 @@ DATA: Items = [
     View(
         "coverage",
         "Water temperature records",
-        {"variable": "water_temp_c"},
+        {"variable": WATER},
         "station first last days coverage_pct longest_gap_days readings suspect failed",
     ),
-    View("coverage", "Every variable"),
+    View("coverage", "The other variables", {"variable": tuple(set(VARIABLES) - {WATER})}),
     "flags",
 ]
 THERMAL: Items = [
@@ -80,8 +81,8 @@ THERMAL: Items = [
         "max_weekly_mean_c",
         "A year that lacks its summer reads low; the last table of this section counts the summer days.",
     ),
-    _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Of observed days."),
-    _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Of observed days."),
+    _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Gaps count as none."),
+    _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Gaps count as none."),
     View("thermal", "Each year's figures and their days"),
 ]
 FORECASTS: Items = [
@@ -118,6 +119,7 @@ FORECASTS: Items = [
         note="A day ahead, on each station's warmest tenth of test days. The Brier score is of exceeding the "
         "threshold, and lower is better. The variance ratio is the Catu paper's R², which noise raises.",
     ),
+    View("simulation_rmse", "Free runs of air2stream, which are simulations and not forecasts"),
 ]
 UNCERTAINTY: Items = [
     View(
@@ -200,7 +202,7 @@ CATU: Items = [
     View("monthly_peaks", "Monthly peaks, °C", {}, "station month observed_c predicted_c", "model scheme"),
     View("campaigns"),
     "attribution",
-    *map(View, ("input_sensitivity", "ablation", "physics", "heat_coefficients")),
+    *map(View, ("input_sensitivity", "input_ablation", "physics", "heat_coefficients")),
     "losses",
 ]
 REACH: Items = ["reach", *map(View, ("reach_scores", "reach_coefficients", "reach_sensors"))]

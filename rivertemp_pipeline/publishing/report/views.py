@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
@@ -30,6 +29,7 @@ HEADINGS = {
     "p_holm": "p (Holm)",
     "lead": "Days ahead",
     "lag_days": "Lag, days",
+    "longest_gap_days": "Longest gap, days",
     "coverage_80_pct": "In the 80 % interval, %",
     "coverage_90_pct": "In the 90 % interval, %",
     "width_80_c": "Width of the 80 % interval, °C",
@@ -85,16 +85,16 @@ def lay_out(view: View, stored: Stored) -> Grid | None:
     """None where the study has nothing for this view."""
     rows, across = _rows(view, stored.frame), view.across.split()
     wanted = view.columns.split() or list(rows.columns)
-    columns = [name for name in wanted if name == PLACE or _shows(rows[name])]
+    columns = [name for name in wanted if name == PLACE or _shows(rows, name)]
     if rows.empty or (across and wanted[-1] not in columns):
         return None
     title, note = view.title or heading(view.table), view.note or stored.table.description
-    lines = np.arange(len(rows))
+    lines = list(range(len(rows)))
     if across:
         rows = rows.dropna(subset=columns[-1])
         labels = [key for name in columns[:-1] for key in (PLACES if name == PLACE else [name])]
-        lines = rows.groupby(labels, dropna=False, sort=False).ngroup().to_numpy()
-    if lines.max() >= MOST_ROWS:
+        lines = rows.groupby(labels, dropna=False, sort=False).ngroup().tolist()
+    if max(lines) >= MOST_ROWS:
         return Grid(view.table, title, note)
 
     cells = stored.cells(rows, [name for name in (*columns, *across) if name != PLACE])
@@ -103,7 +103,7 @@ def lay_out(view: View, stored: Stored) -> Grid | None:
     headings = [_heading(stored, name) for name in columns]
     if not across:
         return Grid(view.table, title, note, headings, cells[columns].to_numpy().tolist())
-    tops = [", ".join(cell.unescape() for cell in keys) for keys in cells[across].to_numpy()]
+    tops = ["\n".join(cell.unescape() for cell in keys) for keys in cells[across].to_numpy()]
     order = list(dict.fromkeys(tops))
     body: dict[int, list[Markup]] = {}
     for line, top, (*names, value) in zip(lines, tops, cells[columns].to_numpy(), strict=True):
@@ -117,14 +117,17 @@ def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
     if PLACE in view.columns.split() and rows["station"].nunique() == 1:
         rows = rows.dropna(subset="station")  # its group and the study would only repeat it
+    if "pairs" in rows:
+        rows = rows[rows["pairs"] > 1]
     if {"model", "scheme"} <= set(rows) and "scheme" not in view.across:
         rows = persistence_once(rows)
     return rows.sort_values(view.order.split(), kind="stable") if view.order else rows
 
 
-def _shows(values: pd.Series) -> bool:
-    """An empty column is left out, as is a note that only repeats what the column `mode` says."""
-    return bool((values.dropna() != UPPER_BOUND).any() if values.name == "note" else values.notna().any())
+def _shows(rows: pd.DataFrame, column: str) -> bool:
+    """An empty column is left out, as is one that says nothing new."""
+    needless = {"note": UPPER_BOUND, "stations": 1, "grid_rmse_c": rows.get("rmse_c")}.get(column)
+    return bool((rows[column].notna() & (needless is None or rows[column] != needless)).any())
 
 
 def _place(group: object, station: object) -> Markup:
