@@ -17,7 +17,7 @@ from rivertemp_pipeline.study import Station
 INBOX_TAG, FILES_TAG, ATTEMPT_TAG = "rivertemp/inbox", "rivertemp/files", "rivertemp/attempt"
 RECORDS = ("raw/", "readings", "daily", "figures/flags")
 QUIET_CHECK = "logger_reporting"
-INTERVAL_S, LONGEST_WAIT_S = 10, 3600
+INTERVAL_S, LONGEST_WAIT_S, LOST_AFTER_S = 10, 3600, 7200
 
 
 def inbox_definitions(workspace: Workspace, graph: Sequence[Stage]) -> dg.Definitions:
@@ -99,12 +99,12 @@ def _requests(
         )
 
     tables = latest("")
-    if tables and not tables.dagster_run.is_finished:
+    if tables and _under_way(tables):
         return
     busy, done = False, []
     for station in stations:
         last = latest(station.station)
-        if last and not last.dagster_run.is_finished:
+        if last and _under_way(last):
             busy = True
         elif tags := _due(workspace, station, last):
             busy, after = True, last.dagster_run.run_id if last else "none"
@@ -116,6 +116,14 @@ def _requests(
     if newest and not busy and not (tables and tables.storage_id > newest.storage_id):  # noqa: SIM102
         if stages := _kept_up(instance, workspace, combined, None):
             yield request("inbox_tables", "", newest.dagster_run.run_id, stages)
+
+
+def _under_way(run: dg.RunRecord) -> bool:
+    """Dagster never finishes a run whose process was killed, so an old one counts as lost."""
+    queued = run.dagster_run.status == dg.DagsterRunStatus.QUEUED
+    return queued or (
+        not run.dagster_run.is_finished and now() - run.update_timestamp.timestamp() < LOST_AFTER_S
+    )
 
 
 def _due(workspace: Workspace, station: Station, last: dg.RunRecord | None) -> dict[str, str] | None:
@@ -137,7 +145,8 @@ def _due(workspace: Workspace, station: Station, last: dg.RunRecord | None) -> d
         return {FILES_TAG: files, ATTEMPT_TAG: "1"}
     attempt = int(last.dagster_run.tags[ATTEMPT_TAG])
     wait_s = min(60 * (2 ** min(attempt - 1, 10) - 1), LONGEST_WAIT_S)
-    if last.dagster_run.status == dg.DagsterRunStatus.FAILURE and now() >= (last.end_time or 0) + wait_s:
+    closed = last.dagster_run.status in (dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.CANCELED)
+    if not closed and now() >= (last.end_time or 0) + wait_s:
         return {FILES_TAG: files, ATTEMPT_TAG: str(attempt + 1)}
     return None
 

@@ -141,8 +141,9 @@ def troubled(random, zone):
             start = random.integers(1, 7) * per_day + random.choice([-3, -2, -1, 0, 1, -per_day // 2])
             part = values[start : start + random.choice([1, 2, 3, per_day])]
             part[:] = [part + 5, part[0], 0, 85, np.nan, 15 + 4 * (part - 15), part - 19][random.integers(7)]
-        rows = rows.assign(water_temp_c=values, probe=name, position_m=random.choice([0.0, 50.0]))
-        probes.append(rows.iloc[random.choice([0, 3 * per_day]) :])
+        added_upstream = name == "c" and random.random() < 0.5
+        rows = rows.assign(water_temp_c=values, probe=name, position_m=0.0 if added_upstream else 50.0)
+        probes.append(rows.iloc[5 * per_day * added_upstream :])
     air = log(days=7, step="h", swing=5, zone=zone, start="2024-03-07").rename(columns={W: "air_temp_c"})
     return pd.concat([*probes, air.assign(precipitation_mm=0.2)], ignore_index=True)
 

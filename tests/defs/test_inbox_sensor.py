@@ -6,11 +6,13 @@ import sys
 import time
 from pathlib import Path
 
+import dagster as dg
 import pandas as pd
 import pytest
 
 from rivertemp_pipeline.defs.building import build
 from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.sources.inbox import InboxSource
 from tests.logs import as_csv, log
 from tests.sensing import Daemon
 from tests.studies import river, write_study
@@ -68,6 +70,34 @@ def test_a_failed_run_is_retried_at_once_and_then_less_often(tmp_path, monkeypat
     assert daemon.tick() == []
     monkeypatch.setattr("rivertemp_pipeline.defs.inbox.now", lambda: now + 61)
     assert [run.success for run in daemon.tick()] == [True]
+
+
+def test_a_run_under_way_is_waited_for_unless_it_is_lost(tmp_path, monkeypatch):
+    daemon = Daemon(logged_study(tmp_path, models=[]), tmp_path / "lake")
+    (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
+    (request,) = daemon.evaluate().run_requests
+    daemon.instance.add_run(
+        dg.DagsterRun(request.job_name, tags=request.tags, status=dg.DagsterRunStatus.STARTED)
+    )
+    assert daemon.evaluate().run_requests == []
+    later = time.time() + 3 * 3600
+    monkeypatch.setattr("rivertemp_pipeline.defs.inbox.now", lambda: later)
+    assert len(daemon.evaluate().run_requests) == 1
+
+
+def test_a_file_that_arrives_during_a_build_waits_for_the_next(tmp_path, monkeypatch):
+    workspace = open_study(logged_study(tmp_path, models=[]), tmp_path / "lake")
+    (tmp_path / "inbox/one.csv").write_text(as_csv(log(days=1)))
+    read = InboxSource.read
+
+    def read_and_drop(*arguments):
+        (tmp_path / "inbox/two.csv").write_text(as_csv(log(days=2)))
+        return read(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(InboxSource, "read", read_and_drop)
+        assert build(workspace).whole and len(means(workspace)) == 1
+    assert build(workspace).worked and len(means(workspace)) == 2
 
 
 def test_what_a_build_has_made_is_kept_up_to_date(tmp_path):
