@@ -1,0 +1,95 @@
+"""The daily forecast on a folder of real rivers: its speed, or how well its intervals and checks hold.
+
+python benchmarks/forecast.py speed ../shared/data/rivers/us9/stations.csv [LAKE]
+python benchmarks/forecast.py coverage ../shared/data/rivers/us9/stations.csv [LAKE]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from rivertemp_pipeline.evaluation import metrics
+from rivertemp_pipeline.forecasting import decay
+from rivertemp_pipeline.forecasting.week import Request, forecast_week
+from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.making import materialize_all
+from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.stage import Workspace
+from rivertemp_pipeline.stages.survey import Survey
+
+TARGET = 5
+RIVERTEMP = str(Path(sys.executable).with_name("rivertemp"))
+
+
+def seconds(*command: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def speed(study: Path, lake: str) -> None:
+    forecast = (RIVERTEMP, "forecast", str(study), "--lake", lake)
+    commands = {
+        "import dagster, pandas": (sys.executable, "-c", "import dagster, pandas"),
+        "forecast": forecast,
+        "forecast --chart": (*forecast, "--chart", str(study.with_suffix(".png"))),
+    }
+    best = {name: min(seconds(*command) for _ in range(3)) for name, command in commands.items()}
+    for name, took in best.items():
+        print(f"{name}: {took:.2f} s, {took / best['import dagster, pandas']:.1f} times the import")
+    print(f"target for forecast: at most {TARGET} times")
+
+
+def coverage(workspace: Workspace) -> None:
+    """Replays every fortnight of the test year with ridge, whose intervals come from its trials."""
+    weeks, judged = [], []
+    for station in workspace.study.by_station:
+        observed = workspace.lake.table(workspace.path("daily", station)).set_index("date")["water_temp_c"]
+        for today in pd.date_range(origins(workspace, station).test_start, periods=26, freq="14D"):
+            rows = forecast_week(workspace, Request(station, today, replayed=True, model="ridge")).rows
+            if "date" in rows:
+                weeks.append(rows.assign(observed_c=rows["date"].map(observed)))
+        judged += false_alarms(workspace, station, observed)
+    rows = pd.concat(weeks, ignore_index=True).dropna(subset="observed_c")
+    for by in ("lead", "model"):
+        print(metrics.score(rows, [by], 21)[["days", "coverage_80_pct", "coverage_90_pct"]].round(1))
+    warned = 100 * (1 - pd.DataFrame(judged).mean())
+    print(f"warnings in {len(judged)} windows of the ensemble's test forecasts, %:\n{warned.round(1)}")
+
+
+def false_alarms(workspace: Workspace, station: str, observed: pd.Series) -> list[dict[str, bool]]:
+    """What the checks say of a sound model, at the end of each month."""
+    case = {"model": "ensemble", "scheme": "with_discharge", "mode": "past"}
+    scores = workspace.lake.table(workspace.path("scores", station))
+    skill = metrics.select(scores, **case, split="validation", season="all").set_index("lead")["skill_pct"]
+    rows = workspace.lake.table(workspace.path("predictions/ensemble/with_discharge", station))
+    rows = metrics.select(rows, **case, split="test").dropna(subset="observed_c")
+    rows = rows.assign(
+        persistence_c=rows["issued"].map(observed), validation_skill_pct=rows["lead"].map(skill)
+    )
+    ends = pd.date_range(rows["date"].min(), rows["date"].max(), freq="ME")
+    windows = (decay.recent(rows[rows["date"] <= end]) for end in ends)
+    return [{name: judge(part)[0] for name, judge in decay.CHECKS.items()} for part in windows if len(part)]
+
+
+def main(what: str, stations: str, lake: str | None = None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        study, lake = Path(folder, "study.yaml"), lake or f"{folder}/lake"
+        study.write_text(yaml.safe_dump({"name": "rivers", "stations": str(Path(stations).resolve())}))
+        workspace = open_study(study, lake)
+        stages = graph.needed_for(graph.stages(workspace), ["scores"])
+        materialize_all(Survey(workspace, stages), stages)
+        if what == "speed":
+            speed(study, lake)
+        else:
+            coverage(workspace)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,105 @@
+"""`rivertemp forecast`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
+from rivertemp_pipeline.errors import RivertempError
+
+if TYPE_CHECKING:
+    from rivertemp_pipeline.forecasting.issuing import Issue
+    from rivertemp_pipeline.stages.stage import Workspace
+
+FOR_SCORING = ["edition", "origin", "persistence_c", "validation_skill_pct"]
+GLANCE = ["station", "model", "date", "predicted_c", "q10", "q90", "exceedance_probability"]
+
+
+def forecast(
+    study: StudyFile,
+    lake: LakeOption = None,
+    station: Stations = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help="Any model of the study; by default, each station's best on validation."),
+    ] = None,
+    today: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Forecast as on that day's morning."),
+    ] = None,
+    chart: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Draw the fan chart, as .png or .svg.")
+    ] = None,
+) -> None:
+    """Print the coming week as CSV, from the newest readings and the stored fits."""
+    from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+    from rivertemp_pipeline.forecasting.tables import REFUSED
+    from rivertemp_pipeline.locations import open_study
+    from rivertemp_pipeline.publishing.spreadsheet import to_csv
+    from rivertemp_pipeline.settings import unknown
+    from rivertemp_pipeline.stages.survey import few
+    from rivertemp_pipeline.stages.workers import show_progress
+
+    show_progress()
+    workspace = open_study(study, lake)
+    models, stations = workspace.study.models, workspace.study.known(station or ())
+    if not models:
+        raise RivertempError(f"{study} has no models to forecast with; name some under `models`, and build")
+    if model is not None and model not in models:
+        raise RivertempError(f"{study}: {unknown('model', model, models)}")
+    if chart and chart.suffix.lower() not in (".png", ".svg"):
+        raise RivertempError(f"the chart {chart} must end in .png or .svg")
+
+    issues = issue_forecasts(workspace, stations, today.date() if today else None, model)
+    weeks = (issue.rows.drop(columns=FOR_SCORING) for issue in issues if issue.status != REFUSED)
+    sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
+    _tell(issues)
+    if chart:
+        _draw(workspace, issues, chart)
+    if refused := [issue.station for issue in issues if issue.status == REFUSED]:
+        raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
+
+
+def preview(study: Path, lake: str | None, chart: Path) -> None:
+    """Issue today's forecast, and show its first and last day as a small table."""
+    import pandas as pd
+
+    from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+    from rivertemp_pipeline.locations import open_study
+
+    workspace = open_study(study, lake)
+    issues = issue_forecasts(workspace)
+    rows = pd.concat(issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues)[GLANCE]
+    data = "simulated data" if workspace.study.simulated else "the newest readings"
+    typer.echo(
+        f"\nThe coming week's first and last day, from {data}, with the 80 % interval and the chance of "
+        f"exceeding {workspace.study.threshold_c:g} °C:\n{rows.to_string(index=False, float_format='%.2f')}\n"
+    )
+    _tell(issues)
+    _draw(workspace, issues, chart)
+
+
+def _tell(issues: Sequence["Issue"]) -> None:
+    """Each message once, with the stations that it is about."""
+    from rivertemp_pipeline.stages.survey import few
+
+    about = defaultdict(list)
+    for issue in issues:
+        for message in (*issue.notes, *(f"warning: {c.message}" for c in issue.checks if not c.passed)):
+            about[message].append(issue.station)
+    for message, stations in about.items():
+        typer.echo(f"{few(stations)}: {message}", err=True)
+
+
+def _draw(workspace: "Workspace", issues: Sequence["Issue"], file: Path) -> None:
+    from rivertemp_pipeline.forecasting.chart import fan_chart
+
+    if images := fan_chart(workspace, issues):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(images[file.suffix.lower()])
+        typer.echo(f"The fan chart: {file}", err=True)

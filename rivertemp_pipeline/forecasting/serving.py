@@ -1,0 +1,115 @@
+"""Which model serves a station, and from which stored fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.protocol import Fit, StationDays
+from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
+from rivertemp_pipeline.stages import fits
+from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.predictions import Fitted
+from rivertemp_pipeline.stages.stage import StationStage, StudyStage, Workspace
+
+TRIAL_DAYS = 730
+
+
+@dataclass(frozen=True)
+class Served:
+    """One fit, ready to forecast one station."""
+
+    fitted: Fitted
+    origin: pd.Timestamp
+    path: str
+    fit: Fit
+    validation_skill_pct: pd.Series  # by lead, in past mode
+
+    def predict(
+        self, days: pd.DataFrame, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
+    ) -> pd.DataFrame:
+        """In weather mode if there is an outlook, with each target day and what was observed on it."""
+        station = StationDays(self.fitted.station, days, self.fitted.site)
+        rows = self.fitted.model.predict(self.fit, station, issued, outlook)
+        rows = select(rows, mode="past" if outlook is None else "weather")
+        rows = rows.reindex(columns=["mode", "issued", "lead", "predicted_c", *QUANTILES])
+        dates = rows["issued"] + pd.to_timedelta(rows["lead"], unit="D")
+        return rows.assign(date=dates, observed_c=days[WATER].reindex(dates).to_numpy())
+
+    def trial_days(self, days: pd.DataFrame) -> pd.DatetimeIndex:
+        """The latest issue days whose targets the fit has not learnt from."""
+        first = windows.validation_start(windows.before(days, self.origin)) - windows.DAY
+        return pd.DatetimeIndex(days[WATER].dropna().loc[first:].index[-TRIAL_DAYS:])
+
+
+def fits_in_service(fitted: Fitted, today: pd.Timestamp) -> tuple[pd.Timestamp, list[str]]:
+    """The origin and the files, one a task, of the newest fits that have seen no day from `today` on."""
+    origin = max(day for day in fitted.paths if day <= today)
+    return origin, list(fitted.paths[origin])
+
+
+def candidates(
+    workspace: Workspace, station: str, today: pd.Timestamp, mode: str, model: str | None
+) -> Iterator[Served]:
+    """Those that reach furthest ahead, by their mean validation RMSE over the leads; or one model's."""
+    study, every = workspace.study, origins(workspace, station).every
+    if every[0] > today:
+        raise RivertempError(
+            f"every fit has learnt from the days up to {every[0] - windows.DAY:%Y-%m-%d}, which were not "
+            "known yet; choose a later day, or an earlier test_start"
+        )
+    origin = max(day for day in every if day <= today)
+    scores = workspace.lake.table(workspace.path("scores", station))
+    scores = select(scores, origin=origin, split="validation", season=ALL)
+    errors = scores.groupby(["model", "scheme", "mode"])["rmse_c"].mean().to_dict()
+
+    def rank(pair: tuple[str, windows.Scheme]) -> tuple[int, float]:
+        in_past_mode = errors.get((*pair, "past"), float("inf"))
+        return -study.models[pair[0]].leads, errors.get((*pair, mode), in_past_mode)
+
+    pairs = [(name, scheme) for name in ([model] if model else study.models) for scheme in study.schemes]
+    for name, scheme in sorted(pairs, key=rank):
+        fitted = Fitted.of(workspace, name, scheme, station)
+        if origin in fitted.paths:
+            _require_built_as_set(workspace, fitted)
+            yield _load(fitted, today, select(scores, model=name, scheme=scheme, mode="past"))
+
+
+def _load(fitted: Fitted, today: pd.Timestamp, scores: pd.DataFrame) -> Served:
+    origin, paths = fits_in_service(fitted, today)
+    selected = scores[list(HYPERPARAMETERS)].head(1).dropna(axis="columns").to_dict("records") or [{}]
+    path = next(
+        path
+        for task, path in zip(fitted.model.tasks(), paths, strict=True)
+        if all(task[str(name)] == value for name, value in selected[0].items())
+    )
+    fit = stored.from_bytes(fitted.lake.read(path))
+    return Served(fitted, origin, path, fit, scores.set_index("lead")["skill_pct"])
+
+
+def _require_built_as_set(workspace: Workspace, fitted: Fitted) -> None:
+    """New days leave a fit in service. Weights made for other settings, or by other code, would mislead."""
+    lake, name = workspace.lake, f"{fitted.name}/{fitted.scheme}"
+    stage = next(stage for stage in fits.stages(workspace) if stage.name == f"fits/{name}")
+    assert isinstance(stage, StationStage | StudyStage)
+    planned = stage.plan(fitted.station) if isinstance(stage, StationStage) else stage.plan([fitted.station])
+    tried = lake.require(workspace.path("predictions", name, fitted.station))
+    scored = lake.require(workspace.path("scores", fitted.station))
+    if tried.settings["target"] != fitted.target:
+        problem = f"was fitted to {tried.settings['target']}, not {fitted.target}"
+    elif tried.settings["model"] != fitted.model.model_dump(mode="json"):
+        problem = "was fitted with other settings"
+    elif any(lake.require(target.path).code != target.code_version for target in planned):
+        problem = "was fitted by other code"
+    elif tried.path not in scored.inputs or any(
+        tried.inputs.get(target.path) != lake.require(target.path).sha256 for target in planned
+    ):
+        problem = "is only partly built"
+    else:
+        return
+    raise RivertempError(f"{fitted.name} {problem}; run `rivertemp build`")

@@ -1,0 +1,57 @@
+"""The contracts of the issued forecasts and of their scores."""
+
+from rivertemp_pipeline.evaluation.metrics import MEASURES
+from rivertemp_pipeline.schemas import PREDICTIONS, QUANTILES, STATION, Column, Table
+
+CURRENT, WIDENED, OUTDATED, REFUSED = "current", "widened", "outdated", "refused"
+
+ISSUED = Table(
+    "issued",
+    "A station's forecast as it was issued on one day, or one row with the reason why there was none.",
+    {
+        "station": STATION,
+        **{name: PREDICTIONS.columns[name] for name in ("model", "scheme")},
+        "mode": Column("text", "weather: made with a real weather forecast; past: made without one"),
+        **{name: PREDICTIONS.columns[name] for name in ("issued", "lead", "date", "predicted_c", *QUANTILES)},
+        "threshold_c": Column("number", "The study's threshold, °C"),
+        "exceedance_probability": Column("number", "The chance that the day is above threshold_c, 0 to 1"),
+        "target": Column("text", "What is forecast: the day's mean or its maximum"),
+        "today": Column("date", "The day on which the forecast stands"),
+        "age_days": Column("integer", "today - issued; 1 when yesterday was observed"),
+        "status": Column(
+            "text",
+            "current; widened, for late or missing readings; outdated, for the days after a reading too old "
+            "to speak for today; or refused",
+        ),
+        "replayed": Column("boolean", "It was made on a later day, from the days before today"),
+        "edition": Column("integer", "Counts the different forecasts that were issued for one today"),
+        "origin": PREDICTIONS.columns["origin"],
+        "persistence_c": Column("number", "The last observation, °C"),
+        "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
+        "note": Column("text", "Why it is in past mode, widened, outdated or refused"),
+    },
+    keys=("station", "today", "edition", "lead"),
+)
+
+FORECASTS = Table(
+    "forecasts",
+    "Every forecast that was issued or refused, beside what has been observed since.",
+    {**ISSUED.columns, "observed_c": PREDICTIONS.columns["observed_c"]},
+    keys=ISSUED.keys,
+)
+
+CASE = ("target", "threshold_c", "model", "mode", "lead")
+FORECAST_SCORES = Table(
+    "forecast_scores",
+    "The scores of the issued forecasts. Of several that a model made from one issue day, the first counts.",
+    {
+        "station": STATION,
+        **{name: ISSUED.columns[name] for name in CASE},
+        "days": Column("integer", "The number of forecasts scored"),
+        **{
+            name: column for name, column in MEASURES.items() if not name.startswith(("days", "fits", "grid"))
+        },
+        "days_above": MEASURES["days_above"],
+    },
+    keys=("station", *CASE),
+)

@@ -1,0 +1,82 @@
+import io
+import os
+
+import dagster as dg
+import pandas as pd
+import pytest
+from pydantic import ValidationError
+
+from rivertemp_pipeline.commands.forecast import preview
+from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.forecast_settings import ForecastSettings
+from tests.studies import rivertemp
+
+
+def test_old_records_give_their_next_week_as_csv_and_say_that_it_is_not_todays(gauge):
+    gauge.on("2021-07-10")
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = rivertemp("forecast", gauge.study, "--lake", gauge.lake, env=environment)
+    assert done.returncode == 0, done.stderr
+    rows = pd.read_csv(io.StringIO(done.stdout))
+    assert list(rows["lead"]) == [1, 2, 3, 4, 5, 6, 7] and set(rows["issued"]) == {"2021-07-09"}
+    assert set(rows["status"]) == {"outdated"} and "a: not a forecast for today" in done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported and not imported & {"dagster", "torch", "matplotlib", "sklearn"}
+
+    exported = pd.read_csv(
+        io.StringIO(rivertemp("export", gauge.study, "forecasts", "--lake", gauge.lake).stdout)
+    )
+    pd.testing.assert_frame_equal(exported[rows.columns], rows)
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [(["--model", "rigde"], "did you mean 'ridge'"), (["--today", "2020-05-01"], "not known yet")],
+)
+def test_no_forecast_is_a_failure_with_its_reason(gauge, options, told):
+    gauge.on("2021-07-10")
+    done = rivertemp("forecast", gauge.study, "--lake", gauge.lake, *options)
+    assert done.returncode and not done.stdout and told in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_preview_names_simulated_data_and_draws_the_fan(gauge, tmp_path, capsys):
+    gauge.on("2021-07-10", simulated=True)
+    preview(gauge.study, str(gauge.lake), tmp_path / "fan.svg")
+    assert {"simulated", "2021-07-10", "2021-07-16"} <= set(capsys.readouterr().out.split())
+    assert all(text in (tmp_path / "fan.svg").read_text() for text in ("from 2021-07-09", "Simulated data"))
+
+
+def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
+    def tick(workspace):
+        defs = definitions([workspace])
+        schedule = defs.resolve_schedule_def("test_every_day")
+        assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 5 * * *", "America/Bahia")
+        assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
+        (request,) = schedule.evaluate_tick(dg.build_schedule_context()).run_requests
+        result = defs.resolve_job_def(schedule.job_name).execute_in_process(request.run_config)
+        (made,) = result.get_asset_materialization_events()
+        checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
+        return made.materialization.metadata, checks
+
+    settings = {"forecast": {"cron": "30 5 * * *", "timezone": "America/Bahia", "scheduled": True}}
+    shown, checks = tick(gauge.on("2021-07-10", **settings))
+    assert shown["dagster/row_count"].value == 7 and "image/png" in shown["fan chart"].value
+    assert [name for name, check in checks.items() if check.passed] == ["current", "skill", "coverage"]
+
+    shown, checks = tick(gauge.on("2021-07-14", gauge.truth.query("date < '2021-07-10'"), **settings))
+    assert shown["refused"].value == 1 and shown["missed days made up"].value == 3
+    assert not checks["current"].passed and "2021-07-09" in checks["current"].description
+
+
+@pytest.mark.parametrize("line", ["0 7 * * *", "*/15 6-18/2 1,15 * 1-5", " 5  0 * 12 0"])
+def test_a_cron_line_that_the_study_takes_suits_dagster(line):
+    cron = ForecastSettings(cron=line).cron
+    assert dg.ScheduleDefinition(job_name="job", cron_schedule=cron).cron_schedule.split() == line.split()
+
+
+@pytest.mark.parametrize(
+    "line", ["7:00", "0 24 * * *", "0 7 * *", "0 9-7 * * *", "*/0 * * * *", "0 7 0 * *", "0 7 30 2 *"]
+)
+def test_a_bad_cron_line_is_refused_with_the_study(line):
+    with pytest.raises(ValidationError, match="cron"):
+        ForecastSettings(cron=line)

@@ -1,0 +1,187 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.forecasting.scoring import find_issued
+from rivertemp_pipeline.releases.garbage import collect_garbage
+from rivertemp_pipeline.schemas import QUANTILES
+from tests.studies import build, export, made, river, write_study
+
+NUMBERS = ["predicted_c", *QUANTILES, "exceedance_probability"]
+
+
+def week(workspace, **options):
+    (issue,) = issue_forecasts(workspace, **options)
+    return issue.rows
+
+
+def kept(workspace, table="forecasts"):
+    return pd.concat(find_issued(workspace, table).parts(), ignore_index=True)
+
+
+def width(rows):
+    return (rows["q95"] - rows["q05"]).set_axis(rows["date"])
+
+
+def test_new_readings_are_forecast_from_the_stored_fit_of_the_best_model(gauge):
+    workspace = gauge.on("2021-07-10")
+    fits = {path: record for path, record in made(workspace).items() if "/fits/" in path}
+    rows = week(workspace)
+    assert list(rows["date"]) == list(pd.date_range("2021-07-10", periods=7))
+    assert rows[["model", "mode", "status", "age_days"]].iloc[0].tolist() == ["ridge", "past", "current", 1]
+    assert "no open_meteo source" in rows["note"][0]
+    assert (np.diff(rows[list(QUANTILES)], axis=1) > 0).all()
+    assert fits.items() <= made(workspace).items()
+
+    later = gauge.on("2021-07-20")
+    hindcast = export(build(gauge.study, gauge.lake, "predictions"), "predictions")
+    same = select(hindcast, model="ridge", mode="past", issued="2021-07-09")
+    assert rows["predicted_c"].tolist() == pytest.approx(same["predicted_c"].tolist(), abs=6e-4)
+    assert week(later, model="persistence")["predicted_c"].nunique() == 1
+
+
+def test_the_chance_of_exceeding_a_bound_is_what_the_interval_says(gauge):
+    bound = week(gauge.on("2021-07-10"))["q90"][3]
+    rows = week(gauge.on("2021-07-10", threshold_c=float(bound)))
+    assert rows["exceedance_probability"][3] == pytest.approx(0.1, abs=0.002)
+
+
+def test_a_late_reading_widens_today_and_an_old_one_never_passes_for_it(gauge):
+    fresh = week(gauge.on("2021-07-10"))
+    until = gauge.truth[gauge.truth["date"] <= "2021-07-07"]
+    late = week(gauge.on("2021-07-10", until), scheduled=True)
+    assert late[["status", "age_days", "lead"]].iloc[0].tolist() == ["widened", 3, 3]
+    assert late["date"][0] == fresh["date"][0] and width(late).iloc[0] > 1.5 * width(fresh).iloc[0]
+
+    workspace = gauge.on("2021-07-11", until)
+    (refusal,) = week(workspace, scheduled=True).itertuples()
+    assert refusal.status == "refused" and np.isnan(refusal.predicted_c) and "2021-07-07" in refusal.note
+    asked = week(workspace)
+    assert set(asked["status"]) == {"outdated"} and asked["note"][0].startswith("not a forecast for today")
+    assert list(asked["date"]) == list(pd.date_range("2021-07-08", periods=7))
+
+
+def test_missing_air_widens_the_intervals_and_says_so(gauge):
+    whole = week(gauge.on("2021-07-10"))
+    days = gauge.truth[gauge.truth["date"] < "2021-07-10"].copy()
+    days.loc[days.index[-6:], "air_temp_c"] = np.nan
+    rows = week(gauge.on("2021-07-10", days))
+    assert rows["status"][0] == "widened" and "air_temp_c" in rows["note"][0]
+    assert width(rows).iloc[0] > 1.1 * width(whole).iloc[0]
+
+
+def test_a_replay_equals_the_forecast_of_that_day_whatever_came_later(gauge):
+    live = week(gauge.on("2021-07-10"))
+    days = gauge.truth.copy()
+    days.loc[days["date"] >= "2021-07-10", ["water_temp_c", "air_temp_c", "discharge_m3s"]] *= 1.2
+    replay = week(gauge.on("2022-02-01", days), today=date(2021, 7, 10))
+    pd.testing.assert_frame_equal(replay[NUMBERS], live[NUMBERS])
+    assert replay["replayed"].all() and not live["replayed"].any()
+
+
+def test_no_fit_forecasts_a_day_that_it_has_seen_and_no_day_is_forecast_before_it_begins(gauge):
+    workspace = gauge.on("2021-07-10")
+    assert "up to 2020-12-31" in week(workspace, today=date(2020, 12, 31))["note"][0]
+    assert week(workspace, today=date(2021, 1, 1))["status"][0] == "current"
+    with pytest.raises(RivertempError, match="has not begun"):
+        week(workspace, today=date(2021, 7, 11))
+
+
+def test_each_missed_day_gets_a_forecast_or_a_reason(gauge):
+    week(gauge.on("2021-07-01"), scheduled=True)
+    days = gauge.truth.query("date < '2021-07-02' or '2021-07-06' <= date < '2021-07-08'")
+    workspace = gauge.on("2021-07-08", days)
+    week(workspace)  # a forecast by hand does not hide the days before it
+    assert issue_forecasts(workspace, scheduled=True)[0].caught_up == 6
+    rows = kept(workspace).groupby("today").first()
+    assert list(rows["status"][:6]) == ["current", "current", "widened", "widened", "refused", "refused"]
+    assert list(rows["replayed"]) == [False, *[True] * 6, False]
+    assert (rows["issued"].dropna() < rows["issued"].dropna().index).all()
+    assert issue_forecasts(workspace, scheduled=True)[0].caught_up == 0
+
+
+def test_an_issued_forecast_is_never_rewritten_and_is_scored_as_days_arrive(gauge):
+    workspace = gauge.on("2021-07-10")
+    first = week(workspace)
+    record = workspace.lake.require("test/issued/a/2021-07-10_001.parquet")
+    assert "test/fits/ridge/with_discharge/a/2021-01-01/fit.safetensors" in record.inputs and record.code
+    assert week(workspace)["edition"][0] == 1 and kept(workspace, "forecast_scores").empty
+
+    revised = gauge.truth[gauge.truth["date"] < "2021-07-10"].copy()
+    revised.loc[revised.index[-1], "water_temp_c"] += 1
+    assert week(gauge.on("2021-07-10", revised))["edition"][0] == 2
+    workspace = gauge.on("2021-07-13")
+    build(gauge.study, gauge.lake, "scores")
+    collect_garbage(workspace.lake)
+    assert workspace.lake.require(record.path) == record and workspace.lake.intact(record)
+
+    observed = gauge.truth.query("'2021-07-10' <= date < '2021-07-13'")["water_temp_c"].to_numpy()
+    assert kept(workspace)["observed_c"].dropna().tolist() == [*observed, *observed]
+    scores = kept(workspace, "forecast_scores")
+    assert list(scores["days"]) == [1, 1, 1]
+    assert list(scores["bias_c"]) == pytest.approx(list(first["predicted_c"][:3] - observed))
+
+
+def test_a_broken_file_leaves_the_last_good_days_in_service_and_is_told(gauge):
+    week(gauge.on("2021-07-10"))
+    workspace = gauge.on("2021-07-11")
+    gauge.study.with_name("a.csv").write_text("not,a\nriver,record\n")
+    rows = week(workspace, scheduled=True)
+    assert rows["age_days"][0] == 2 and "could not be brought up to date" in rows["note"][0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"target": "water_temp_max_c"}, "was fitted to water_temp_c"),
+        ({"models": ["persistence", "air2stream"], "forecast": {"model": "air2stream"}}, "rivertemp build"),
+        ({"name": "unbuilt"}, "rivertemp build"),
+    ],
+)
+def test_fits_that_do_not_answer_the_study_are_refused(gauge, settings, reason):
+    days = gauge.truth.assign(water_temp_max_c=gauge.truth["water_temp_c"] + 2)
+    (row,) = week(gauge.on("2021-07-10", days, **settings)).itertuples()
+    assert row.status == "refused" and reason in row.note
+
+
+def test_the_daily_maximum_is_forecast_and_scored_against_maxima(gauge):
+    means = week(gauge.on("2021-07-10"))
+    days = gauge.truth.assign(water_temp_max_c=gauge.truth["water_temp_c"] + 3)
+    gauge.on("2021-07-20", days, target="water_temp_max_c")
+    workspace = build(gauge.study, gauge.lake, "scores")
+    maxima = week(workspace, today=date(2021, 7, 10))
+    assert list(maxima["predicted_c"] - means["predicted_c"]) == pytest.approx([3] * 7, abs=0.3)
+    observed = kept(workspace).pivot_table("observed_c", "date", "target")
+    assert list(observed["water_temp_max_c"] - observed["water_temp_c"]) == pytest.approx([3] * 7)
+
+
+@pytest.mark.parametrize(
+    ("model", "leads"),
+    [
+        (
+            {
+                "model": "lstm",
+                "epochs": 2,
+                "grid": {"window": [5, 8], "learning_rate": 0.01, "batch_size": 64},
+            },
+            1,
+        ),
+        ({"model": "pinn_lstm", "physics": False, "pinn_epochs": 1, "hybrid_epochs": 1}, 7),
+        ({"model": "air2stream"}, 7),
+        ({"model": "ensemble"}, 7),
+    ],
+    ids=lambda value: value["model"] if isinstance(value, dict) else "",
+)
+def test_every_model_is_served_as_it_was_tested_with_intervals(tmp_path, model, leads):
+    study = write_study(tmp_path, {"a": river(400)}, models=[model], schemes=["no_discharge"])
+    workspace = build(study, tmp_path / "lake", "scores")
+    rows = week(workspace, today=date(2020, 1, 20))
+    tested = select(export(workspace, "predictions"), selected=True, mode="past", issued="2020-01-19")
+    assert len(rows) == leads and (rows["q05"] < rows["q95"]).all()
+    for column in ["predicted_c", *tested[list(QUANTILES)].dropna(axis="columns")]:
+        assert list(rows[column]) == pytest.approx(list(tested[column].clip(lower=0)), abs=1e-3)
