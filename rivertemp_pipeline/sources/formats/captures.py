@@ -12,7 +12,7 @@ _LONGEST_LINE = 400
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d)\.\d{3} -> ?", re.M)  # the Arduino IDE's "show timestamp"
 _DATE = re.compile(r"(?<![\d.])\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?![\d.])T?")
 _CLOCK = re.compile(
-    r"(?<![\d:])\d{1,3}:\d{1,3}(?::\d{1,2}(?:\.\d+)?|(?![\d.]))(?: ?[AP]M| ?UTC|Z|[-+]\d\d:\d\d)?"
+    r"(?<![\d:])\d{1,3}:\d{1,3}(?::\d{1,2}(?:\.\d+)?)?(?: ?[AP]M| ?UTC|Z|[-+]\d\d:\d\d)?(?!\w|[:.]\w)"
 )
 _UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
 # A number after a label, or one with decimals and a unit. Either is a whole word, so no part of a ROM code.

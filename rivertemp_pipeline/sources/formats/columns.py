@@ -84,7 +84,7 @@ def _cells_without_heading(sheet: Sheet, meanings: Meanings) -> None:
         if column in meanings or not (numbers := list(filter(is_number, cells))):
             continue
         shared = meanings.get(last)
-        plural = fold(sheet.headings[last]).split()[0] in ("temperatures", "temps", "temperaturas")
+        plural = re.match(r"temp(erature|eratura)?s\b", fold(sheet.headings[last]))
         if shared and shared.kind == WATER and plural and (sheet.separator != "," or "." in "".join(numbers)):
             meanings[column] = replace(shared, rest=str(column - last + 1))
             meanings[last] = replace(shared, rest="1")

@@ -1,12 +1,22 @@
 """The failure that tells an unrelated file from a broken one, and the wording that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from rivertemp_pipeline.errors import RivertempError
 
 
 class UnrecognisedError(RivertempError):
     """The file holds no record that we know: it may be unrelated, rather than broken."""
+
+
+@contextmanager
+def unrelated_unless(is_record: bool) -> Iterator[None]:
+    """Bad dates or quotes make a record broken, but a README or a list of stations was never a record."""
+    try:
+        yield
+    except RivertempError as error:
+        raise (error if is_record else UnrecognisedError(str(error))) from None
 
 
 def setting(key: str, value: str) -> str:

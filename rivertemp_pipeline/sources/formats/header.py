@@ -5,7 +5,7 @@ import re
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
-from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed, unrelated_unless
 from rivertemp_pipeline.sources.formats.grids import Expected, Grid, Sheet, mostly, sheet_under
 from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of, role_of
 from rivertemp_pipeline.sources.formats.numbers import is_number
@@ -19,20 +19,26 @@ _TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
 def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     if not any(map(any, grid.head)):
         raise UnrecognisedError(f"{grid.name} is empty; export it again")
-    header = _header_row(grid.head, options)
-    if header is None:
-        first = next((i for i, row in enumerate(grid.head) if _is_data(row)), 0)
-        sheet = sheet_under(grid, [], first, grid.head[:first], {})
-        sheet.headings = _positional_headings(sheet)
-        return sheet
+    with unrelated_unless(has_known_header(grid, options)):
+        header = _header_row(grid.head, options)
+        return _headerless(grid) if header is None else _headed(grid, header, options)
+
+
+def _headerless(grid: Grid) -> Sheet:
+    first = next((index for index, row in enumerate(grid.head) if _is_data(row)), 0)
+    sheet = sheet_under(grid, [], first, grid.head[:first], {})
+    sheet.headings = _positional_headings(sheet)
+    return sheet
+
+
+def _headed(grid: Grid, header: int, options: ReadOptions) -> Sheet:
     below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
     headings, above = grid.head[header], grid.head[:header] + below
     sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
     if not len(sheet.lines):
-        kind = (
-            RivertempError if "number" in _expected(headings, ReadOptions()).values() else UnrecognisedError
+        raise RivertempError(
+            f"{grid.name} has no rows of data below its headings, {listed(headings)}; export it again"
         )
-        raise kind(f"{grid.name} has no rows of data below its headings, {listed(headings)}; export it again")
     _name_split_clock(sheet)
     return sheet
 

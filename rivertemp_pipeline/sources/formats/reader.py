@@ -1,6 +1,7 @@
 """Reads a file of any known format, which it recognises by content and never by name."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -105,7 +106,10 @@ def _text(data: bytes, name: str) -> bytes:
         and b"BDMEP" not in data[:9999]
     ):
         raise UnrecognisedError(f"{name} is a web page, not a table; download the data file itself")
-    return to_utf8(data, name)
+    text = to_utf8(data, name)
+    if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", text[:4096])) > 50:  # more than a log's line noise
+        raise UnrecognisedError(f"{name} is not text or a workbook; export it as CSV from its own program")
+    return text
 
 
 def _document(text: bytes, name: str) -> object:

@@ -1,8 +1,7 @@
 """Turns the rows under a header into a record: users' tables and loggers' files alike."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
 from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
-from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, pair_setting, quoted, setting
+from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting, unrelated_unless
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
 from rivertemp_pipeline.sources.formats.headings import role_of
 from rivertemp_pipeline.sources.formats.options import ReadOptions
@@ -38,7 +37,7 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     if stations and not len(sheet.lines):
         return Record(pd.DataFrame(), stations=stations)
 
-    with _unrelated_unless(any(meaning.kind in VARIABLES for meaning in meanings.values())):
+    with unrelated_unless(any(meaning.kind in VARIABLES for meaning in meanings.values())):
         stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
         if not (dated := ~np.isnat(stamps.wall)).any():
             raise _not_a_date(sheet, stamp_text, 0)
@@ -81,15 +80,6 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     if "fault" in frame and (repeats := int((frame["fault"] == REPEATED).sum())):
         sheet.notes.append(f"{repeats} readings repeat an earlier stamp with another value, and are marked")
     return Record(frame, sheet.notes, zone_name(zone), stations)
-
-
-@contextmanager
-def _unrelated_unless(has_variables: bool) -> Iterator[None]:
-    """Bad dates make a record broken, but a list of stations with their opening dates was never a record."""
-    try:
-        yield
-    except RivertempError as error:
-        raise (error if has_variables else UnrecognisedError(str(error))) from None
 
 
 def _text(cells: pa.ChunkedArray) -> pd.Series:

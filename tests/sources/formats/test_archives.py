@@ -15,7 +15,7 @@ WATER, AIR = "date,water_temp_c\n2024-01-13,5\n", "date,air_temp_c\n2024-01-13,1
 
 def test_members_merge_and_unrelated_ones_are_noted():
     others = {
-        "README.md": "# Catu\nData of 2019.",
+        "README.md": '# Catu\nData of 2019, by us\n"Warm, they said\nand, dry\n',
         "map.png": b"\x89PNG\r\n\x1a\n\0\0\xff",
         "__MACOSX/._a.csv": b"\0",
     }
@@ -57,6 +57,7 @@ def test_a_members_name_never_becomes_a_path(tmp_path, monkeypatch):
         (gzip.compress(WATER.encode())[:-9], "cannot be unpacked"),
         (zipped({"a.zip": zipped({"a.csv": WATER})}), "inside an archive"),
         (zipped({"xl/workbook.xml": "no"}), "workbook"),
+        (b"HOBO" + bytes(range(256)) * 9, "not text"),
         (b"PAR1 and no more", "Parquet"),
         (b"date,water_temp_c" + b",x" * 3000 + b"\n2024-01-13,5\n", "2,000 columns"),
     ],

@@ -146,7 +146,8 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(data):
                     b"date,station,water_temp_c\n2024-01-13,a,1.5\n2024-01-14,a,2.5\n2024-01-14,b,3\n",
                     b'"Date Time, GMT-05:00";Temp\n1/13/24 1:00 PM;1,5\n1/13/24 2:00 PM;2,5\n',
                     b"time,probe,water_temp_c,fault\n2024-01-13T00:10Z,a,1.5,\n2024-01-13T00:20Z,a,,x\n",
-                    b"Data;Hora (UTC);Temp. Ins. (C);Chuva (mm)\n13/01/2024;0000;1,5;0\n13/01/2024;1200;2;0\n",
+                    b"Data;Hora (UTC);Temp. Ins. (C);Chuva (mm)\n"
+                    b"13/01/2024;0000;1,5;0\n13/01/2024;1200;2;0\n",
                     b"10:00:00.123 -> 2024/1/13 10:00:00 Temp: 1.5 C\n"
                     b"10:01:00.123 -> 2024/1/13 10:01:00 Temp: 2.5 C\n",
                     b" 2002 1 1 -3.8 -999 1.2\n 2002 1 2 -6.6 4.1 1.2\n",

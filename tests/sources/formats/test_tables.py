@@ -185,6 +185,10 @@ def test_a_thousands_mark_is_told_by_other_cells_or_asked_about():
     assert [read(table, decimal=mark)["discharge_m3s"][1] for mark in ".,"] == [1.234, 1234]
 
 
+def test_cells_beyond_a_heading_of_signs_alone_are_refused():
+    assert "more cells" in refusal("date,tw,#\n2024-01-13,5,1,2\n")
+
+
 def test_unquoted_decimal_commas_between_commas_are_refused():
     assert "line 2" in refusal("date,water_temp_c,air_temp_c\n2024-01-13,5,5,3,1\n2024-01-14,6,5,4,2\n")
 
