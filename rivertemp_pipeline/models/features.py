@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.refit import LEADS, Weights
-from rivertemp_pipeline.models.seasons import Array
+from rivertemp_pipeline.models.seasons import Array, Usual
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 
-Rows = NDArray[np.intp]
-
 COLDEST_AIR_C = -3.0  # colder air makes ice rather than colder water
+TRUSTED_NORMAL_DAYS = 1000
 MEAN_AGES = (4, 15)  # of the means over about the last week and month
 
 
@@ -25,6 +23,8 @@ def describe_station(days: pd.DataFrame) -> dict[str, Array]:
     return {
         "air_normal": seasons.fit_normal(days[AIR]),
         "water_normal": seasons.fit_normal(days[WATER]),
+        # A normal from few years fits those years too well, so departures from it would seem to fade.
+        "water_drift": np.array([min(1.0, TRUSTED_NORMAL_DAYS / days[WATER].count())]),
         "flow": np.array([trickle, np.arcsinh(discharge / trickle).mean()]),
         "freezing": np.array([min(0.0, days[WATER].min())]),  # brackish water freezes below 0 °C
     }
@@ -39,25 +39,32 @@ class Known:
     air_staleness: Array  # 0 on a day whose air was observed, rising to 1 over a long gap
     flow: Array  # the logarithm of discharge less its mean, linear near and below zero; 0 without discharge
     rise: Array  # the change in `flow` since the day before
-    year_fraction: Array
+    usual_air: Usual
+    usual_water: Usual
+    season: Array  # (day, 4): two harmonics of the year from its cold side; 0 unless the fit saw the seasons
 
     @classmethod
     def of(cls, days: pd.DataFrame, station: Weights) -> "Known":
         # An issue day was observed, so a gap before it closes by then and may be interpolated.
         water = days[WATER].interpolate().bfill().to_numpy(float)
         fraction = seasons.year_fraction(pd.DatetimeIndex(days.index))
+        usual_air = Usual.of(days, AIR, station["air_normal"])
+        usual_water = Usual.of(days, WATER, station["water_normal"], station["water_drift"][0])
+        southern = usual_air.normal[1] > 0
         staleness = 1 - seasons.fade(0 * seasons.column(days, AIR) + 1, seasons.AIR_MEMORY)
         # As the last air reading ages, the water's own departure from normal becomes the better guide.
-        departure = water - seasons.normal_at(station["water_normal"], fraction)
+        departure = water - usual_water.today
         trickle, mean = station["flow"]
         flow = np.arcsinh(seasons.column(days, DISCHARGE) / trickle) - mean
         return cls(
             water=water,
-            air=seasons.filled_air(days, station["air_normal"]) + staleness * departure,
+            air=seasons.filled_air(days, usual_air) + staleness * departure,
             air_staleness=staleness,
             flow=seasons.fade(flow, seasons.FLOW_MEMORY),
             rise=np.nan_to_num(flow - lagged(flow, 1)),
-            year_fraction=fraction,
+            usual_air=usual_air,
+            usual_water=usual_water,
+            season=seasons.waves(fraction + southern / 2) * seasons.has_seasons(usual_water.normal),
         )
 
 
@@ -89,7 +96,7 @@ def air_gap(air: Array, water: Array) -> Array:
 def recent(known: Known) -> dict[str, Array]:
     """The last days' warming, air and flow, with temperatures taken from the issue day's water."""
     water = known.water
-    columns = {"water": water, "flow": known.flow}
+    columns = {"water": water - known.usual_water.level, "flow": known.flow}
     for lag in range(4):
         columns[f"warming{lag}"] = lagged(water, lag) - lagged(water, lag + 1)
         columns[f"air{lag}"] = air_gap(lagged(known.air, lag), water)
@@ -97,5 +104,5 @@ def recent(known: Known) -> dict[str, Array]:
     for age in MEAN_AGES:
         columns[f"water_mean{age}"] = smoothed(water, age) - water
         columns[f"air_mean{age}"] = smoothed(air_gap(known.air, np.zeros(1)), age) - water
-    columns["cos"], columns["sin"] = seasons.waves(known.year_fraction, 1).T
+    columns["cos"], columns["sin"] = known.season[:, :2].T
     return columns

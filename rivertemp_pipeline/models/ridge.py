@@ -33,7 +33,7 @@ class Ridge(Forecaster):
             known, rows = features.Known.of(station.days, weights), station.days.index.get_indexer(issued)
             by_mode = {}
             for mode, foreseen in seasons.air_by_mode(outlook, issued, LEADS).items():
-                x = _inputs(known, weights, rows, issued, foreseen)
+                x = _inputs(known, rows, issued, foreseen)
                 water = known.water[rows, None] + weights[f"{mode}/intercept"] + x @ weights[f"{mode}/slopes"]
                 by_mode[mode] = np.maximum(water, weights["freezing"])[..., None]
             return by_mode
@@ -41,11 +41,9 @@ class Ridge(Forecaster):
         return predict_twice(fit, station.station, issued, forecast)
 
 
-def _inputs(
-    known: features.Known, station: Weights, rows: features.Rows, issued: pd.DatetimeIndex, foreseen: Array
-) -> Array:
+def _inputs(known: features.Known, rows: seasons.Rows, issued: pd.DatetimeIndex, foreseen: Array) -> Array:
     """The recent days, then the air of each day ahead."""
-    usual = seasons.normal_at(station["air_normal"], seasons.fractions_ahead(issued, LEADS))
+    usual = known.usual_air.ahead(rows, seasons.fractions_ahead(issued, LEADS))
     ahead = seasons.air_ahead(known.air[rows], foreseen, usual)[:, 1:]
     recent = np.column_stack(list(features.recent(known).values()))[rows]
     return np.column_stack([recent, features.air_gap(ahead, known.water[rows, None])])
@@ -58,7 +56,7 @@ def _learn(days: pd.DataFrame) -> Weights:
     weights = features.describe_station(days)
     known, change = features.Known.of(days, weights), features.changes(days)
     foreseen = features.following(seasons.column(days, AIR))
-    x = _inputs(known, weights, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
+    x = _inputs(known, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
     scaler = StandardScaler().fit(x)
     z = scaler.transform(x)
     for mode in Ridge.modes:

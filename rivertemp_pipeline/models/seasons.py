@@ -1,5 +1,7 @@
 """Seasonal normals, and the air temperature to assume on a day that has none."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,9 +9,12 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.schemas import AIR
 
 Array = NDArray[np.float64]
+Rows = NDArray[np.intp]
 
 HARMONICS = 2
-HARMONIC_PENALTIES = np.array([1.0, 1.0, 100.0, 100.0])
+HARMONIC_PENALTIES = np.array([1.0, 1.0, 200.0, 200.0])
+FEWEST_MONTHS = 10
+RECENT_DAYS = 20
 AIR_MEMORY = 0.7  # the share of an air temperature anomaly that is left a day later
 FLOW_MEMORY = 0.95
 
@@ -25,18 +30,45 @@ def waves(fraction: Array, harmonics: int = HARMONICS) -> Array:
 
 
 def fit_normal(values: pd.Series) -> Array:
-    """The mean and harmonics of a variable. The penalty keeps them tame in seasons never observed."""
+    """The mean and harmonics of a variable. A record that misses whole seasons gets no harmonics."""
     seen = values.dropna()
-    x, mean = waves(year_fraction(pd.DatetimeIndex(seen.index))), seen.mean()
+    dates, mean = pd.DatetimeIndex(seen.index), seen.mean()
+    if dates.month.nunique() < FEWEST_MONTHS:
+        return np.concatenate([[mean], np.zeros(2 * HARMONICS)])
+    x = waves(year_fraction(dates))
     centre = x.mean(axis=0)
     x = x - centre
-    penalty = np.diag(HARMONIC_PENALTIES)
-    amplitudes = np.linalg.solve(x.T @ x + penalty, x.T @ (seen.to_numpy() - mean))
+    amplitudes = np.linalg.solve(x.T @ x + np.diag(HARMONIC_PENALTIES), x.T @ (seen.to_numpy() - mean))
     return np.concatenate([[mean - centre @ amplitudes], amplitudes])
 
 
-def normal_at(normal: Array, fraction: Array) -> Array:
-    return np.asarray(normal[0] + (waves(fraction) * normal[1:]).sum(axis=-1))
+def has_seasons(normal: Array) -> bool:
+    return bool(normal[1:].any())
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What is usual for a variable on each day: its normal, moved by a share of its recent departures."""
+
+    normal: Array
+    level: Array  # by day, what the harmonics swing about
+    today: Array
+
+    @classmethod
+    def of(cls, days: pd.DataFrame, variable: str, normal: Array, drift: float = 0.0) -> "Usual":
+        """Without harmonics the recent days are the only guide, whatever the `drift`."""
+        swing = _swing(normal, year_fraction(pd.DatetimeIndex(days.index)))
+        departure = pd.Series(column(days, variable) - normal[0] - swing).ewm(com=RECENT_DAYS).mean()
+        level = normal[0] + (drift if has_seasons(normal) else 1) * departure.fillna(0).to_numpy()
+        return cls(normal, level, level + swing)
+
+    def ahead(self, rows: Rows, fractions: Array) -> Array:
+        """From the days at `rows`, for their `fractions_ahead`."""
+        return np.asarray(self.level[rows, None] + _swing(self.normal, fractions))
+
+
+def _swing(normal: Array, fraction: Array) -> Array:
+    return np.asarray((waves(fraction) * normal[1:]).sum(axis=-1))
 
 
 def fade(anomaly: Array, memory: float) -> Array:
@@ -51,10 +83,9 @@ def column(days: pd.DataFrame, name: str) -> Array:
     return days[name].to_numpy(float) if name in days else np.full(len(days), np.nan)
 
 
-def filled_air(days: pd.DataFrame, normal: Array) -> Array:
-    """The air temperature of every day, drifting back to normal where it was not observed."""
-    usual = normal_at(normal, year_fraction(pd.DatetimeIndex(days.index)))
-    return usual + fade(column(days, AIR) - usual, AIR_MEMORY)
+def filled_air(days: pd.DataFrame, usual: Usual) -> Array:
+    """The air temperature of every day, drifting back to the usual where it was not observed."""
+    return usual.today + fade(column(days, AIR) - usual.today, AIR_MEMORY)
 
 
 def fractions_ahead(issued: pd.DatetimeIndex, leads: int) -> Array:

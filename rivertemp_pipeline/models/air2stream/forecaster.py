@@ -12,7 +12,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days, within
-from rivertemp_pipeline.models.seasons import Array
+from rivertemp_pipeline.models.seasons import Array, Usual
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 from rivertemp_pipeline.settings import unknown
 
@@ -111,11 +111,11 @@ class Air2stream(Forecaster):
             rows = station.days.index.get_indexer(issued)
             air, theta, _ = _forcing(station.days, weights["normal"], weights["mean_discharge"][0])
             fractions, start = seasons.fractions_ahead(issued, LEADS), station.days[WATER].to_numpy()[rows]
-            usual = seasons.normal_at(weights["normal"], fractions)
+            usual = Usual.of(station.days, AIR, weights["normal"]).ahead(rows, fractions)
             by_mode = {}
             for mode, foreseen in seasons.air_by_mode(outlook, issued, LEADS).items():
                 ahead = seasons.air_ahead(air[rows], foreseen, usual)
-                forcing = equation.Forcing(ahead, theta[rows, None], fractions)
+                forcing = equation.Forcing(*np.broadcast_arrays(ahead, theta[rows, None], fractions))
                 by_mode[mode] = equation.integrate(weights["parameters"], forcing, start)[:, 1:, None]
             return by_mode
 
@@ -153,4 +153,8 @@ def _forcing(days: pd.DataFrame, air_normal: Array, mean_discharge: float) -> tu
         np.abs(seasons.column(days, DISCHARGE)) / mean_discharge - 1, seasons.FLOW_MEMORY
     )
     fractions = seasons.year_fraction(pd.DatetimeIndex(days.index))
-    return seasons.filled_air(days, air_normal), np.maximum(theta, LOWEST_THETA), fractions
+    return (
+        seasons.filled_air(days, Usual.of(days, AIR, air_normal)),
+        np.maximum(theta, LOWEST_THETA),
+        fractions,
+    )

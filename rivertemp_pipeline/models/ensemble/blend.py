@@ -13,8 +13,10 @@ from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import AIR
 
 # The network's share of the blend on an endless record, and the days of record that earn half of it.
-NETWORK_SHARE = {"past": 0.45, "weather": 0.75}
+NETWORK_SHARE = {"past": 0.5, "weather": 0.8}
 HALF_SHARE_DAYS = 600
+TRUSTED_DAYS = 250  # past mode leans towards persistence on a shorter record
+STALE_AIR_WIDENING = 0.05
 
 
 def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
@@ -38,7 +40,7 @@ def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
     for mode in NETWORK_SHARE:
         fitted = [_blend(weights, i, s.state, mode, s.air) for i, s in enumerate(stations)]
         errors = [s.change - forecasts.change for s, forecasts in zip(stations, fitted, strict=True)]
-        weights |= named(f"spread/{mode}", spread.fit(fitted, errors))
+        weights |= named(f"spread/{mode}", spread.fit(mode, fitted, errors))
     return weights
 
 
@@ -60,9 +62,6 @@ def forecast(
     return by_mode
 
 
-STALE_AIR_WIDENING = 0.0
-
-
 def _examples(days: pd.DataFrame, station: Weights) -> regression.Examples:
     issued = observed(days)
     rows = days.index.get_indexer(issued)
@@ -77,6 +76,7 @@ def _blend(weights: Weights, station: int, state: State, mode: str, foreseen: Ar
     nonlinear = network.predict(state, within("network", weights), station, air)
     days = weights["days"][station]
     change = linear + NETWORK_SHARE[mode] * days / (days + HALF_SHARE_DAYS) * (nonlinear - linear)
+    change *= min(1, days / TRUSTED_DAYS) if mode == "past" else 1
     return spread.Forecasts(
         state, air, np.maximum(change, weights["station/freezing"][station] - state.water[:, None])
     )

@@ -16,10 +16,11 @@ from rivertemp_pipeline.models.ensemble.state import State, iciness
 from rivertemp_pipeline.models.refit import LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
 
-ENCODER_WIDTH, MEMORY = 64, 24
+ENCODER_WIDTH, MEMORY = 96, 32
 DRIVERS = 4  # the inputs of a step, and the rates that it sets
-EPOCHS, FEWEST_STEPS, BATCH = 20, 150, 256
-LEARNING_RATE, WARM_UP_STEPS, WEIGHT_DECAY, INPUT_NOISE = 0.01, 20, 0.3, 0.1
+EPOCHS, BATCH = 20, 256
+FEWEST_STEPS = 300  # a small pool gets up to twice the epochs to reach this many
+LEARNING_RATE, WARM_UP_STEPS, WEIGHT_DECAY, INPUT_NOISE = 0.01, 20, 0.2, 0.1
 LEAD_WEIGHTS = np.array([3, 1.5, 1, 0.7, 0.6, 0.6, 0.6])  # later leads mostly repeat each other's errors
 COLDEST_AIR_C = -15.0
 BY_STATION = ("station_state", "station_rates")
@@ -42,7 +43,8 @@ def fit(
     weights = {name: torch.tensor(w, dtype=torch.float32, requires_grad=True) for name, w in start.items()}
 
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=WEIGHT_DECAY, fused=True)
-    steps = max(FEWEST_STEPS, EPOCHS * len(usable) // BATCH) if len(usable) else 0
+    steps = EPOCHS * len(usable) // BATCH
+    steps = max(steps, min(2 * steps, FEWEST_STEPS))
     with _one_thread():
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
@@ -80,6 +82,7 @@ def _inputs(state: State) -> Array:
             *(np.tanh(2 * state.rise[:, :3]), state.flow, state.surge),
             *((water - 12) / 7, iciness(water), state.water_anomaly / 2, state.air_anomaly[:, 0] / 4),
             *(usual[:, -1] - usual[:, 0], (usual[:, 0] - state.mean_water) / 5, state.season[:, :2]),
+            *(state.unrest, state.weekday[:, :2] / 2),
         ]
     )
 

@@ -14,7 +14,7 @@ import numpy as np
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.ensemble.pooling import pooled_ridge
 from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
-from rivertemp_pipeline.models.refit import LEADS, Weights
+from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array
 
 DIRECT_SHARE = 0.8  # of the correction that past mode learns from its own errors
@@ -44,7 +44,7 @@ def fit(stations: Sequence[Examples]) -> dict[str, Array]:
         river = pooled_ridge(rows, 70 * lead**0.3, 130 * lead**0.3)
         blind = (designs[i].at(lead, expected[i]) for i in each)
         rows = ((x, changes[i] - x @ river[i], weights[i]) for i, x in enumerate(blind))
-        return river, river + DIRECT_SHARE * pooled_ridge(rows, 400 * lead**1.5, 300 * lead**1.5)
+        return river, river + DIRECT_SHARE * pooled_ridge(rows, 400 * lead**2, 300 * lead**2)
 
     weather, past = np.stack([fit_lead(lead) for lead in range(1, LEADS + 1)], axis=2)
     return {"air": air, "weather": weather, "past": past}
@@ -74,7 +74,7 @@ def _air_signs(state: State) -> Array:
 def _fit_air(stations: Sequence[Examples], lead: int) -> Array:
     anomalies = (s.air[:, lead - 1] - s.state.usual_air[:, lead] for s in stations)
     rows = ((_air_signs(s.state), y, np.ones(len(y))) for s, y in zip(stations, anomalies, strict=True))
-    return pooled_ridge(rows, 250 * lead, 60 * lead**2)
+    return pooled_ridge(rows, 800 * lead, 150 * lead**2)
 
 
 class _Design:
@@ -97,7 +97,7 @@ class _Design:
                 *(warming, state.water_mean, 0.7 * gaps, 0.7 * state.air_mean),
                 *(state.flow, state.surge, rise, np.maximum(rise[:, 0], 0)),
                 *(state.season * [1, 1, 0.5, 0.5], 0.2 * state.weekday, ice),
-                *(0.1 * (water - state.mean_water), 0.5 * state.water_anomaly),
+                0.5 * state.water_anomaly,
                 *(0.4 * regime * pull[:, None] for pull in (0.7 * gaps[:, 0], week, warming[:, 0])),
                 # Inflow cools a river in one season and warms it in another.
                 *(2 * year * inflow[:, None] for inflow in (state.flow, rise[:, 0])),

@@ -1,4 +1,4 @@
-"""The ensemble's quantiles: a regression for the size of the error, times the shape of the errors so scaled."""
+"""The ensemble's quantiles: a regression for the error's size, times the shape of the errors so scaled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,14 @@ import numpy as np
 
 from rivertemp_pipeline.models.ensemble.pooling import pooled_ridge
 from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
-from rivertemp_pipeline.models.refit import LEADS, Weights
+from rivertemp_pipeline.models.refit import FEWEST_DAYS, LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import QUANTILES
 
-ITERATIONS = 4
+ITERATIONS, SHARED_PENALTY, OWN_PENALTY = 4, 100, 500
+# Errors on new days are (a + b / days of record) times those on fitted days. These are a, b at the first lead
+# and b at the last, as found on held-out years of real rivers; see docs/forecast-models.md.
+OPTIMISM = {"past": (1.01, 28, 62), "weather": (1.05, 30, 115)}
 SMALLEST_ERROR_C = 0.02  # records are often rounded to a tenth of a degree
 # Normal errors of mean size 1. They give the shape where a lead has few errors of its own.
 PRIOR_ERRORS = np.array([NormalDist(0, np.sqrt(np.pi / 2)).inv_cdf((i + 0.5) / 50) for i in range(50)])
@@ -34,7 +37,7 @@ def typical(errors: Array) -> Array:
     return np.asarray(np.maximum(size, SMALLEST_ERROR_C))
 
 
-def fit(stations: Sequence[Forecasts], errors: Sequence[Array]) -> dict[str, Array]:
+def fit(mode: str, stations: Sequence[Forecasts], errors: Sequence[Array]) -> dict[str, Array]:
     """From the errors on the training days: `slopes` and `size` by station, and the pool's `shape`."""
     size = np.array([typical(error) for error in errors])
     slopes, shapes = [], []
@@ -55,7 +58,11 @@ def fit(stations: Sequence[Forecasts], errors: Sequence[Array]) -> dict[str, Arr
         shapes.append(np.nanquantile(np.concatenate([PRIOR_ERRORS, *scaled]), list(QUANTILES.values())))
         slopes.append(own)
     days = np.array([np.isfinite(error).any(axis=1).sum() for error in errors])
-    return {"slopes": np.stack(slopes, axis=1), "size": size * _optimism(days), "shape": np.array(shapes)}
+    return {
+        "slopes": np.stack(slopes, axis=1),
+        "size": size * _optimism(mode, days),
+        "shape": np.array(shapes),
+    }
 
 
 def offsets(forecasts: Forecasts, weights: Weights, station: int) -> Array:
@@ -65,12 +72,11 @@ def offsets(forecasts: Forecasts, weights: Weights, station: int) -> Array:
     return np.asarray(size[..., None] * weights["shape"])
 
 
-SHARED_PENALTY, OWN_PENALTY = 20, 100
-
-
-def _optimism(days: Array) -> Array:
-    """By (station, lead), how much larger errors are on new days than on those that were fitted."""
-    return np.ones((len(days), LEADS))
+def _optimism(mode: str, days: Array) -> Array:
+    """By (station, lead), how much larger errors are on new days than on the `days` that were fitted."""
+    always, first, last = OPTIMISM[mode]
+    by_lead = first + (last - first) * (np.sqrt(np.arange(1, LEADS + 1)) - 1) / (np.sqrt(LEADS) - 1)
+    return np.asarray(always + by_lead / np.maximum(days[:, None], FEWEST_DAYS))
 
 
 def _signs(forecasts: Forecasts, lead: int) -> Array:

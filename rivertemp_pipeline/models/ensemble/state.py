@@ -29,8 +29,8 @@ class State:
     surge: Array  # the flow less its recent mean
     usual_air: Array  # (day, lead) from lead 0
     usual_water: Array  # likewise
-    mean_water: float
-    season: Array  # (day, 4): two harmonics, turned by half a year where January is summer
+    mean_water: Array
+    season: Array
     weekday: Array  # (day, 6): three harmonics of the week, which dams follow
     unrest: Array  # (day, 3): the log size of the water's last few changes, its last weeks', and the air's
     air_staleness: Array
@@ -39,9 +39,8 @@ class State:
     def of(cls, days: pd.DataFrame, station: Weights, issued: pd.DatetimeIndex) -> "State":
         known, rows = Known.of(days, station), days.index.get_indexer(issued)
         water, warming = known.water, known.water - lagged(known.water, 1)
-        anomaly = known.air - seasons.normal_at(station["air_normal"], known.year_fraction)
+        anomaly = known.air - known.usual_air.today
         fractions = seasons.fractions_ahead(issued, LEADS)
-        southern = station["air_normal"][1] > 0
 
         def lags(values: Array, count: int = LAGS) -> Array:
             return np.column_stack([lagged(values, lag)[rows] for lag in range(count)])
@@ -61,10 +60,10 @@ class State:
             air_anomaly=np.column_stack([lags(anomaly, 3), means(anomaly)]),
             flow=2 * np.tanh(known.flow[rows] / 2),
             surge=2 * np.tanh((known.flow - smoothed(known.flow, 7))[rows] / 2),
-            usual_air=seasons.normal_at(station["air_normal"], fractions),
-            usual_water=seasons.normal_at(station["water_normal"], fractions),
-            mean_water=float(station["water_normal"][0]),
-            season=seasons.waves(fractions[:, 0] + southern / 2),
+            usual_air=known.usual_air.ahead(rows, fractions),
+            usual_water=known.usual_water.ahead(rows, fractions),
+            mean_water=known.usual_water.level[rows],
+            season=known.season[rows],
             weekday=seasons.waves(issued.day_of_week.to_numpy() / 7, 3),
             unrest=unrest - station["unrest"],
             air_staleness=known.air_staleness[rows],

@@ -1,0 +1,75 @@
+"""The forecasters against their peers on real rivers: python benchmarks/accuracy.py ../shared [SET ...]
+
+Each set is built by the pipeline with default settings, and scored by the peers' own script.
+"""
+
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from rivertemp_pipeline.evaluation.intervals import covered
+from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
+from tests.studies import build, write_study
+
+SETS = ("us9", "us90", "swiss3", "alaska2")
+MODELS = ("air2stream", "ridge", "ensemble")
+
+
+def forecasts(folder, rivers, scratch):
+    """The test forecasts of each station and model in turn."""
+    scheme = "with_discharge" if all(DISCHARGE in days for days, _ in rivers.values()) else "no_discharge"
+    study = write_study(scratch, stations=str(folder / "stations.csv"), models=list(MODELS), schemes=[scheme])
+    workspace = build(study, scratch / "lake", until="predictions")
+    for station in rivers:
+        for model in MODELS:
+            rows = workspace.lake.table(workspace.path("predictions", model, scheme, station))
+            yield station, model, rows[rows["split"] == "test"]
+
+
+def coverage(rows):
+    rows = rows[rows["observed_c"].notna()]
+    inside = rows[["mode", "lead"]].assign(
+        all_80=covered(rows, "q10", "q90"), all_90=covered(rows, "q05", "q95")
+    )
+    summer = rows["date"].dt.month.isin([6, 7, 8])
+    inside = inside.assign(summer_80=inside["all_80"].where(summer), summer_90=inside["all_90"].where(summer))
+    crossed = (rows[list(QUANTILES)].diff(axis="columns") < 0).any(axis=None)
+    return 100 * inside.groupby(["mode", "lead"]).mean(), crossed
+
+
+def score_set(shared, name, peers):
+    folder = shared / "data" / "rivers" / name
+    rivers, scores, ensemble = peers["load"](folder), [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for station, model, rows in forecasts(folder, rivers, Path(scratch)):
+            for (mode, lead), case in rows[rows["lead"].isin(peers["LEADS"])].groupby(["mode", "lead"]):
+                rmse = peers["score"](rivers, station, lead, case.set_index("issued")["predicted_c"])
+                scores.append({"set": name, "mode": mode, "lead": lead, "model": model, "rmse_c": rmse})
+            if model == "ensemble":
+                ensemble.append(rows)
+    table, crossed = coverage(pd.concat(ensemble))
+    off = (table - [80, 90, 80, 90]).abs().max()
+    print(f"{name}: the ensemble's coverage, %\n{table.round(1)}\nquantiles cross: {crossed}")
+    print(
+        f"furthest off: {off[:2].max():.1f} points, {off[2:].max():.1f} in summer (us90's targets: 3 and 5)\n"
+    )
+    return pd.DataFrame(scores).pivot_table("rmse_c", ["set", "mode", "lead"], "model")
+
+
+def main(shared, sets):
+    peers = runpy.run_path(str(shared / "baselines" / "peers.py"))
+    table = pd.concat(score_set(shared, name, peers) for name in sets)
+    published = pd.read_csv(shared / "baselines" / "peers.csv").sort_values("rmse_c")
+    best = published.groupby(["set", "mode", "lead"]).first().rename(columns={"rmse_c": "peer_rmse_c"})
+    table = table.join(best)
+    gain = 100 * (1 - table["ensemble"] / table["peer_rmse_c"])
+    print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
+    print(f"\nthe ensemble wins {(gain > 0).sum()} of {len(gain)} cells (target: all)")
+    print(f"its mean gain is {gain.mean():.1f} % (target: 3 %)")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:] or SETS)
