@@ -18,8 +18,10 @@ from rivertemp_pipeline.models.pinn.network import Pinn, Times, crowded, on_grid
 from rivertemp_pipeline.models.pinn.reach_record import Span
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 
-PROFILES = 20
-POSITIONS = 48
+FEWEST_PROFILES, MOST_PROFILES = 20, 64
+PROFILES_PER_DAY = 7  # of travel time, which is one wave of the daily cycle along the reach
+SLOW_MS = 0.15  # stands in for a velocity that is yet to be learnt
+POSITIONS_PER_PROFILE = 2.4
 # Large, so that the field obeys the equation and the coefficients have to explain the sensors.
 PDE_WEIGHT = 30.0
 # The initial profile weighs as much as this many steps of the inlet. It is interpolated between sensors,
@@ -39,8 +41,10 @@ class ReachPinn(nn.Module):
     ) -> None:
         super().__init__()
         self.reach, self.coefficients = reach, coefficients
-        self.pinn = Pinn(length_m, PROFILES).double()
-        self.x_m = length_m * crowded(POSITIONS)
+        travel_days = length_m / (reach.velocity_ms or SLOW_MS) / 86_400
+        self.profiles = int(np.clip(12 + PROFILES_PER_DAY * travel_days, FEWEST_PROFILES, MOST_PROFILES))
+        self.pinn = Pinn(length_m, self.profiles).double()
+        self.x_m = length_m * crowded(round(POSITIONS_PER_PROFILE * self.profiles))
         self.inflow_shape = nn.Parameter(torch.zeros(inflow_knots, dtype=torch.float64))
 
     def inflow_per_km(self, x_m: Tensor) -> Tensor:
@@ -74,7 +78,7 @@ class Solution:
         self.observed = self.span.sensors_c[:, : len(self.sensors_m)]
         self.shares = self.observed.isfinite().double() / max(int(self.observed.isfinite().sum()), 1)
         self.initial_share = (INITIAL_STEPS_IN_FIT if len(self.sensors_m) else INITIAL_STEPS) / (steps + 1)
-        self.weights = torch.zeros(steps + 3, PROFILES, dtype=torch.float64)
+        self.weights = torch.zeros(steps + 3, self.model.profiles, dtype=torch.float64)
         self.weights[:, 0] = self.span.inlet_c.mean()
 
     def at(self, x_m: Tensor, weights: Tensor) -> Tensor:
@@ -152,9 +156,9 @@ class Solution:
             (each * changing.T @ changing, profiles.T @ profiles),
             (each * changing.T @ value, profiles.T @ moving_),
             (each * value.T @ changing, moving_.T @ profiles),
-            (plain, pde * (moving_.T @ moving_ / POSITIONS + leaving_.T @ leaving_)),
+            (plain, pde * (moving_.T @ moving_ / len(profiles) + leaving_.T @ leaving_)),
             (plain, np.outer(profiles[0], profiles[0])),
-            (value[:1].T @ value[:1], profiles.T @ profiles * self.initial_share / POSITIONS),
+            (value[:1].T @ value[:1], profiles.T @ profiles * self.initial_share / len(profiles)),
         ]
         shares, kinds = np.unique(self.shares.numpy(), axis=1, return_inverse=True)
         for kind, share in enumerate(shares.T):
