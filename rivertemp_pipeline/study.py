@@ -23,6 +23,7 @@ from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.models.recurrent.forecaster import Grid
 from rivertemp_pipeline.models.registry import MODELS
+from rivertemp_pipeline.operations_settings import OperationsSettings
 from rivertemp_pipeline.settings import Settings, Slug, TimeZone, unknown
 from rivertemp_pipeline.sources.protocol import Site, Source
 from rivertemp_pipeline.sources.registry import SOURCES
@@ -106,6 +107,7 @@ class Study(Settings):
     backtests: int = Field(0, ge=0, le=50)
     attribution: bool | None = None
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    operations: OperationsSettings = Field(default_factory=OperationsSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
 
     @field_validator("models", mode="before")

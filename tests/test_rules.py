@@ -169,7 +169,7 @@ def test_rule_3_forecasts_follow_the_calendar_and_only_observations_are_scored(p
 def test_rule_4_models_are_compared_on_the_same_days(workspace, predictions):
     rows = predictions.query("station == 'north' and split == 'test' and mode == 'past' and lead == 1")
     errors = (rows["predicted_c"] - rows["observed_c"]).set_axis(
-        pd.MultiIndex.from_frame(rows[["date", "model", "window"]])
+        pd.MultiIndex.from_frame(rows[["date", "model", "window"]].fillna({"window": 0}))
     )
     shared = errors.unstack(["model", "window"]).dropna()
     metrics = (

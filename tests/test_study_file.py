@@ -29,7 +29,7 @@ def load(folder, text):
         ("name: a\nname: b\nstations: [x]", "'name' is set twice"),
         ("name: a\nstations: [x]\ntimezone: Mars/Olympus", "unknown time zone"),
         ("name: a\nstations: [x]\ntest_start: 2020-02-30", "test_start"),
-        ("name: a\nstations: [x]\ntest_start: 0", "test_start"),
+        ("name: a\nstations: [x]\ntest_start: 2020", "test_start"),
         ("name: a\nstations: [x]\nrefit: each_date", "needs `dates`"),
         ("name: a\nstations: [x]\nsources: [{kind: usg}]", "did you mean 'usgs'"),
         ("name: a\nstations: nowhere.csv", "nowhere.csv cannot be read"),

@@ -15,13 +15,14 @@ from rivertemp_pipeline.stages import (
     record_tables,
     report,
     scores,
+    simulations,
     tables,
     windows,
 )
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
 RECORDS = (raw, cleaning, reach)
-FORECASTS = (origins, windows, readiness, fits, predictions, scores, tables, catu)
+FORECASTS = (origins, windows, readiness, fits, predictions, simulations, scores, tables, catu)
 PUBLISHING = (record_tables, figures)
 
 PHASES = {
