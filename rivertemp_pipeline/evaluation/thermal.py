@@ -17,7 +17,9 @@ THERMAL = Table(
         "summer_days": Column("integer", "Those of them in summer, which has 90 to 92"),
         "mean_water_c": Column("number", "The mean of the observed daily means, °C"),
         "max_weekly_mean_c": Column("number", "The highest mean of seven consecutive daily means (MWAT), °C"),
+        "max_weekly_mean_end": Column("date", "The last of those seven days"),
         "max_7dadm_c": Column("number", "The highest mean of seven consecutive daily maxima (7DADM), °C"),
+        "max_7dadm_end": Column("date", "The last of those seven days"),
         "threshold_c": Column("number", "The study's threshold, °C"),
         "days_mean_above": Column("integer", "The number of days whose mean was above the threshold"),
         "days_max_above": Column("integer", "The number of days whose maximum was above the threshold"),
@@ -31,18 +33,20 @@ def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.
     water, dates = days.reindex(columns=[WATER, MAXIMUM]), pd.DatetimeIndex(days.index)
     year = pd.Series(dates.year + (southern & (dates.month > 6)), dates, name="year")
     observed = water.notna().any(axis="columns")
-    weekly = water.rolling(7).mean().groupby(year).max()
+    mean_weeks, maximum_weeks = (water[name].rolling(7).mean().dropna().groupby(year) for name in water)
     above = (water > threshold_c).astype(float).where(water.notna()).groupby(year).sum(min_count=1)
     years = pd.DataFrame(
         {
             "days": observed.groupby(year).sum(),
             "summer_days": (observed & (season_of(dates, southern) == "summer")).groupby(year).sum(),
             "mean_water_c": water[WATER].groupby(year).mean(),
-            "max_weekly_mean_c": weekly[WATER],
-            "max_7dadm_c": weekly[MAXIMUM],
+            "max_weekly_mean_c": mean_weeks.max(),
+            "max_weekly_mean_end": mean_weeks.idxmax(),
+            "max_7dadm_c": maximum_weeks.max(),
+            "max_7dadm_end": maximum_weeks.idxmax(),
             "threshold_c": threshold_c,
             "days_mean_above": above[WATER],
             "days_max_above": above[MAXIMUM],
         }
     )
-    return years[years["days"] > 0].reset_index()
+    return years[years["days"] > 0].rename_axis("year").reset_index()

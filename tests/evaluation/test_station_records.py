@@ -51,6 +51,7 @@ def test_a_week_is_seven_consecutive_observed_days():
     days = calendar("2020-07-01", water_temp_c=means, water_temp_max_c=np.add(means, 2))
     (year,) = thermal_years(days, False, 21).to_dict("records")
     assert (year["max_weekly_mean_c"], year["max_7dadm_c"]) == (18, 20)
+    assert year["max_7dadm_end"] == pd.Timestamp("2020-07-07")
     assert (year["days"], year["summer_days"], year["days_mean_above"], year["days_max_above"]) == (
         14,
         14,

@@ -25,7 +25,7 @@ def station_map(stations: pd.DataFrame) -> Figure:
     if np.ptp(east % 360) < np.ptp(east) - 1:  # they straddle the date line
         east = east % 360
     squeeze = max(np.cos(np.radians(north.mean())), 0.1)
-    width = 1.3 * max(np.ptp(east) * squeeze, np.ptp(north) * 1.9, 0.2)
+    width = 1.3 * max(np.ptp(east) * squeeze, np.ptp(north) * 2.3, 0.2)
     height = max(1.35 * np.ptp(north), width / 4)
     figure, (axes,) = style.panels(height=0.9 + 8.2 * height / width)
 

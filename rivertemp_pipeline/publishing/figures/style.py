@@ -14,15 +14,11 @@ INK, GREY, FAINT = "#1c2733", "#7b8794", "#e4e8ec"
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31")
 BLUE, RED, GREEN = PALETTE[:3]
-MODEL_COLOURS = {"persistence": GREY} | dict(
-    zip(
-        ("lstm", "xlstm", "ridge", "pinn_lstm", "air2stream", "ensemble"),
-        (*PALETTE[:5], PALETTE[6]),
-        strict=True,
-    )
-)
+MODELS = ("lstm", "xlstm", "ridge", "pinn_lstm", "air2stream", "pinn_lstm_no_physics", "ensemble")
+MODEL_COLOURS = {"persistence": GREY} | dict(zip(MODELS, PALETTE, strict=False))
 WIDTH_INCHES = 9.0
 MOST_ROWS = 100
+LINE_CHARACTERS = 110  # that fit across a figure
 
 STYLE = {
     "axes.axisbelow": True,
@@ -92,10 +88,12 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
-    """One line above the axes. Given outright, a label that starts with "_" is kept."""
-    if entries:
-        labels = [shorten(label, max(12, 120 // len(entries))) for label in entries]
-        figure.legend(entries.values(), labels, loc="upper left", ncols=len(entries), borderaxespad=0.2)
+    """Above the axes, on as few lines as it fits. Given outright, a label that starts with "_" is kept."""
+    labels = [shorten(label, 48) for label in entries]
+    lines = -(-sum(len(label) + 8 for label in labels) // LINE_CHARACTERS)
+    if labels:
+        columns = -(-len(labels) // lines)
+        figure.legend(entries.values(), labels, loc="upper left", ncols=columns, borderaxespad=0.2)
 
 
 def shorten(label: str, most: int = 32) -> str:
@@ -118,10 +116,10 @@ def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, byt
 
 
 def _lay_out(figure: Figure, simulated: bool) -> None:
-    """Once for both formats. It leaves a line above for a figure's legend, and one below for the stamp."""
+    """Once for both formats. It leaves room above for a figure's legend, and below for the stamp."""
     figure.set_dpi(130)
     line = 0.24 / figure.get_figheight()
-    top = 1 - line * bool(figure.legends)
+    top = 1 - max((key.get_window_extent().height for key in figure.legends), default=0) / figure.bbox.height
     figure.tight_layout(pad=0.7, h_pad=1.2, w_pad=1.5, rect=(0, 0.7 * line * simulated, 1, top))
     figure.set_layout_engine(None)
     if simulated:

@@ -137,8 +137,12 @@ def _comparison(tables: Tables, test: pd.Series) -> Finding:
 
 def _by_station(daily: pd.DataFrame) -> str:
     words = {BETTER: "a lower error", WORSE: "a higher error", UNCLEAR: UNCLEAR}
-    found = {words[verdict]: ", ".join(select(daily, verdict=verdict)["station"]) for verdict in words}
-    parts = "; ".join(f"{what} at {stations}" for what, stations in found.items() if stations)
+    found = {words[verdict]: list(select(daily, verdict=verdict)["station"]) for verdict in words}
+    parts = "; ".join(
+        f"{what} at {'each' if len(stations) == len(daily) else ', '.join(stations)}"
+        for what, stations in found.items()
+        if stations
+    )
     return f" Day by day, Diebold-Mariano tests find {parts}." if parts and len(daily) <= MOST_NAMED else ""
 
 
@@ -163,16 +167,18 @@ def _longest_lead(metrics: Stored, best: pd.Series) -> Iterator[Finding]:
 
 def _warmest_week(thermal: Stored, names: Mapping[str, str]) -> Iterator[Finding]:
     years = thermal.frame
-    column, above, what = "max_7dadm_c", "days_max_above", "maximum"
-    if years[column].count() < years["max_weekly_mean_c"].count():
-        column, above, what = "max_weekly_mean_c", "days_mean_above", "mean"
-    if years[column].count():
-        label = years[column].idxmax()
-        cells = thermal.row(label)
-        more = {"name": names[cells["station"].unescape()], "week": cells[column], "above": cells[above]}
-        claim = f"In the warmest week on record, the daily {what} averaged {{week}} °C."
+    week, above, what = "max_7dadm", "days_max_above", "maximum"
+    if years["max_7dadm_c"].count() < years["max_weekly_mean_c"].count():
+        week, above, what = "max_weekly_mean", "days_mean_above", "mean"
+    if years[f"{week}_c"].count():
+        cells = thermal.row(years[f"{week}_c"].idxmax())
+        claim = "In the warmest week on record, the daily {what} averaged {warmth} °C."
         grounds = (
-            "That was at {name}, in {year}. It was above {threshold_c} °C on {above} of that year's {days} "
-            "observed days."
+            "That was at {name}, in the week to {end}. In that year it was above {threshold_c} °C on {above} "
+            "of {days} observed days."
         )
-        yield _say(claim, cells, **more), _say(grounds, cells, **more)
+        name, end = names[cells["station"].unescape()], cells[f"{week}_end"]
+        yield (
+            _say(claim, what=what, warmth=cells[f"{week}_c"]),
+            _say(grounds, cells, name=name, end=end, above=cells[above]),
+        )

@@ -54,7 +54,7 @@ HEADLINE = View(
     "model scheme stations days rmse_c mae_c r2 bias_c skill_pct persistence_index grid_rmse_c",
     note="Means of the stations' scores, each on the days that all its models forecast. Skill is the cut in "
     "RMSE from persistence. Where a model has a grid, its fit is the best on validation; the grid RMSE is "
-    "the mean of all its fits, as in the Yangtze paper.",
+    "the mean of all its fits, as in the Yangtze paper. Rows with different stations are not comparable.",
     order="scheme rmse_c",
 )
 
@@ -91,9 +91,10 @@ FORECASTS: Items = [
         "metrics",
         "Test RMSE by station and group, °C",
         NEXT_DAY_TEST,
-        "place days rmse_c",
-        "model scheme",
-        "A day ahead. Means over different stations stand on lines of their own.",
+        "scheme place days rmse_c",
+        "model",
+        "A day ahead.",
+        order="scheme",
     ),
     View(
         "metrics",
@@ -217,7 +218,7 @@ SECTIONS = (
     Section("catu", "The Catu paper's analyses", CATU),
     Section("reach", "The reach", REACH),
 )
-WORKINGS = {"date_errors"}  # other tables sum these up
+WORKINGS = {"date_errors", "losses"}  # other tables or figures sum these up
 
 
 def outline(tables: Collection[str], figures: Collection[str]) -> list[Section]:

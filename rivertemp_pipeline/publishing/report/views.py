@@ -35,6 +35,8 @@ HEADINGS = {
     "width_80_c": "Width of the 80 % interval, °C",
     "max_weekly_mean_c": "Warmest 7-day mean, °C",
     "max_7dadm_c": "Warmest 7-day mean of maxima, °C",
+    "max_weekly_mean_end": "Week to",
+    "max_7dadm_end": "Week to",
     "days_mean_above": "Days with mean above",
     "days_max_above": "Days with maximum above",
 }
@@ -119,7 +121,7 @@ def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.dropna(subset="station")  # its group and the study would only repeat it
     if "pairs" in rows:
         rows = rows[rows["pairs"] > 1]
-    if {"model", "scheme"} <= set(rows) and "scheme" not in view.across:
+    if {"model", "scheme"} <= set(rows) and not {"model", "scheme"} & set(view.across.split()):
         rows = persistence_once(rows)
     return rows.sort_values(view.order.split(), kind="stable") if view.order else rows
 
