@@ -1,6 +1,6 @@
 """The daily forecast as an asset, with its checks, its job and its schedule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
@@ -47,13 +47,13 @@ def forecast_definitions(workspace: Workspace) -> dg.Definitions:
         specs=[spec],
         check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in CHECKS.items()],
     )
-    def forecast(context: dg.AssetExecutionContext, config: Round) -> dg.MaterializeResult[None]:
+    def forecast(context: dg.AssetExecutionContext, config: Round) -> Iterator[dg.MaterializeResult[None]]:
         today = date.fromisoformat(config.today) if config.today else None
         try:
             issues = issue_forecasts(workspace, today=today, scheduled=True, run=context.run.run_id)
         except RivertempError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        return dg.MaterializeResult(
+        yield dg.MaterializeResult(
             asset_key=key,
             metadata=_metadata(workspace, issues),
             check_results=[_check(name, issues) for name in CHECKS],
