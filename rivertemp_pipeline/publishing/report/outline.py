@@ -79,10 +79,10 @@ THERMAL: Items = [
     _by_year(
         "The highest seven-day mean of daily means (MWAT), °C",
         "max_weekly_mean_c",
-        "A year that lacks its summer reads low; the last table of this section counts the summer days.",
+        "A year that lacks its summer reads low. South of the equator a year ends in June.",
     ),
-    _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Gaps count as none."),
-    _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Gaps count as none."),
+    _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Of those observed."),
+    _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Of those observed."),
     View("thermal", "Each year's figures and their days"),
 ]
 FORECASTS: Items = [
