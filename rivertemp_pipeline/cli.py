@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from rivertemp_pipeline.commands import audit, build, demo, export, forecast, init, logger, publish, read, ui
+from rivertemp_pipeline.commands import (
+    audit,
+    build,
+    demo,
+    export,
+    forecast,
+    init,
+    logger,
+    publish,
+    read,
+    status,
+    ui,
+)
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -18,6 +30,8 @@ for command in (
     demo.demo,
     init.init,
     build.build,
+    build.refit,
+    status.status,
     ui.ui,
     read.read,
     export.export,

@@ -1,10 +1,16 @@
-"""`rivertemp build`."""
+"""`rivertemp build` and `rivertemp refit`."""
 
-from typing import TYPE_CHECKING
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rivertemp_pipeline.commands.options import Jobs, LakeOption, Stations, StudyFile
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 
 if TYPE_CHECKING:
     from rivertemp_pipeline.stages.stage import Workspace
@@ -14,21 +20,12 @@ def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, j
     """Materialize what is missing or stale, with no server."""
     from rivertemp_pipeline.defs import building
     from rivertemp_pipeline.locations import open_study
-    from rivertemp_pipeline.stages.workers import cores, show_progress
+    from rivertemp_pipeline.stages.workers import cores
 
-    show_progress()
     workspace = open_study(study, lake)
     name, stations = workspace.study.name, workspace.study.known(station or ())
-    lock = workspace.lake.lock(f"build-{name}")
-    try:
-        lock.acquire(blocking=False)
-    except TimeoutError:
-        typer.echo(f"Another build of {name} is running; waiting for it to end.", err=True)
-        lock.acquire()
-    try:
+    with _attended(name):
         built = building.build(workspace, stations, jobs or cores())
-    finally:
-        lock.release()
     if not built.worked:
         typer.echo(f"{name} is up to date: nothing to do", err=True)
     elif not built.whole:
@@ -39,6 +36,46 @@ def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, j
             f"{name} is built. Its report: {workspace.lake.root / workspace.path('report', suffix='.html')}",
             err=True,
         )
+
+
+def refit(
+    study: StudyFile,
+    lake: LakeOption = None,
+    origin: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="The first day that the fits do not see; by default, today."),
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."""
+    from rivertemp_pipeline.defs import building
+    from rivertemp_pipeline.locations import open_study
+    from rivertemp_pipeline.stages.workers import cores
+
+    workspace = open_study(study, lake)
+    with _attended(workspace.study.name):
+        building.refit(workspace, origin.date() if origin else None, jobs or cores())
+    typer.echo(f"{workspace.study.name} is refitted, and its forecasts will use the new fits", err=True)
+
+
+@contextmanager
+def _attended(study: str) -> Iterator[None]:
+    """Show progress, take SIGTERM for Ctrl-C, and tell the webhook of a failure."""
+    from rivertemp_pipeline.stages.workers import show_progress
+
+    show_progress()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped. The next build goes on from the files that are finished.", err=True)
+        raise typer.Exit(130) from None
+    except (RivertempError, *STORAGE_FAULTS) as error:
+        from rivertemp_pipeline.operating.webhook import alert
+
+        alert("failure", explain(error), study=study)
+        raise RivertempError(explain(error)) from None
 
 
 def _print_headline(workspace: "Workspace") -> None:

@@ -1,6 +1,7 @@
 """One Dagster asset for each stage of a study. `stages.graph` is the table of contents."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -8,15 +9,21 @@ import dagster as dg
 
 from rivertemp_pipeline.defs import display
 from rivertemp_pipeline.errors import CheckError, RivertempError
+from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.stages.making import materialize
+from rivertemp_pipeline.stages.operational import Refitted
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey
+from rivertemp_pipeline.stages.survey import Survey, Verdicts
 from rivertemp_pipeline.stages.workers import cores
 
 WORKERS_TAG = "rivertemp/workers"
 
+# Checks on partitioned assets are a preview in Dagster 1.13, which the lock holds us to.
+warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+
 
 def asset_key(workspace: Workspace, stage: str) -> dg.AssetKey:
+    stage = f"operational/{stage}" if isinstance(workspace, Refitted) and workspace.moves(stage) else stage
     return dg.AssetKey([workspace.study.name, *stage.split("/")])
 
 
@@ -25,12 +32,15 @@ def identifier(workspace: Workspace, name: str) -> str:
     return re.sub(r"\W", "_", f"{workspace.study.name}_{name}")
 
 
-def assets(workspace: Workspace, graph: Sequence[Stage]) -> list[dg.AssetsDefinition]:
+def assets(
+    workspace: Workspace, graph: Sequence[Stage], verdicts: Verdicts | None = None
+) -> list[dg.AssetsDefinition]:
+    """`verdicts` are taken on trust, where this machine lacks the files to judge by."""
     stations = dg.StaticPartitionsDefinition(sorted(workspace.study.by_station))
 
     @lru_cache(maxsize=1)
     def survey_of(run: str) -> Survey:
-        return Survey(workspace, graph)
+        return Survey(workspace, graph, verdicts=verdicts)
 
     def asset(stage: Stage) -> dg.AssetsDefinition:
         key = asset_key(workspace, stage.name)
@@ -56,12 +66,16 @@ def assets(workspace: Workspace, graph: Sequence[Stage]) -> list[dg.AssetsDefini
             station, run = context.partition_key if partitions else None, context.run
             share = max(1, cores() // len(workspace.study.stations)) if station else cores()
             workers = int(run.tags.get(WORKERS_TAG, share))
+            if run.is_finished:  # a cluster's queue outlives a build that was stopped
+                raise dg.Failure("the run has ended", allow_retries=False)
             try:
                 outcome = materialize(survey_of(run.run_id), stage, station, run.run_id, workers)
             except RivertempError as error:
                 if isinstance(error, CheckError) and error.check in checks:
                     yield dg.AssetCheckResult(passed=False, check_name=error.check, description=str(error))
                 raise dg.Failure(str(error), allow_retries=False) from None
+            except STORAGE_FAULTS as error:
+                raise dg.Failure(explain(error)) from error
             yield display.result(workspace.lake, key, outcome, checks)
 
         return body

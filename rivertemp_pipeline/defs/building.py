@@ -2,12 +2,18 @@
 
 import logging
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import partial
+from zoneinfo import ZoneInfo
+
+from filelock import FileLock, Timeout
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.stages import graph, operational
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 from rivertemp_pipeline.stages.survey import Survey, few
 from rivertemp_pipeline.stages.workers import Workers
@@ -21,19 +27,79 @@ class Built:
     whole: bool  # the stages that combine stations are fresh
 
 
-def build(workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1) -> Built:
-    """Materialize what is missing or stale, at all stations or some. Raises once all that can be is done."""
-    stages, build_id = graph.stages(workspace), uuid.uuid4().hex
-    survey = Survey(workspace, stages, refresh=True)
-    failures: dict[str | None, list[str]] = {}
+def build(
+    workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1, until: Collection[str] = ()
+) -> Built:
+    """Materialize what is missing or stale: at all stations or some, in all stages or those `until` needs.
+
+    The command line, the schedules and the sensor all come here. It raises when it has done all it can.
+    """
+    stages, lock = graph.stages(workspace), build_lock(workspace.lake, workspace.study.name)
+    stages = graph.needed_for(stages, until) if until else stages
+    if is_building(workspace):
+        log.info(f"Another build of {workspace.study.name} is running; waiting for it to end.")
+    with lock:
+        try:
+            survey, failures, worked = _run_phases(workspace, stages, stations, jobs)
+        except BaseException:
+            from rivertemp_pipeline.defs.running import close_interrupted
+
+            with suppress(RivertempError):
+                close_interrupted(workspace)
+            raise
+        last = (survey.why_stale(stage, None) for stage in stages[::-1] if _combines(stage))
+        waiting = next(filter(None, last), None)
+    if failures:
+        failed = few(sorted(station or "the combined stages" for station in failures))
+        raise RivertempError(
+            f"the build of {workspace.study.name} failed for {failed}, so it is not up to date; "
+            "`rivertemp status` tells why"
+        )
+    if waiting and not stations:
+        raise RivertempError(f"an input changed during the build ({waiting}); build again")
+    return Built(worked, whole=not waiting)
+
+
+def refit(workspace: Workspace, origin: date | None = None, jobs: int = 1) -> Built:
+    """Fit the models to the days before `origin`, by default today, for the daily forecast alone."""
+    from rivertemp_pipeline.forecasting.issuing import schedule_zone
+
+    today = datetime.now(ZoneInfo(schedule_zone(workspace.study))).date()
+    if not workspace.study.models:
+        raise RivertempError(f"{workspace.study.name} has no models to refit")
+    if origin and origin > today:
+        raise RivertempError(f"a refit's origin cannot be after today, {today}")
+    refitted = operational.Refitted.of(workspace, origin or today)
+    operational.announce(refitted)
+    return build(refitted, jobs=jobs, until=[operational.LAST_STAGE])
+
+
+def build_lock(lake: Lake, study: str) -> FileLock:
+    return lake.lock(f"build-{study}")
+
+
+def is_building(workspace: Workspace) -> bool:
+    with suppress(Timeout), build_lock(workspace.lake, workspace.study.name).acquire(blocking=False):
+        return False
+    return True
+
+
+def _run_phases(
+    workspace: Workspace, stages: Sequence[Stage], stations: Sequence[str], jobs: int
+) -> tuple[Survey, set[str | None], bool]:
+    """The last survey, the stations that failed, and whether there was anything to do."""
+    survey, build_id = Survey(workspace, stages, refresh=True), uuid.uuid4().hex
+    failed: set[str | None] = set()
+    earlier: list[Stage] = []
     worked = False
     with Workers(jobs) as workers:
         for phase, members in graph.phases(stages).items():
-            parts = sorted(set(stations)) if stations and isinstance(members[0], StationStage) else None
+            earlier += members
+            survey.look_ahead(earlier, stations)
             due = {
                 station: names
-                for station in parts or survey.partitions(members[0])
-                if station not in failures and (names := _due(survey, members, station))
+                for station in survey.partitions(members[0], stations)
+                if station not in failed and (names := _due(survey, members, station))
             }
             if not due:
                 continue
@@ -42,26 +108,14 @@ def build(workspace: Workspace, stations: Sequence[str] = (), jobs: int = 1) -> 
                 partial(_run, build_id, workspace, phase, [stage.name for stage in stale], station, share)
                 for (station, stale), share in zip(due.items(), _shares(jobs, len(due)), strict=True)
             ]
-            for station, reasons in workers.run(runs):
-                if reasons:
-                    failures[station] = list(dict.fromkeys(reasons))
-            survey, worked = Survey(workspace, stages), True
+            failures = {station: reasons for station, reasons in workers.run(runs) if reasons}
+            survey, worked, failed = Survey(workspace, stages), True, failed | failures.keys()
+            survey.look_ahead(earlier, stations)
             for station, stale in due.items():
                 _report(survey, stale, station)
-                for reason in failures.get(station, ()):
+                for reason in dict.fromkeys(failures.get(station, ())):
                     log.error(f"{station or workspace.study.name} failed: {reason}")
-
-    waiting = next(
-        filter(None, (survey.why_stale(stage, None) for stage in stages[::-1] if _combines(stage))), None
-    )
-    if failures:
-        failed = few(sorted(station or "the combined stages" for station in failures))
-        raise RivertempError(
-            f"the build failed for {failed}, as told above, so the study's tables are not up to date"
-        )
-    if waiting and not stations:
-        raise RivertempError(f"an input changed during the build ({waiting}); build again")
-    return Built(worked, whole=not waiting)
+    return survey, failed, worked
 
 
 def _combines(stage: Stage) -> bool:
@@ -94,6 +148,8 @@ def _run(
 
 def _report(survey: Survey, stages: Sequence[Stage], station: str | None) -> None:
     """Print the notices and failed checks of the stages that were made."""
+    if isinstance(refitted := survey.workspace, operational.Refitted):  # it has no test days to warn of
+        stages = [stage for stage in stages if not refitted.moves(stage.name)]
     records = [
         r for stage in stages if not survey.why_stale(stage, station) for r in survey.records(stage, station)
     ]

@@ -1,6 +1,5 @@
 """The definitions factory, which the UI, the command line and the tests all call."""
 
-import warnings
 from collections.abc import Sequence
 
 import dagster as dg
@@ -10,12 +9,11 @@ from rivertemp_pipeline.defs.forecast import forecast_definitions
 from rivertemp_pipeline.defs.inbox import inbox_definitions
 from rivertemp_pipeline.defs.jobs import jobs
 from rivertemp_pipeline.defs.releases import releases
+from rivertemp_pipeline.defs.schedules import schedules
+from rivertemp_pipeline.defs.watch import watch
 from rivertemp_pipeline.locations import workspaces_from_environment
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.stage import Workspace
-
-# Checks on partitioned assets are a preview in Dagster 1.13, which the lock holds us to.
-warnings.filterwarnings("ignore", category=dg.PreviewWarning)
 
 
 def study_definitions(workspace: Workspace) -> dg.Definitions:
@@ -26,13 +24,16 @@ def study_definitions(workspace: Workspace) -> dg.Definitions:
         inbox_definitions(workspace, stages),
         releases(workspace),
         forecast_definitions(workspace),
+        schedules(workspace),
     )
 
 
 def definitions(workspaces: Sequence[Workspace]) -> dg.Definitions:
     # A process for each step would cost seconds; stations run side by side as runs instead.
     return dg.Definitions.merge(
-        dg.Definitions(executor=dg.in_process_executor), *map(study_definitions, workspaces)
+        dg.Definitions(executor=dg.in_process_executor),
+        *map(study_definitions, workspaces),
+        watch(workspaces),
     )
 
 

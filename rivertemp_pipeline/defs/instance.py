@@ -1,21 +1,38 @@
 """The Dagster instance that the command line and the UI share."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import yaml
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from sqlalchemy.exc import DBAPIError
 
+from rivertemp_pipeline.defs.building import build_lock
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.workers import cores
 
+POSTGRES = "RIVERTEMP_POSTGRES_URL"
+BUILD_TAG, STUDY_TAG, TRAINING_TAG = "rivertemp/build", "rivertemp/study", "rivertemp/training"
+HEADER = "# rivertemp rewrites this file at each start. Delete this line to keep settings of your own.\n"
+UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
+
 
 def instance_settings() -> str:
-    settings = {
+    limits = [{"key": "dagster/partition", "limit": cores()}, {"key": TRAINING_TAG, "limit": 1}]
+    settings: dict[str, Any] = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
-        "concurrency": {"runs": {"max_concurrent_runs": cores()}},
+        # A station's runs take a core each. A backfill's own run only waits for them, and the daily
+        # forecast must get past it.
+        "concurrency": {"runs": {"max_concurrent_runs": cores() + 2, "tag_concurrency_limits": limits}},
         "run_queue": {"dequeue_interval_seconds": 1},
         # The default starts a process for every step to copy its output, and the assets print nothing.
         "compute_logs": {
@@ -23,21 +40,84 @@ def instance_settings() -> str:
             "class": "NoOpComputeLogManager",
         },
     }
-    return yaml.safe_dump(settings)
+    if os.environ.get(POSTGRES):
+        if not os.environ[POSTGRES].startswith("postgresql+psycopg2://"):
+            raise RivertempError(f"{POSTGRES} must read postgresql+psycopg2://USER:PASSWORD@HOST:PORT/NAME")
+        settings["storage"] = {"postgres": {"postgres_url": {"env": POSTGRES}}}
+    return HEADER + yaml.safe_dump(settings)
 
 
 def dagster_home(lake: Lake) -> Path:
     """DAGSTER_HOME if it is set. Otherwise a folder in the lake, or a local one if the lake is remote."""
-    if "DAGSTER_HOME" in os.environ:
-        return Path(os.environ["DAGSTER_HOME"]).expanduser()
-    return (lake.root if isinstance(lake.root, Path) else Path.cwd()) / "_dagster"
+    return Path(os.environ.get("DAGSTER_HOME") or lake.local / "_dagster").expanduser().resolve()
+
+
+@contextmanager
+def history_faults(lake: Lake) -> Iterator[None]:
+    """Turn a failure of Dagster's own storage into a message."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, (DBAPIError, *STORAGE_FAULTS)):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None or isinstance(error, RivertempError):
+            raise
+        place = f"at {POSTGRES}" if os.environ.get(POSTGRES) else f"in {dagster_home(lake)}"
+        reason = explain(getattr(cause, "orig", cause)).strip()
+        raise RivertempError(f"Dagster's run history {place} cannot be kept: {reason}") from None
 
 
 def open_instance(lake: Lake) -> dg.DagsterInstance:
     home = dagster_home(lake)
-    home.mkdir(parents=True, exist_ok=True)
-    # Two workers must not both create the databases.
-    with FileLock(home / "opening.lock"):
-        if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text(instance_settings())
-        return dg.DagsterInstance.from_config(str(home))
+    with history_faults(lake):
+        home.mkdir(parents=True, exist_ok=True)
+        # Two workers must not both create the databases.
+        with FileLock(home / "opening.lock"):
+            _write_settings(home / "dagster.yaml")
+            # Dagster never completes a SQLite file that a kill or a full disk left with half its tables.
+            creating = home / "creating"
+            for folder in ("history", "schedules") if creating.exists() else ():
+                shutil.rmtree(home / folder, ignore_errors=True)
+            if not any((home / folder).exists() for folder in ("history", "schedules")):
+                creating.touch()
+            instance = dg.DagsterInstance.from_config(str(home))
+            creating.unlink(missing_ok=True)
+            return instance
+
+
+def _write_settings(file: Path) -> None:
+    settings, found = instance_settings(), file.read_text() if file.exists() else HEADER
+    if found.startswith(HEADER) and found != settings:
+        draft = file.with_suffix(".part")
+        draft.write_text(settings)
+        draft.replace(file)
+
+
+def close_runs(instance: dg.DagsterInstance, study: str, but_for: str | None = None) -> None:
+    """Fail the unfinished runs of a study's builds, but for one build's. The caller holds the build lock."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={STUDY_TAG: study})):
+        if run.tags[BUILD_TAG] != but_for:
+            _close(instance, run)
+
+
+def close_abandoned_runs(instance: dg.DagsterInstance, lake: Lake, daemons_too: bool = False) -> None:
+    """A killed run stays STARTED, and keeps its place in the queue for good.
+
+    A build's runs are dead when its lock is free. The daemon's are known to be only when it starts anew.
+    """
+    runs = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+    for study in {run.tags[STUDY_TAG] for run in runs if STUDY_TAG in run.tags}:
+        with suppress(Timeout), build_lock(lake, study).acquire(blocking=False):
+            close_runs(instance, study)
+    for run in runs if daemons_too else ():
+        if STUDY_TAG not in run.tags and run.status in UNDER_WAY:
+            _close(instance, run)
+
+
+def _close(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    message = "The run was stopped or killed. The next one goes on from the files that it finished."
+    try:
+        instance.report_run_failed(run, message)
+    except DBAPIError:  # it was killed while its own log was being created, so there is nothing to keep
+        instance.run_storage.delete_run(run.run_id)

@@ -3,10 +3,12 @@
 import io
 import json
 import logging
+import os
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,8 +25,24 @@ from rivertemp_pipeline.lake.versions import library_versions
 FORMAT = 1
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
 RAW, RECORDS, OBJECTS = "_raw", "_records", "_objects"
+MARKER = "format.json"
+DRAFT = re.compile(r"(^|/)\.[0-9a-f]{32}\.part$")
+MOST_REMEMBERED = 20_000
 
 log = logging.getLogger("rivertemp")
+_remembered: ContextVar[dict[str, Record | None] | None] = ContextVar("remembered", default=None)
+
+
+@contextmanager
+def remembering(records: dict[str, Record | None]) -> Iterator[None]:
+    """Read each record only once, into `records`. On an object store every reading is a request."""
+    if len(records) > MOST_REMEMBERED:
+        records.clear()
+    token = _remembered.set(records)
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
 
 
 class Lake:
@@ -35,19 +53,40 @@ class Lake:
     """
 
     def __init__(self, location: str | Path) -> None:
-        self.root: Path | UPath = UPath(location) if "://" in str(location) else Path(location).resolve()
-        marker = self.root / "format.json"
-        found = json.loads(marker.read_bytes())["format"] if marker.exists() else FORMAT
+        self.remote = "://" in str(location) and not str(location).startswith("file://")
+        self.root: Path | UPath
+        if self.remote:
+            self.root, marker = _connect(str(location))
+            # An object store has no locks and cannot hold SQLite, so these stay on each machine.
+            state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+            self.local = state / "rivertemp" / sha256(str(self.root).rstrip("/").encode())[:12]
+        else:
+            self.root = self.local = Path(str(location).removeprefix("file://")).resolve()
+            marker = _get(self.root / MARKER)
+        self._marked = marker is not None
+        try:
+            found = FORMAT if marker is None else int(json.loads(marker)["format"])
+        except (ValueError, TypeError, KeyError):
+            raise RivertempError(
+                f"{self.root / MARKER} is damaged, or is not a lake's; restore it, or choose another --lake"
+            ) from None
         if found > FORMAT:
             raise RivertempError(
                 f"the lake {self.root} has format {found}, and this rivertemp reads up to {FORMAT}: upgrade"
             )
 
     def record(self, path: str) -> Record | None:
+        known = _remembered.get()
+        with suppress(KeyError):
+            return (known or {})[path]
         try:
-            return Record.from_dict(json.loads((self.root / RECORDS / f"{path}.json").read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
-            return None
+            record = Record.from_dict(json.loads(_get(self.root / RECORDS / f"{path}.json") or b""))
+        except (ValueError, TypeError, KeyError):
+            record = None
+        record = record if record and record.path == path else None
+        if known is not None:
+            known[path] = record
+        return record
 
     def require(self, path: str) -> Record:
         record = self.record(path)
@@ -62,38 +101,59 @@ class Lake:
         except FileNotFoundError:
             return False
         untouched = stat.st_mtime == record.modified
-        return stat.st_size == record.size and (untouched or sha256(file.read_bytes()) == record.sha256)
+        return stat.st_size == record.size and (untouched or sha256(_get(file) or b"") == record.sha256)
+
+    def lost(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if not ((record := self.record(path)) and self.intact(record))]
 
     def read(self, path: str) -> bytes:
         """The file's bytes, checked against its record."""
-        record, file = self.require(path), self.root / path
-        data = file.read_bytes() if file.exists() else None
-        if data is None or sha256(data) != record.sha256:
+        if (data := self._on_record(path)) is not None:
+            return data
+        with self._writing(path), remembering({}):  # a writer may have been between the file and its record
+            if (data := self._on_record(path)) is not None:
+                return data
             # Damage can leave the time stamp alone. Forgetting it makes the next build hash the file.
-            self._note(replace(record, modified=0))
-            remedy = "restore it from a backup" if path.startswith(RAW) else "build again to remake it"
-            raise RivertempError(f"{file} is missing or damaged: it is not the file on record; {remedy}")
-        return data
+            self._note(replace(self.require(path), modified=0))
+        raise self.damaged(path)
+
+    def damaged(self, path: str) -> RivertempError:
+        remedy = (
+            "supply its original again, or restore it from a backup"
+            if path.startswith(RAW)
+            else "build again to remake it"
+        )
+        return RivertempError(
+            f"{self.root / path} is missing or damaged: it is not the file on record; {remedy}"
+        )
+
+    def _on_record(self, path: str) -> bytes | None:
+        record, data = self.require(path), _get(self.root / path)
+        return data if data is not None and sha256(data) == record.sha256 else None
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return pd.read_parquet(io.BytesIO(self.read(path)), columns=list(columns) if columns else None)
 
-    def write(self, path: str, data: bytes, provenance: Provenance) -> Record:
-        self.put(path, data)
-        record = Record(
-            **{name: getattr(provenance, name) for name in Provenance.__dataclass_fields__},
-            path=path,
-            sha256=sha256(data),
-            size=len(data),
-            modified=(self.root / path).stat().st_mtime,
-            made_at=datetime.now(UTC).isoformat(timespec="seconds"),
-            libraries=library_versions(),
-        )
-        self._note(record)
+    def write(self, path: str, data: bytes, provenance: Provenance, sync: bool = True) -> Record:
+        with self._writing(path):
+            self.put(path, data, sync)
+            record = Record(
+                **{name: getattr(provenance, name) for name in Provenance.__dataclass_fields__},
+                path=path,
+                sha256=sha256(data),
+                size=len(data),
+                modified=(self.root / path).stat().st_mtime,
+                made_at=datetime.now(UTC).isoformat(timespec="seconds"),
+                libraries=library_versions(),
+            )
+            self._note(record, sync)
         return record
 
-    def _note(self, record: Record) -> None:
-        self.put(f"{RECORDS}/{record.path}.json", to_json(record.as_dict()))
+    def _writing(self, path: str) -> FileLock:
+        return self.lock(f"files/{sha256(path.encode())[:2]}")
+
+    def _note(self, record: Record, sync: bool = False) -> None:
+        self.put(f"{RECORDS}/{record.path}.json", to_json(record.as_dict()), sync)
 
     def keep(self, data: bytes, name: str, origin: str) -> Record:
         """Store a raw file byte for byte, once for all studies, at a path that holds its hash."""
@@ -101,7 +161,7 @@ class Lake:
             f"{RAW}/{sha256(data)[:20]}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-120:].lstrip('.') or 'file'}"
         )
         record = self.record(path)
-        if record is None:
+        if record is None or record.sha256 != sha256(data):
             return self.write(path, data, Provenance("raw", facts={"name": name, "origin": origin}))
         if not self.intact(record):
             log.warning(f"the raw file {self.root / path} was damaged, and is restored from {origin}")
@@ -109,33 +169,58 @@ class Lake:
         return record
 
     def pinned(self, path: str) -> Any:
-        """A decision that an earlier build took and later ones must keep, or None."""
-        file = self.root / path
-        return json.loads(file.read_bytes()) if file.exists() else None
+        """A decision that an earlier build took and later ones must keep, or None.
+
+        Notes in the lake's own folders can be had again, so a damaged one counts as absent.
+        """
+        data = _get(self.root / path)
+        try:
+            return None if data is None else json.loads(data)
+        except ValueError:
+            if path.startswith("_"):
+                return None
+            raise RivertempError(
+                f"the pin {self.root / path} is damaged; restore it from a backup, or delete it to have "
+                "its date chosen afresh"
+            ) from None
 
     def pin(self, path: str, value: Any) -> None:
-        if self.pinned(path) is None:
-            self.put(path, to_json(value))
+        with self._writing(path):
+            if self.pinned(path) is None:
+                self.put(path, to_json(value))
 
-    def put(self, path: str, data: bytes) -> None:
-        """Write atomically, with no record: for the lake's own bookkeeping."""
-        if path != "format.json" and not (self.root / "format.json").exists():
-            self.put("format.json", to_json({"format": FORMAT}))
+    def put(self, path: str, data: bytes, sync: bool = True) -> None:
+        """Write atomically, with no record. Only what can be made again may do without `sync` to the disk."""
+        if path != MARKER and not self._marked:
+            self.put(MARKER, to_json({"format": FORMAT}))
+            self._marked = True
         file = self.root / path
         if not isinstance(file, Path):
-            file.write_bytes(data)  # an object store's put is atomic already
+            file.fs.pipe_file(file.path, data)  # an object store's put is atomic already
             return
-        file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(f".{uuid.uuid4().hex}.part")
         try:
-            draft.write_bytes(data)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as opened:
+                opened.write(data)
+                if sync:
+                    opened.flush()
+                    os.fsync(opened.fileno())
             draft.replace(file)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(file)) from None
         finally:
             draft.unlink(missing_ok=True)
 
     def remove(self, path: str) -> None:
-        (self.root / RECORDS / f"{path}.json").unlink(missing_ok=True)
-        (self.root / path).unlink(missing_ok=True)
+        self.discard(f"{RECORDS}/{path}.json")
+        self.discard(path)
+
+    def discard(self, path: str) -> None:
+        """Undo a `put`."""
+        file = self.root / path
+        with suppress(FileNotFoundError):
+            file.unlink() if isinstance(file, Path) else file.fs.rm_file(file.path)
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self._lock_file(name))
@@ -149,13 +234,38 @@ class Lake:
         return ReadWriteLock(self._lock_file("in-use"), is_singleton=False).write_lock(timeout=5)
 
     def _lock_file(self, name: str) -> Path:
-        # An object store has no locks, so those of a remote lake hold only on one machine.
-        home = self.root if isinstance(self.root, Path) else Path.cwd()
-        (home / "_locks").mkdir(parents=True, exist_ok=True)
-        return home / "_locks" / f"{name}.lock"
+        file = self.local / "_locks" / f"{name}.lock"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
 
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""
-        for file in sorted((self.root / folder).rglob("*"), key=str):
-            if file.is_file():
-                yield file.as_posix().removeprefix(self.root.as_posix()).lstrip("/")
+        return (path for path in self._find(folder) if not DRAFT.search(path))
+
+    def drafts(self) -> Iterator[str]:
+        """What writers that were killed have left behind."""
+        return filter(DRAFT.search, self._find(""))
+
+    def _find(self, folder: str) -> list[str]:
+        root = UPath(self.root)
+        return sorted(name.removeprefix(root.path).lstrip("/") for name in root.fs.find((root / folder).path))
+
+
+def _connect(address: str) -> tuple[UPath, bytes | None]:
+    """An object store's root, and its marker."""
+    try:
+        root = UPath(address, use_listings_cache=False)  # other machines write there too
+        return root, _get(root / MARKER)
+    except ImportError:
+        raise RivertempError(f"the lake {address} needs an extra: pip install '.[s3]'") from None
+    except Exception as error:  # each store has errors of its own
+        raise RivertempError(
+            f"the lake {address} cannot be reached ({error}); check its address and your credentials"
+        ) from None
+
+
+def _get(file: Path | UPath) -> bytes | None:
+    try:
+        return file.read_bytes() if isinstance(file, Path) else bytes(file.fs.cat_file(file.path))
+    except FileNotFoundError:
+        return None

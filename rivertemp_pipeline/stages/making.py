@@ -3,7 +3,9 @@
 import io
 import logging
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -12,11 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance, Record
-from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.lake.store import Lake, remembering
 from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.stages.failures import noting_failure
 from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target
 from rivertemp_pipeline.stages.survey import Survey
 from rivertemp_pipeline.stages.workers import Workers
+
+DOWNLOADS_AT_ONCE = 4
 
 log = logging.getLogger("rivertemp")
 
@@ -36,21 +41,36 @@ def materialize(
         survey.verdicts.update({(s.name, None): None for s in survey.stages.values() if _pools(s)})
     if reason := survey.why_waiting(stage, station):
         raise RivertempError(f"{stage.name} cannot be made yet: {reason}")
-    targets = survey.targets(stage, station)
-    start = Provenance(stage.name, station, run=run)
-    jobs = [
-        partial(_make, survey.lake, target, stage.table, replace(start, inputs=survey.input_hashes(target)))
-        for target in targets
-        if survey.why_target_stale(target, refresh=True)
-    ]
-    made = []
-    with Workers(workers if stage.trains else 1) as pool:
-        for record in pool.run(jobs):
-            made.append(record)
-            if record.facts.get("trained"):
-                log.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
+    workspace, made = survey.workspace, []
+    # A run that finds another at the same work waits, and then finds it done.
+    turn = survey.lake.lock(workspace.path(stage.name, station or "_combined", suffix=""))
+    with turn, noting_failure(workspace, stage.name, station):
+        targets = survey.targets(stage, station)
+        jobs = list(stale_files(survey, stage, station, targets, run).values())
+        with Workers(workers if stage.trains else 1) as pool:
+            for record in pool.run(jobs):
+                made.append(record)
+                if record.facts.get("trained"):
+                    log.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
+        records = [survey.lake.require(target.path) for target in targets]
     survey.verdicts[stage.name, station] = None
-    return Outcome([survey.lake.require(target.path) for target in targets], made)
+    survey.seen.update({record.path: record for record in records})
+    return Outcome(records, made)
+
+
+def stale_files(
+    survey: Survey, stage: Stage, station: str | None, targets: Sequence[Target], run: str | None
+) -> dict[str, Callable[[], Record]]:
+    """By path, a self-contained job that makes each of the targets that is stale."""
+    start = Provenance(stage.name, station, run=run)
+    with remembering({}):
+        return {
+            target.path: partial(
+                _make, survey.lake, target, stage.table, replace(start, inputs=survey.input_hashes(target))
+            )
+            for target in targets
+            if survey.why_target_stale(target, refresh=True)
+        }
 
 
 def materialize_all(survey: Survey, stages: Sequence[Stage], workers: int = 1) -> None:
@@ -66,8 +86,12 @@ def _pools(stage: Stage) -> bool:
 
 def _make(lake: Lake, target: Target, table: Table | None, start: Provenance) -> Record:
     _use_one_thread()
-    with lake.in_use():
+    # Unlike the slots of a Dagster pool, these are freed when their holder is killed.
+    slot = f"downloads/{zlib.crc32(target.path.encode()) % DOWNLOADS_AT_ONCE}"
+    with lake.in_use(), lake.lock(slot) if target.refresh_after is not None else nullcontext():
         product = target.make()
+        if lost := lake.lost(product.raw):
+            raise lake.damaged(lost[0])
         content, facts = product.content, dict(product.facts)
         if isinstance(content, pd.DataFrame):
             assert table is not None, f"{start.stage} makes a frame and declares no table"
@@ -84,7 +108,7 @@ def _make(lake: Lake, target: Target, table: Table | None, start: Provenance) ->
             facts=facts,
             checks=product.checks,
         )
-        return lake.write(target.path, content, provenance)
+        return lake.write(target.path, content, provenance, sync=not target.inputs)
 
 
 @cache

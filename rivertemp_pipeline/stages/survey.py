@@ -2,12 +2,19 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, to_json
+from rivertemp_pipeline.lake.store import remembering
 from rivertemp_pipeline.stages.stage import Stage, StationStage, StudyStage, Target, Workspace
+
+REQUESTS_AT_ONCE = 16
+
+Verdicts = Mapping[tuple[str, str | None], str | None]  # why each stage is stale at each station, or None
 
 
 def few(names: Sequence[str]) -> str:
@@ -24,15 +31,22 @@ class Survey:
     `station` is None for a stage that combines stations.
     """
 
-    def __init__(self, workspace: Workspace, stages: Sequence[Stage], refresh: bool = False) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        stages: Sequence[Stage],
+        refresh: bool = False,
+        verdicts: Verdicts | None = None,
+    ) -> None:
         self.workspace, self.lake = workspace, workspace.lake
         self.stages = {stage.name: stage for stage in stages}
         self.stations = sorted(workspace.study.by_station)
         self.refresh = refresh  # count a download that is due, or an inbox with new files, as stale
-        self.verdicts: dict[tuple[str, str | None], str | None] = {}
+        self.verdicts = dict(verdicts or {})
+        self.seen: dict[str, Record | None] = {}
 
-    def partitions(self, stage: Stage) -> Sequence[str | None]:
-        return self.stations if isinstance(stage, StationStage) else [None]
+    def partitions(self, stage: Stage, among: Sequence[str] = ()) -> Sequence[str | None]:
+        return (sorted(set(among)) or self.stations) if isinstance(stage, StationStage) else [None]
 
     def targets(self, stage: Stage, station: str | None) -> Sequence[Target]:
         if isinstance(stage, StationStage):
@@ -44,8 +58,16 @@ class Survey:
     def why_stale(self, stage: Stage, station: str | None) -> str | None:
         key = stage.name, station if isinstance(stage, StationStage) else None
         if key not in self.verdicts:
-            self.verdicts[key] = self.why_waiting(stage, key[1]) or self._why_outdated(stage, key[1])
+            with remembering(self.seen):
+                self.verdicts[key] = self.why_waiting(stage, key[1]) or self._why_outdated(stage, key[1])
         return self.verdicts[key]
+
+    def look_ahead(self, stages: Sequence[Stage], stations: Sequence[str] = ()) -> None:
+        """Judge stations side by side where that saves waiting for an object store."""
+        if self.lake.remote:
+            with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+                for stage in stages:
+                    list(threads.map(partial(self.why_stale, stage), self.partitions(stage, stations)))
 
     def why_waiting(self, stage: Stage, station: str | None, coming: Collection[str] = ()) -> str | None:
         """What upstream keeps this stage from being made, apart from the stages that are `coming`."""
@@ -71,8 +93,10 @@ class Survey:
             return f"has a change in {few(changed)}"
         if record.code != target.code_version:
             return "was made by other code"
-        if not all(kept and self.lake.intact(kept) for kept in (record, *map(self.lake.record, record.raw))):
+        if not self.lake.intact(record):
             return "is missing or damaged"
+        if lost := self.lake.lost(record.raw):
+            return f"lists a raw file that is missing or damaged: {few(lost)}"
         if refresh and target.refresh_after is not None:
             age = datetime.now(UTC) - datetime.fromisoformat(record.made_at)
             # A download that fell back on what the lake held is tried again by the next build.

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
@@ -32,13 +33,19 @@ class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool: ProcessPoolExecutor | None = None
+        self._strangers = set(multiprocessing.active_children())
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self._pool is None:
+            return
+        if failure is not None and not issubclass(failure, Exception):
+            # After Ctrl-C. A kill loses only the files under way, and stops even compiled code at once.
+            for worker in set(multiprocessing.active_children()) - self._strangers:
+                worker.kill()
+        self._pool.shutdown(cancel_futures=True)
 
     def run(self, jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """Start the jobs in order, and give their results as they finish."""
@@ -63,6 +70,7 @@ class Workers:
 
 
 def _start() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears of Ctrl-C too, and stops us
     show_progress()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -1,0 +1,40 @@
+"""`rivertemp status`."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
+
+
+def status(
+    study: StudyFile,
+    lake: LakeOption = None,
+    station: Stations = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 1 unless all is fresh.")] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Hash every file, to find silent damage.")] = False,
+) -> None:
+    """Show what is fresh, stale or failed at each station, and why. With --station, show each stage."""
+    from rivertemp_pipeline.locations import open_study
+    from rivertemp_pipeline.operating import status
+
+    workspace = open_study(study, lake)
+    if verify:
+        status.verify(workspace)
+    states = status.stage_states(workspace, workspace.study.known(station or ()))
+    stations = status.worst(states)
+    rows = [("station", "state", "stage", "why")]
+    rows += [
+        (s.station, s.state, s.stage if station or s.why else "", " ".join(s.why.split()))
+        for s in (states if station else stations)
+    ]
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    for row in rows:
+        typer.echo("  ".join(map(str.ljust, row, [*widths, 0])).rstrip())
+    counts = Counter(s.state for s in stations if s.station != status.COMBINED)
+    typer.echo(
+        "Stations: " + ", ".join(f"{count} {state}" for state, count in sorted(counts.items())), err=True
+    )
+    if check and any(s.state != "fresh" for s in stations):
+        raise typer.Exit(1)

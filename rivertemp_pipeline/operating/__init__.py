@@ -1,0 +1,1 @@
+"""Running unattended: what state a study is in, and the webhook."""

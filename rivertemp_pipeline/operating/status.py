@@ -1,0 +1,88 @@
+"""What is fresh, stale or failed, and why."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.failures import last_failure
+from rivertemp_pipeline.stages.operational import LAST_STAGE, Refitted, refit_origins
+from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.stages.survey import Survey
+
+COMBINED = "(combined)"
+
+
+@dataclass(frozen=True)
+class State:
+    station: str
+    stage: str
+    state: Literal["fresh", "stale", "failed"]
+    why: str
+
+
+def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[State]:
+    """Each station's stages in order, as a build would find them, and then those that combine stations."""
+    stages = graph.stages(workspace)
+    survey = Survey(workspace, stages, refresh=True)
+    survey.look_ahead(stages, stations)
+    states, refit = [], list(_refit_stages(workspace))
+    for station in [*(sorted(set(stations)) or survey.stations), *([] if stations else [None])]:
+        states += [_state(survey, stage, station) for stage in stages if _is_at(stage, station)]
+        states += [
+            State(station or COMBINED, f"operational/{stage}", "failed", failure)
+            for refitted, stage in refit
+            if (failure := last_failure(refitted, stage, station))
+        ]
+    return states
+
+
+def worst(states: Sequence[State]) -> list[State]:
+    """Each station's first failed stage, or else its first stale one, or else its first warning."""
+    by_station: dict[str, list[State]] = {}
+    for state in states:
+        by_station.setdefault(state.station, []).append(state)
+    order = ("failed", "stale", "fresh")
+    return [min(own, key=lambda s: (order.index(s.state), not s.why)) for own in by_station.values()]
+
+
+def verify(workspace: Workspace) -> None:
+    """Hash every file, to find damage that left its size and time stamp alone. It then counts as stale."""
+    lake = workspace.lake
+    for record in filter(None, map(lake.record, lake.files(workspace.study.name))):
+        for path in (record.path, *record.raw):
+            with suppress(RivertempError):
+                lake.read(path)
+
+
+def _is_at(stage: Stage, station: str | None) -> bool:
+    return isinstance(stage, StationStage) == (station is not None)
+
+
+def _state(survey: Survey, stage: Stage, station: str | None) -> State:
+    name, why = station or COMBINED, survey.why_stale(stage, station)
+    if why is None:
+        return State(name, stage.name, "fresh", _collection_warnings(survey, stage, station))
+    if failure := last_failure(survey.workspace, stage.name, station):
+        return State(name, stage.name, "failed", failure)
+    warnings = _collection_warnings(survey, stage, station)
+    return State(name, stage.name, "stale", f"{why}; {warnings}" if warnings else why)
+
+
+def _collection_warnings(survey: Survey, stage: Stage, station: str | None) -> str:
+    """That a source was down, or a file was set aside. Other warnings only describe the data."""
+    try:
+        records = survey.records(stage, station) if "collected" in stage.checks else ()
+    except RivertempError:
+        return ""
+    return "; ".join(check.message for record in records for check in record.checks if not check.passed)
+
+
+def _refit_stages(workspace: Workspace) -> Iterator[tuple[Refitted, str]]:
+    """Those of the newest refit. New days make it stale at once, so only its failures are worth telling."""
+    for origin in refit_origins(workspace)[-1:]:
+        refitted = Refitted.of(workspace, origin)
+        stages = graph.needed_for(graph.stages(refitted), [LAST_STAGE])
+        yield from ((refitted, stage.name) for stage in stages if refitted.moves(stage.name))
