@@ -1,4 +1,6 @@
-"""The Catu model against its targets: python benchmarks/pinn.py ../shared/data [speed] [alaska] [reach] [exact]
+"""The Catu model against its targets.
+
+    python benchmarks/pinn.py ../shared/data [speed] [alaska] [reach] [exact]
 
 speed   the fit beside the same network, loss, batches and schedule written plainly, in CPU time
 alaska  test RMSE on alaska2, with and without physics
@@ -13,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from torch.nn.functional import mse_loss
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.evaluation.reach import errors, reach_scores
@@ -34,9 +35,10 @@ def temperature(hybrid, x_m, t_s, conditions):
     return (splines[:, :, None] * weights * hybrid.pinn.profiles(x_m[:, None])[:, None]).sum((1, 2))
 
 
-def plain_losses(hybrid, batch, observed_c, lstm):
+def plain_losses(hybrid, examples, lstm):
     """As a PINN is usually written: every collocation point goes through the network and torch.autograd."""
-    count, instants = len(observed_c), torch.tensor(INSTANTS).float() * DAY_S
+    batch = examples.windows
+    count, instants = len(examples.weight), torch.tensor(INSTANTS).float() * DAY_S
     grid = torch.meshgrid(instants, torch.arange(count).float(), hybrid.x_m, indexing="ij")
     t_s, rows, x_m = (axis.flatten().clone() for axis in grid)
     change = temperature(
@@ -49,21 +51,23 @@ def plain_losses(hybrid, batch, observed_c, lstm):
 
     steps = (batch.conditions if lstm else batch.conditions[:, -1:]).flatten(0, 1)
     estimates = temperature(hybrid, torch.zeros(len(steps)), torch.full((len(steps),), DAY_S), steps)
-    estimates, target = estimates.view(count, -1), (observed_c - batch.water_c[:, -1]) / hybrid.step_c
-    terms = {"pde": hybrid.pde_loss(field, batch), "data": mse_loss(estimates[:, -1], target)}
-    return terms | ({"lstm": mse_loss(hybrid.refine(estimates, batch.conditions), target)} if lstm else {})
+    estimates = estimates.view(count, -1)
+    terms = {"pde": hybrid.pde_loss(field, batch), "data": hybrid.misfit(estimates[:, -1], examples)}
+    if lstm:
+        terms["lstm"] = hybrid.misfit(hybrid.refine(estimates, batch.conditions), examples)
+    return terms
 
 
 def plain_fit(settings, history):
-    hybrid, examples = training.untrained(settings, history)
-    generator, days = torch.Generator().manual_seed(settings.seed), len(examples.observed_c) // 2
+    hybrid, lessons = training.untrained(settings, history)
+    generator, days = torch.Generator().manual_seed(settings.seed), lessons.count
     for lstm in (False, True):
         epochs, size, rate = training.phase_of(settings, lstm)
         optimizer = torch.optim.AdamW(training.parameter_groups(hybrid), weight_decay=settings.weight_decay)
         schedule = training.one_cycle(optimizer, rate, epochs * training.steps_per_epoch(days, size))
-        for _ in range(epochs):
-            for rows in training.batches(days, size, generator):
-                terms = plain_losses(hybrid, examples.windows.take(rows), examples.observed_c[rows], lstm)
+        for batches in lessons.epochs(hybrid, epochs, size, generator):
+            for batch in batches:
+                terms = plain_losses(hybrid, batch, lstm)
                 optimizer.zero_grad()
                 sum(getattr(settings, f"{name}_weight") * term for name, term in terms.items()).backward()
                 optimizer.step()
@@ -100,9 +104,7 @@ def speed(data):
         found = [
             rmse(model, f, station, origin)["validation", "past", 1] for f in (fit, Fit(arrays, fit.notes))
         ]
-        print(
-            f"{station.station}: ours {ours:.2f} s to {found[0]:.4f} °C, plain {plain:.2f} s to {found[1]:.4f} °C"
-        )
+        print(f"{station.station}: {ours:.2f} s to {found[0]:.4f} °C; plain {plain:.2f} s to {found[1]:.4f}")
         ours_s, plain_s = ours_s + ours, plain_s + plain
     print(f"ratio {plain_s / ours_s:.2f} (target 2)")
 

@@ -90,7 +90,7 @@ def attribution(
         return float(((predicted - observed) ** 2).mean())
 
     history = windows.before(days, origin)
-    scaler = windows.Scaler.of_training_days(history, list(history))
+    scaler = windows.Scaler.of_training_days(history, list(history.columns))
     means, deviations = scaler.mean.dropna(), scaler.std
     inputs = [str(name) for name in means.index]
     if isinstance(model, Differentiable):

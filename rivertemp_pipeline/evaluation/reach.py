@@ -63,6 +63,14 @@ REACH_SENSORS = Table(
 )
 
 
+def inlet_misfit_c(field: pd.DataFrame, rows: pd.DataFrame) -> float:
+    """The RMS gap between the field and the inlet's readings. It is small where the field is resolved."""
+    inlet = field[field["position_m"] == field["position_m"].min()]
+    readings = rows[rows["position_m"] == field["position_m"].min()].set_index("time")["value"]
+    solved = sample(inlet.set_index("time")[WATER], pd.DatetimeIndex(readings.index))
+    return float(np.sqrt(((readings - solved) ** 2).mean()))
+
+
 def errors(field: pd.DataFrame, rows: pd.DataFrame, test_start: pd.Timestamp) -> pd.DataFrame:
     """Each predictor's error at every reading downstream that the field covers."""
     solved = field.pivot(index="time", columns="position_m", values=WATER)

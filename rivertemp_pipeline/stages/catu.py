@@ -15,6 +15,7 @@ from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.predictions import Fitted, prediction_stages
 from rivertemp_pipeline.stages.scores import Forecasts
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.windows import Scheme
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -199,7 +200,7 @@ def _plan_attribution(workspace: Workspace, station: str) -> list[Target]:
     ]
 
 
-def _attribution(predictions: Mapping[tuple[str, str], str], fitted: Fitted) -> pd.DataFrame:
+def _attribution(predictions: Mapping[tuple[str, Scheme], str], fitted: Fitted) -> pd.DataFrame:
     start, columns = fitted.origins.test_start, ["origin", "selected", *HYPERPARAMETERS]
     rows = select(
         fitted.lake.table(predictions[fitted.name, fitted.scheme], columns), origin=start, selected=True

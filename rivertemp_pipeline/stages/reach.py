@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.evaluation import reach as tables
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 READ = "models.pinn.reach_readings"
 SOLVE = "models.pinn.reconstruction"
+LARGEST_INLET_MISFIT_C = 0.2
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Sensors:
 
     @property
     def test_start(self) -> pd.Timestamp:
-        return pd.Timestamp(self.lake.require(self.history).facts["test_start"])
+        return pd.Timestamp(str(self.lake.require(self.history).facts["test_start"]))
 
     def rows(self) -> pd.DataFrame:
         return reach_readings.usable(self.lake.table(self.readings), self.sources, self.timezone)
@@ -102,6 +104,7 @@ def stages(workspace: Workspace) -> list[Stage]:
             plan=partial(_plan_field, workspace),
             deps=["readings", "reach/history", "reach/fit"],
             table=tables.REACH_FIELD,
+            checks=["follows_inlet"],
         ),
         StationStage(
             name="figures/reach",
@@ -146,6 +149,8 @@ def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
         return Product(REACH_HISTORY.empty(), [check])
     chosen = given["test_start"] or sensors.lake.pinned(pin)
     days = pd.DatetimeIndex(rows.dropna(subset="position_m")["date"].unique()).sort_values()
+    if days.empty:
+        raise CheckError("reach_described", "the reach has no good water temperature; check its sources")
     start = pd.Timestamp(chosen) if chosen else windows.default_test_start(days)
     history = rows[rows["date"] < start]
     reach_readings.check(history, sensors.reach, start)
@@ -173,7 +178,7 @@ def _fit(sensors: Sensors) -> Product:
 
 def _plan_field(workspace: Workspace, station: str) -> Sequence[Target]:
     return [
-        Target(s.field, partial(_field, s), [s.readings, s.fit], _dated(s), [SOLVE])
+        Target(s.field, partial(_field, s), [s.readings, s.fit], _dated(s), [SOLVE, "evaluation.reach"])
         for s in _solvable(workspace, [station])
     ]
 
@@ -185,9 +190,16 @@ def _dated(sensors: Sensors) -> dict[str, Any]:
 def _field(sensors: Sensors) -> Product:
     from rivertemp_pipeline.models.pinn import reconstruction
 
-    fit = stored.from_bytes(sensors.lake.read(sensors.fit))
-    field = reconstruction.field(fit, sensors.rows(), sensors.reach, sensors.test_start, sensors.place)
-    return Product(field.assign(station=sensors.station))
+    fit, rows = stored.from_bytes(sensors.lake.read(sensors.fit)), sensors.rows()
+    field = reconstruction.field(fit, rows, sensors.reach, sensors.test_start, sensors.place)
+    misfit_c = tables.inlet_misfit_c(field, rows)
+    follows, message = (
+        misfit_c <= LARGEST_INLET_MISFIT_C,
+        f"the field is {misfit_c:.3f} °C RMS from the inlet",
+    )
+    remedy = "; that sensor is noisy, or the reach is too long for its velocity and should be split"
+    check = Check("follows_inlet", follows, message if follows else message + remedy)
+    return Product(field.assign(station=sensors.station), [check])
 
 
 def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:

@@ -71,7 +71,9 @@ def test_every_model_is_attributed_under_the_schemes_that_it_ran(workspace):
         ("logged", "with_discharge"): 3,
     }
     persistence = table.query("model == 'persistence'")
-    assert persistence["slope"].tolist() == pytest.approx((1.0 * (persistence["input"] == "water_temp_c")).tolist())
+    assert persistence["slope"].tolist() == pytest.approx(
+        (1.0 * (persistence["input"] == "water_temp_c")).tolist()
+    )
     assert len(export(workspace, "input_ablation")) == len(table) == 21
 
 

@@ -53,6 +53,15 @@ def test_a_described_reach_needs_only_its_inlet_and_new_days_refit_nothing(tmp_p
     assert export(workspace, "reach_scores").empty
 
 
+@pytest.mark.parametrize(("length_m", "follows"), [(5000, True), (400_000, False)])
+def test_a_reach_too_long_to_resolve_fails_a_check(tmp_path, length_m, follows):
+    slow = {"velocity": 0.1, "dispersion": 1, "loss": 0.0, "length_m": length_m}
+    water = sensors([0], days=6, step_s=3600, **slow).set_axis(["water_temp_c"], axis="columns")
+    workspace = build(study_of(tmp_path, water, described(**slow)), tmp_path / "lake", until="reach/field")
+    (check,) = workspace.lake.require(workspace.path("reach/field/brook")).checks
+    assert check.passed == follows
+
+
 def test_a_reach_that_only_describes_a_gauge_has_no_field(tmp_path):
     study = study_of(tmp_path, river(200).set_index("date"), {"length_m": 1000}, models=["persistence"])
     assert export(build(study, tmp_path / "lake", until="tables/reach"), "reach_coefficients").empty

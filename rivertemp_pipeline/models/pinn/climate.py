@@ -1,7 +1,5 @@
 """A station's inputs as the hybrid sees them: their scales and seasonal normals, and windows of them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import torch
@@ -9,7 +7,7 @@ from torch import Tensor, nn
 
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.pinn.sun import sunlight
-from rivertemp_pipeline.schemas import DISCHARGE, WATER
+from rivertemp_pipeline.schemas import DISCHARGE, WATER, WEATHER
 from rivertemp_pipeline.windows import fill
 
 SKEWED = (DISCHARGE, "precipitation_mm")
@@ -22,31 +20,42 @@ def calendar(issued: pd.DatetimeIndex, offsets: range, latitude: float | None) -
     dates = pd.DatetimeIndex((issued.to_numpy()[:, None] + np.array(offsets, "timedelta64[D]")).ravel())
     waves = seasons.waves(seasons.year_fraction(dates))
     columns = np.column_stack([np.ones(len(dates)), waves, *sunlight(dates, latitude).values()])
-    return torch.tensor(columns, dtype=torch.float32).unflatten(0, (len(issued), len(offsets)))
+    return torch.tensor(columns, dtype=torch.float32).reshape(len(issued), len(offsets), columns.shape[1])
 
 
-def days_up_to(days: pd.DataFrame, inputs: Sequence[str], issued: pd.DatetimeIndex, length: int) -> Tensor:
+def days_up_to(days: pd.DataFrame, inputs: list[str], issued: pd.DatetimeIndex, length: int) -> Tensor:
     """(issue day, day, input), with short gaps carried over. A longer gap stays NaN."""
     values = fill(days.reindex(columns=inputs)).to_numpy(np.float32)
     padded = np.concatenate([np.full((length - 1, len(inputs)), np.nan, np.float32), values])
     return torch.tensor(padded[days.index.get_indexer(issued)[:, None] + np.arange(length)])
 
 
+def foreseen(outlook: pd.DataFrame | None, inputs: list[str], issued: pd.DatetimeIndex, leads: int) -> Tensor:
+    """(issue day, lead, input): the weather of the outlook, and NaN for all else."""
+    if outlook is None:
+        return torch.full((len(issued), leads, len(inputs)), torch.nan)
+    index = pd.MultiIndex.from_product([issued, range(1, leads + 1)])
+    values = outlook.filter(WEATHER).reindex(index=index, columns=inputs).to_numpy(np.float32)
+    return torch.tensor(values).reshape(len(issued), leads, len(inputs))
+
+
 class Climate(nn.Module):
     """What the training days say of each input. Water temperature comes first."""
 
-    def __init__(self, inputs: Sequence[str]) -> None:
+    def __init__(self, inputs: list[str]) -> None:
         super().__init__()
-        self.inputs = list(inputs)
+        self.inputs = inputs
         self.skewed = torch.tensor([name in SKEWED for name in inputs])
         self.steady = torch.tensor([name in (WATER, DISCHARGE) for name in inputs])
         self.knee, self.mean, self.std, self.step, self.memory = (
             nn.Buffer(torch.ones(len(inputs))) for _ in range(5)
         )
+        self.floor_c = nn.Buffer(torch.zeros(()))  # no forecast is colder
         self.harmonics = nn.Buffer(torch.zeros(HARMONICS, len(inputs)))
 
     def learn(self, training: pd.DataFrame) -> None:
         values = training[self.inputs]
+        self.floor_c.fill_(min(0.0, values[WATER].min()))
         self.knee[:] = _scale(values.abs().mean() / 4)
         squashed = pd.DataFrame(self._squash(torch.tensor(values.to_numpy(np.float32))).numpy())
         self.mean[:], self.std[:] = torch.tensor(squashed.mean().to_numpy()), _scale(squashed.std())

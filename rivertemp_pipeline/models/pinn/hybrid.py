@@ -1,6 +1,6 @@
 """The PINN, conditioned on one day and solved to the next, feeding the bidirectional LSTM (equation 8)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,15 +32,22 @@ class Windows(NamedTuple):
     conditions: Tensor  # (window, step, feature)
     forcing: Forcing  # each (window, instant) over the last step
 
-    def take(self, rows: Tensor) -> "Windows":
-        forcing = {name: values[rows] for name, values in self.forcing.items()}
-        return Windows(self.water_c[rows], self.conditions[rows], forcing)
+
+class Examples(NamedTuple):
+    windows: Windows
+    observed_c: Tensor  # at the end of the last step
+    weight: Tensor
+
+    def take(self, rows: Tensor) -> "Examples":
+        water_c, conditions, forcing = self.windows
+        windows = Windows(
+            water_c[rows], conditions[rows], {name: part[rows] for name, part in forcing.items()}
+        )
+        return Examples(windows, self.observed_c[rows], self.weight[rows])
 
 
 class Hybrid(nn.Module):
-    def __init__(
-        self, inputs: Sequence[str], site: Mapping[str, Any], mean_c: float = 0, seed: int = 0
-    ) -> None:
+    def __init__(self, inputs: list[str], site: Mapping[str, Any], mean_c: float = 0, seed: int = 0) -> None:
         """`mean_c`, the water's mean, and `seed` only set where training starts."""
         super().__init__()
         self.reach = reach_of(site)
@@ -51,7 +58,7 @@ class Hybrid(nn.Module):
         length_m = self.reach.length_m or ASSUMED_LENGTH_M
         values = self.coefficients()
         flushes = DAY_S * (values["velocity_ms"] / length_m + values["dispersion_m2s"] / length_m**2).item()
-        features = 2 * len(inputs) + 5
+        features = 2 * len(inputs) + 6
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.pinn = Pinn(length_m, PROFILES, features, relief=0.1 / (1 + flushes))
@@ -74,20 +81,38 @@ class Hybrid(nn.Module):
         """The usual change of the water in a day, which scales every term of the loss."""
         return self.climate.step[0]
 
-    def windows(self, days: Tensor, dates: Tensor, outlook: Tensor) -> tuple[Windows, Tensor]:
-        """Also returns tomorrow's inputs: `outlook` where it is not NaN, or else today's, fading.
+    def roll(
+        self, days: Tensor, dates: Tensor, outlook: Tensor, lstm: bool = True
+    ) -> Iterator[tuple[Windows, Tensor]]:
+        """For each lead, its windows and the forecast in °C, which becomes the next lead's last day.
 
-        `days` holds HISTORY complete days up to the issue day, and `dates` one more.
+        `days` holds HISTORY days up to the issue day, and `dates` runs on to the last lead. `outlook` is
+        (issue day, lead, input); where it is NaN, the weather fades from the day before.
         """
-        tomorrow = torch.where(outlook.isnan(), self.climate.tomorrow(days[:, -1], dates), outlook)
-        bed_c = days[..., 0].unfold(1, BED_DAYS, 1).mean(-1)
-        days, dates = torch.cat([days[:, -WINDOW:], tomorrow[:, None]], dim=1), dates[:, -WINDOW - 1 :]
+        days = self.climate.complete(days, dates[:, :HISTORY])
+        known = torch.ones(len(days), WINDOW)
+        for lead, foreseen in enumerate(outlook.unbind(1)):
+            span = dates[:, lead : lead + HISTORY + 1]
+            tomorrow = torch.where(foreseen.isnan(), self.climate.tomorrow(days[:, -1], span), foreseen)
+            known = torch.cat([known[:, 1:], foreseen[:, [self.climate.inputs.index(AIR)]].isfinite()], dim=1)
+            windows = self._windows(torch.cat([days, tomorrow[:, None]], dim=1), span, known, lead)
+            estimates = self.estimate(self.pinn.weights(windows.conditions[:, 0 if lstm else -1 :]))
+            change = self.refine(estimates, windows.conditions) if lstm else estimates[:, -1]
+            water_c = (windows.water_c[:, -1] + self.step_c * change).clamp(min=self.climate.floor_c)
+            yield windows, water_c
+            tomorrow = torch.cat([water_c[:, None], tomorrow[:, 1:]], dim=1)
+            days = torch.cat([days[:, 1:], tomorrow[:, None]], dim=1)
+
+    def _windows(self, days: Tensor, dates: Tensor, known: Tensor, forecast_days: int) -> Windows:
+        """`days` end with the target day. `known` is 0 for a step whose weather is a guess."""
+        bed_c = days[:, :-1, 0].unfold(1, BED_DAYS, 1).mean(-1)
+        days, dates = days[:, -WINDOW - 1 :], dates[:, -WINDOW - 1 :]
         air = self.climate.inputs.index(AIR)
         water_c, changes = days[:, :-1, 0], self.climate.changes(days)
-        known = torch.ones_like(water_c)
-        known[:, -1] = outlook[:, air].isfinite()
+        since_observed = (torch.arange(1 - WINDOW, 1) + forecast_days).relu()
         extras = [
             known,
+            since_observed.sqrt().expand_as(known),
             nn.functional.pad(changes[:, :-1, 0], (1, 0)),
             (bed_c - water_c) / (3 * self.step_c),
             (days[:, :-1, air] - water_c - self.climate.mean[air] + self.climate.mean[0])
@@ -101,11 +126,12 @@ class Hybrid(nn.Module):
         weather = columns[:, :1].lerp(columns[:, 1:], torch.tensor(INSTANTS).float()[:, None])
         forcing = surface_forcing(dict(zip([*self.climate.inputs, *SUN], weather.unbind(-1), strict=True)))
         forcing["bed_c"] = bed_c[:, -1:].expand(-1, len(INSTANTS))
-        return Windows(water_c, conditions, forcing), tomorrow
+        return Windows(water_c, conditions, forcing)
 
     def estimate(self, weights: Tensor) -> Tensor:
         """The PINN's change over a day at x = 0, in units of `step_c`."""
-        return torch.tensordot(self.day_end, weights, 1) @ self.pinn.profiles(self.x_m[:1])
+        by_profile: Tensor = torch.tensordot(self.day_end, weights, 1)
+        return by_profile @ self.pinn.profiles(self.x_m[:1])
 
     def refine(self, estimates: Tensor, conditions: Tensor) -> Tensor:
         """The LSTM's forecast of the last step's change, as a correction to the PINN's."""
@@ -114,11 +140,6 @@ class Hybrid(nn.Module):
             sequence, (final, _) = layer(sequence)
         correction: Tensor = self.dense(torch.cat([final[0], final[1]], dim=-1))[:, 0]
         return estimates[:, -1] + correction
-
-    def forward(self, windows: Windows) -> Tensor:
-        """Tomorrow's water temperature, °C."""
-        estimates = self.estimate(self.pinn.weights(windows.conditions))
-        return windows.water_c[:, -1] + self.step_c * self.refine(estimates, windows.conditions)
 
     def field(self, weights: Tensor, windows: Windows) -> equation.Field:
         """(instant, window, position) over the last step."""
@@ -137,14 +158,18 @@ class Hybrid(nn.Module):
         )
         return torch.stack([(part * (DAY_S / self.step_c)).square().mean() for part in residuals]).sum()
 
-    def losses(self, windows: Windows, observed_c: Tensor, physics: bool, lstm: bool) -> dict[str, Tensor]:
+    def losses(self, batch: Examples, physics: bool, lstm: bool) -> dict[str, Tensor]:
         """The terms of equation 4, before their weights."""
-        change = (observed_c - windows.water_c[:, -1]) / self.step_c
-        weights = self.pinn.weights(windows.conditions if lstm else windows.conditions[:, -1:])
+        windows = batch.windows
+        weights = self.pinn.weights(windows.conditions[:, 0 if lstm else -1 :])
         estimates = self.estimate(weights)
-        terms = {"data": nn.functional.mse_loss(estimates[:, -1], change)}
+        terms = {"data": self.misfit(estimates[:, -1], batch)}
         if physics:
             terms["pde"] = self.pde_loss(self.field(weights[:, :, -1], windows), windows)
         if lstm:
-            terms["lstm"] = nn.functional.mse_loss(self.refine(estimates, windows.conditions), change)
+            terms["lstm"] = self.misfit(self.refine(estimates, windows.conditions), batch)
         return terms
+
+    def misfit(self, change: Tensor, batch: Examples) -> Tensor:
+        observed = (batch.observed_c - batch.windows.water_c[:, -1]) / self.step_c
+        return (batch.weight * (change - observed).square()).mean()

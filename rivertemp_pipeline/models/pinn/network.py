@@ -112,7 +112,7 @@ def crowded(count: int) -> Tensor:
 
 def on_grid(weights: Tensor, times: Times, positions: Positions) -> Field:
     """The field at every pair of a time and a position: (time, ..., position)."""
-    value, d_t = ((matrix @ weights.flatten(1)).unflatten(1, weights.shape[1:]) for matrix in times)
+    value, d_t = ((matrix @ weights.flatten(1)).view(-1, *weights.shape[1:]) for matrix in times)
     return Field(
         value @ positions.value.T, d_t @ positions.value.T, value @ positions.d_x.T, value @ positions.d_xx.T
     )

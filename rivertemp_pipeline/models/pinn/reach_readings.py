@@ -63,7 +63,7 @@ def positions(rows: pd.DataFrame) -> list[float]:
 
 
 def in_seconds(times: pd.Index) -> NDArray[np.float64]:
-    return pd.DatetimeIndex(times).as_unit("ms").to_numpy("int64") / 1000
+    return np.asarray(pd.DatetimeIndex(times).as_unit("ms").to_numpy("int64") / 1000)
 
 
 def usual_step(seconds: NDArray[np.float64]) -> float:

@@ -67,7 +67,7 @@ def spans(
     inlet_c = np.concatenate([curve(grid) for curve, grid in zip(curves, grids, strict=True)])
     forcing = {"bed_c": torch.tensor(pd.Series(inlet_c, times).rolling(BED_MEMORY).mean().to_numpy())}
     if AIR in weather:
-        columns = {name: _weather_at(weather[name], times) for name in weather}
+        columns = {name: _weather_at(weather[name], times) for name in weather.columns}
         columns |= sunlight(times, place[0], place[1] if step_s <= LONGEST_GAP_S else None)
         forcing |= surface_forcing({name: torch.tensor(values) for name, values in columns.items()})
     sensors = np.column_stack([sample(water[position], times) for position in water])[:, 1:]

@@ -52,10 +52,11 @@ class ReachPinn(nn.Module):
         knots = len(self.inflow_shape)
         place = x_m[:, None] / self.pinn.length_m * (knots - 1)
         nearness = (1 - (place - torch.arange(knots)).abs()).relu()
-        return self.coefficients()["inflow_per_km"] * knots * nearness @ self.inflow_shape.softmax(0)
+        mean: Tensor = self.coefficients()["inflow_per_km"]
+        return mean * knots * nearness @ self.inflow_shape.softmax(0)
 
     def values(self) -> dict[str, Tensor]:
-        return self.coefficients() | {"inflow_per_km": self.inflow_per_km(self.x_m)}
+        return {**self.coefficients(), "inflow_per_km": self.inflow_per_km(self.x_m)}
 
     def passage_s(self, values: equation.Values) -> Tensor:
         """How long heat takes through the reach. Times a residual, it is the error that builds up, in °C."""

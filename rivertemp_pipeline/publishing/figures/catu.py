@@ -23,7 +23,7 @@ def peaks(table: pd.DataFrame) -> Figure:
         return figure
     table = _one_scheme(table)
     colours, threshold_c = style.colours(table["model"]), table["threshold_c"].iloc[0]
-    warmest = table.loc[table["observed_c"].idxmax(), "station"]
+    warmest = table["station"].iloc[table["observed_c"].argmax()]
     shown = table[table["station"] == warmest]
     predicted = shown.pivot(index="month", columns="model", values="predicted_c").asfreq("MS")
     observed = shown.groupby("month")["observed_c"].first().asfreq("MS")

@@ -20,7 +20,7 @@ def distance_time(field: pd.DataFrame, errors: pd.DataFrame, timezone: str) -> F
     axes[0].set_title("The field, solved from the inlet and the weather")
     if not errors.empty:
         step = max(step, errors.groupby("position_m")["time"].diff().median())
-        largest = max(errors["pinn"].abs().quantile(0.99), 0.01)
+        largest = max(float(errors["pinn"].abs().quantile(0.99)), 0.01)
         _shade(axes[1], _grid(errors, "pinn", step, timezone), "Field less sensor, °C", "PuOr_r", largest)
         axes[1].set_title("Its error at the sensors")
     tested = errors.loc[errors["split"] == "test", "time"]
@@ -41,7 +41,7 @@ def _grid(rows: pd.DataFrame, column: str, step: pd.Timedelta, timezone: str) ->
 
 def _shade(axes: Axes, grid: pd.DataFrame, label: str, colours: str, largest: float | None = None) -> None:
     if grid.shape[1] == 1:  # a lone sensor gets a band of some width
-        grid = grid.iloc[:, [0, 0]].set_axis(grid.columns[0] * pd.Index([0.98, 1.02]), axis="columns")
+        grid = grid.iloc[:, [0, 0]].set_axis(grid.columns.repeat(2) * [0.98, 1.02], axis="columns")
     axes.grid(False)
     mesh = axes.pcolormesh(grid.index, grid.columns, grid.T, cmap=colours, shading="nearest", rasterized=True)
     if largest:

@@ -47,6 +47,15 @@ def test_it_beats_persistence_and_gains_from_knowing_the_weather(fit):
     assert (mse.loc["weather", "model"] < 0.5 * mse.loc["past", "model"]).all()
 
 
+def test_fed_its_own_forecasts_it_does_not_run_away(shared):
+    daily = pd.read_csv(shared / "data/rivers/us9/peachtree.csv", parse_dates=["date"])
+    days, origin = windows.calendar_days(daily, "with_discharge")[:"2019-09-30"], pd.Timestamp("2018-10-01")
+    fit = PinnLstm().fit({}, [StationDays("s", windows.before(days, origin))])
+    water = days.loc[origin:, "water_temp_c"]
+    week = forecast(fit, days, water.dropna().index)["past", :, 7]
+    assert ((week - water.shift(-7)) ** 2).mean() < ((water - water.shift(-7)) ** 2).mean()
+
+
 def test_the_layers_are_the_papers(fit):
     shapes = {name: values.shape for name, values in fit.arrays.items()}
     assert [shapes[f"layers.{layer}.weight_hh_l0_reverse"][1] for layer in range(3)] == [64, 64, 32]
@@ -76,7 +85,7 @@ def test_with_no_data_term_the_pinn_solves_the_heat_budget():
     model = PinnLstm(pinn_epochs=80, hybrid_epochs=1, data_weight=0, lstm_weight=1e-9, pde_weight=1)
     station = StationDays("s", DAYS, site)
     hybrid = rollout.restore(fitted(model, **site), station)
-    seen = training.examples(hybrid, station, ISSUED).windows
+    seen = training.Lessons(DAYS[ORIGIN:], hybrid.climate.inputs, 45, 1).examples(hybrid).windows
     start = seen.water_c[:, -1].numpy()
 
     def rate(day, water_c):

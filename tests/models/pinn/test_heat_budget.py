@@ -73,7 +73,7 @@ def test_heating_is_the_flux_over_the_heat_capacity_plus_the_inflow():
         depth_m=0.5, shade=0, bed_exchange_wm2k=10, velocity_ms=0.2, inflow_per_km=0.1, inflow_temp_c=10
     )
     rate = heating(number(20), forcing(**SUMMER) | {"bed_c": number(18)}, Coefficients(reach, {})())
-    assert rate.item() == pytest.approx((185.2 - 20) / (4.182e6 * 0.5) + 2e-5 * -10, abs=1e-7)
+    assert rate.item() == pytest.approx((185.2 - 20) / (4.186e6 * 0.5) + 2e-5 * -10, abs=1e-7)
 
 
 def test_water_at_freezing_is_not_cooled_further():

@@ -47,6 +47,12 @@ def test_with_no_interior_data_the_field_is_the_closed_form(river):
     assert "learnt" not in {row["source"] for row in fit.notes["coefficients"]}
 
 
+def test_a_reach_that_takes_six_days_to_pass_is_resolved():
+    river = {"velocity": 0.3, "dispersion": 30, "loss": 2e-6, "length_m": 155_000}
+    _, field = solve(as_rows(sensors([0], days=10, step_s=3600, **river)), Reach(**described(**river)))
+    assert rmse(field.tail(48), river) < 0.02
+
+
 def test_sensors_give_the_initial_condition():
     river = {**DISPERSIVE, "length_m": 5000}
     water = sensors(np.linspace(0, 5000, 21), **river)
@@ -108,7 +114,7 @@ def test_sunshine_warms_a_parcel_by_its_dose():
         ]
         for sun in (100, 600)
     ]
-    assert outlets[1] - outlets[0] == pytest.approx(500 * (100 / 0.2) / (4.182e6 * 0.5), rel=0.01)
+    assert outlets[1] - outlets[0] == pytest.approx(500 * (100 / 0.2) / (4.186e6 * 0.5), rel=0.01)
 
 
 def test_an_inlet_that_never_reads_with_the_others_is_refused():
