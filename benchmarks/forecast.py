@@ -1,7 +1,7 @@
 """The daily forecast on a folder of real rivers: its speed, or how well its intervals and checks hold.
 
-python benchmarks/forecast.py speed ../shared/data/rivers/us9/stations.csv [LAKE]
-python benchmarks/forecast.py coverage ../shared/data/rivers/us9/stations.csv [LAKE]
+python benchmarks/forecast.py speed ../shared/data/rivers/us9/stations.csv
+python benchmarks/forecast.py coverage ../shared/data/rivers/us9/stations.csv
 """
 
 import subprocess
@@ -33,17 +33,19 @@ def seconds(*command: str) -> float:
     return time.perf_counter() - start
 
 
-def speed(study: Path, lake: str) -> None:
-    forecast = (RIVERTEMP, "forecast", str(study), "--lake", lake)
-    commands = {
-        "import dagster, pandas": (sys.executable, "-c", "import dagster, pandas"),
-        "forecast": forecast,
-        "forecast --chart": (*forecast, "--chart", str(study.with_suffix(".png"))),
-    }
-    best = {name: min(seconds(*command) for _ in range(3)) for name, command in commands.items()}
-    for name, took in best.items():
-        print(f"{name}: {took:.2f} s, {took / best['import dagster, pandas']:.1f} times the import")
-    print(f"target for forecast: at most {TARGET} times")
+def speed(study: Path, workspace: Workspace) -> None:
+    def afresh() -> float:
+        for path in workspace.lake.files(workspace.study.name):
+            if path.split("/")[1].startswith(("issued", "forecast", "fan_chart")):
+                workspace.lake.remove(path)
+        return seconds(*forecast)
+
+    forecast = (RIVERTEMP, "forecast", str(study), "--lake", str(workspace.lake.root))
+    baseline = min(seconds(sys.executable, "-c", "import dagster, pandas") for _ in range(3))
+    first, again = min(afresh() for _ in range(3)), min(seconds(*forecast) for _ in range(3))
+    print(f"import dagster, pandas: {baseline:.2f} s")
+    for name, took in {"a new forecast with its chart": first, "the same forecast again": again}.items():
+        print(f"{name}: {took:.2f} s, {took / baseline:.1f} times (target: at most {TARGET})")
 
 
 def coverage(workspace: Workspace) -> None:
@@ -78,15 +80,15 @@ def false_alarms(workspace: Workspace, station: str, observed: pd.Series) -> lis
     return [{name: judge(part)[0] for name, judge in decay.CHECKS.items()} for part in windows if len(part)]
 
 
-def main(what: str, stations: str, lake: str | None = None) -> None:
+def main(what: str, stations: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        study, lake = Path(folder, "study.yaml"), lake or f"{folder}/lake"
+        study, lake = Path(folder, "study.yaml"), Path(folder, "lake")
         study.write_text(yaml.safe_dump({"name": "rivers", "stations": str(Path(stations).resolve())}))
         workspace = open_study(study, lake)
         stages = graph.needed_for(graph.stages(workspace), ["scores"])
         materialize_all(Survey(workspace, stages), stages)
         if what == "speed":
-            speed(study, lake)
+            speed(study, workspace)
         else:
             coverage(workspace)
 

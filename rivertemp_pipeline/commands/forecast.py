@@ -33,10 +33,12 @@ def forecast(
         typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Forecast as on that day's morning."),
     ] = None,
     chart: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Draw the fan chart, as .png or .svg.")
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Copy the fan chart to a .png or .svg."),
     ] = None,
 ) -> None:
     """Print the coming week as CSV, from the newest readings and the stored fits."""
+    from rivertemp_pipeline.forecasting.chart import SUFFIXES
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
     from rivertemp_pipeline.forecasting.tables import REFUSED
     from rivertemp_pipeline.locations import open_study
@@ -52,15 +54,14 @@ def forecast(
         raise RivertempError(f"{study} has no models to forecast with; name some under `models`, and build")
     if model is not None and model not in models:
         raise RivertempError(f"{study}: {unknown('model', model, models)}")
-    if chart and chart.suffix.lower() not in (".png", ".svg"):
+    if chart and chart.suffix.lower() not in SUFFIXES:
         raise RivertempError(f"the chart {chart} must end in .png or .svg")
 
     issues = issue_forecasts(workspace, stations, today.date() if today else None, model)
     weeks = (issue.rows.drop(columns=FOR_SCORING) for issue in issues if issue.status != REFUSED)
     sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
     _tell(issues)
-    if chart:
-        _draw(workspace, issues, chart)
+    _draw(workspace, issues, chart)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
         raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
 
@@ -96,10 +97,11 @@ def _tell(issues: Sequence["Issue"]) -> None:
         typer.echo(f"{few(stations)}: {message}", err=True)
 
 
-def _draw(workspace: "Workspace", issues: Sequence["Issue"], file: Path) -> None:
+def _draw(workspace: "Workspace", issues: Sequence["Issue"], copy: Path | None) -> None:
     from rivertemp_pipeline.forecasting.chart import fan_chart
 
-    if images := fan_chart(workspace, issues):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(images[file.suffix.lower()])
-        typer.echo(f"The fan chart: {file}", err=True)
+    if paths := fan_chart(workspace, issues):
+        if copy:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(workspace.lake.read(paths[copy.suffix.lower()]))
+        typer.echo(f"The fan chart: {copy or workspace.lake.root / paths['.png']}", err=True)

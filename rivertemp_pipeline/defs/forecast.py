@@ -82,8 +82,8 @@ def _metadata(workspace: Workspace, issues: Sequence[Issue]) -> dict[str, Any]:
         "path": dg.MetadataValue.path(str(workspace.lake.root / workspace.path(ISSUED.name, suffix=""))),
         "preview": display.preview(issues[0].rows),
     }
-    if images := fan_chart(workspace, issues):
-        metadata["fan chart"] = display.plot(images[".png"])
+    if paths := fan_chart(workspace, issues):
+        metadata["fan chart"] = display.plot(workspace.lake.read(paths[".png"]))
     return metadata
 
 

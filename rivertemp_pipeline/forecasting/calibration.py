@@ -29,7 +29,7 @@ def calibrated(week: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
     own = week["q50"].notna().all()
     if not own:
         week, trials = _sized(week, trials), _sized(trials, trials)
-    factors = {}
+    factors: dict[str, pd.Series] = {}
     for level, bounds in INTERVALS.items():
         needed = _stretch_needed(trials, *bounds).groupby(trials["lead"])
         by_lead = {lead: part.quantile(min(1, level * (1 + 1 / len(part)))) for lead, part in needed}

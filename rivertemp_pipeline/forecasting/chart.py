@@ -1,27 +1,50 @@
-"""The fan chart of a round of forecasts."""
+"""The fan chart of the latest round of forecasts."""
 
 from collections.abc import Sequence
 from functools import partial
 
+import pandas as pd
+
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.forecasting.issuing import Issue
 from rivertemp_pipeline.forecasting.tables import REFUSED
+from rivertemp_pipeline.lake.record import Provenance, sha256
+from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.schemas import WATER
 from rivertemp_pipeline.stages.stage import Workspace
 
 MOST_STATIONS = 24
 DAYS_BEFORE = 14
+SUFFIXES = (".png", ".svg")
 
 
-def fan_chart(workspace: Workspace, issues: Sequence[Issue]) -> dict[str, bytes]:
-    """PNG and SVG by suffix, or nothing without a forecast. Of many stations, the likeliest to run warm."""
-    from rivertemp_pipeline.publishing.figures import fans, style
+def fan_chart(workspace: Workspace, issues: Sequence[Issue]) -> dict[str, str]:
+    """Its paths in the lake by suffix; none without a forecast. Of many stations, it shows the warmest."""
+    lake, shown = workspace.lake, _panels(workspace, issues)
+    if not shown:
+        return {}
+    paths = {suffix: workspace.path("fan_chart", suffix=suffix) for suffix in SUFFIXES}
+    provenance = Provenance(
+        "fan_chart",
+        settings={"shows": sha256("".join(part.to_csv() for panel in shown for part in panel).encode())},
+        code=code_version(__name__, "rivertemp_pipeline.publishing.figures.fans"),
+    )
+    with lake.lock(f"fan-chart-{workspace.study.name}"):
+        drawn = [(r.settings, r.code) for r in map(lake.record, paths.values()) if r and lake.intact(r)]
+        if drawn != [(provenance.settings, provenance.code)] * len(paths):
+            from rivertemp_pipeline.publishing.figures import fans, style
 
+            for suffix, image in style.render(partial(fans.fans, shown), workspace.study.simulated).items():
+                lake.write(paths[suffix], image, provenance)
+    return paths
+
+
+def _panels(workspace: Workspace, issues: Sequence[Issue]) -> list[tuple[pd.DataFrame, pd.Series]]:
     weeks = {issue.station: issue.rows for issue in issues if issue.status != REFUSED}
-    likeliest = sorted(weeks, key=lambda station: -weeks[station]["exceedance_probability"].max())
-    shown = []
-    for station in sorted(likeliest[:MOST_STATIONS]):
+    warmest = sorted(weeks, key=lambda station: -weeks[station]["q95"].max())
+    panels = []
+    for station in sorted(warmest[:MOST_STATIONS]):
         daily = workspace.lake.table(workspace.path("daily", station))
         water = windows.calendar_days(daily, "no_discharge", workspace.study.target)[WATER]
-        shown.append((weeks[station], water.loc[: weeks[station]["issued"].iloc[0]].tail(DAYS_BEFORE)))
-    return style.render(partial(fans.fans, shown), workspace.study.simulated) if shown else {}
+        panels.append((weeks[station], water.loc[: weeks[station]["issued"].iloc[0]].tail(DAYS_BEFORE)))
+    return panels

@@ -15,7 +15,7 @@ TOO_EARLY = True, f"under {FEWEST_ISSUE_DAYS} recent forecasts have been observe
 
 def recent(scored: pd.DataFrame) -> pd.DataFrame:
     """The forecasts of the last two months that were observed; none if they are too few to judge."""
-    rows = scored[scored["date"] > scored["date"].max() - RECENT]
+    rows: pd.DataFrame = scored[scored["date"] > scored["date"].max() - RECENT]
     return rows if rows["issued"].nunique() >= FEWEST_ISSUE_DAYS else rows.head(0)
 
 

@@ -21,7 +21,8 @@ def test_old_records_give_their_next_week_as_csv_and_say_that_it_is_not_todays(g
     assert list(rows["lead"]) == [1, 2, 3, 4, 5, 6, 7] and set(rows["issued"]) == {"2021-07-09"}
     assert set(rows["status"]) == {"outdated"} and "a: not a forecast for today" in done.stderr
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pandas" in imported and not imported & {"dagster", "torch", "matplotlib", "sklearn"}
+    assert "pandas" in imported and not imported & {"dagster", "torch", "sklearn"}
+    assert (gauge.lake / "test/fan_chart.png").read_bytes().startswith(b"\x89PNG")
 
     exported = pd.read_csv(
         io.StringIO(rivertemp("export", gauge.study, "forecasts", "--lake", gauge.lake).stdout)
@@ -44,6 +45,9 @@ def test_the_preview_names_simulated_data_and_draws_the_fan(gauge, tmp_path, cap
     preview(gauge.study, str(gauge.lake), tmp_path / "fan.svg")
     assert {"simulated", "2021-07-10", "2021-07-16"} <= set(capsys.readouterr().out.split())
     assert all(text in (tmp_path / "fan.svg").read_text() for text in ("from 2021-07-09", "Simulated data"))
+    gauge.on("2021-07-11", simulated=True)
+    preview(gauge.study, str(gauge.lake), tmp_path / "fan.svg")
+    assert "from 2021-07-10" in (tmp_path / "fan.svg").read_text()
 
 
 def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):

@@ -127,6 +127,14 @@ def test_an_issued_forecast_is_never_rewritten_and_is_scored_as_days_arrive(gaug
     assert list(scores["bias_c"]) == pytest.approx(list(first["predicted_c"][:3] - observed))
 
 
+def test_both_checks_warn_when_the_river_stops_following_the_air(gauge):
+    week(gauge.on("2021-07-01"), scheduled=True)
+    days = gauge.truth.query("date < '2021-07-23'").copy()
+    days.loc[days["date"] >= "2021-07-01", "water_temp_c"] = 12 + 0.1 * np.sin(np.arange(22))  # a new dam
+    (issue,) = issue_forecasts(gauge.on("2021-07-23", days), scheduled=True)
+    assert {check.name: check.passed for check in issue.checks} == {"skill": False, "coverage": False}
+
+
 def test_a_broken_file_leaves_the_last_good_days_in_service_and_is_told(gauge):
     week(gauge.on("2021-07-10"))
     workspace = gauge.on("2021-07-11")
