@@ -96,7 +96,7 @@ def air_gap(air: Array, water: Array) -> Array:
 def recent(known: Known) -> dict[str, Array]:
     """The last days' warming, air and flow, with temperatures taken from the issue day's water."""
     water = known.water
-    columns = {"water": water - known.usual_water.level, "flow": known.flow}
+    columns = {"water": water * seasons.has_seasons(known.usual_water.normal), "flow": known.flow}
     for lag in range(4):
         columns[f"warming{lag}"] = lagged(water, lag) - lagged(water, lag + 1)
         columns[f"air{lag}"] = air_gap(lagged(known.air, lag), water)

@@ -12,6 +12,7 @@ from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import AIR
 
 PENALTIES = np.logspace(-2, 3, 11)
+SHORT_RECORD_PENALTY = {"past": 100, "weather": 10}
 
 
 class Ridge(Forecaster):
@@ -57,7 +58,9 @@ def _learn(days: pd.DataFrame) -> Weights:
     known, change = features.Known.of(days, weights), features.changes(days)
     foreseen = features.following(seasons.column(days, AIR))
     x = _inputs(known, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
-    scaler = StandardScaler().fit(x)
+    # Part of a year has a trend that will not last, so it gets no intercept and is held near persistence.
+    seasonal = seasons.has_seasons(weights["water_normal"])
+    scaler = StandardScaler(with_mean=seasonal).fit(x)
     z = scaler.transform(x)
     for mode in Ridge.modes:
         slopes, intercept = np.zeros((x.shape[1], LEADS)), np.zeros(LEADS)
@@ -65,8 +68,9 @@ def _learn(days: pd.DataFrame) -> Weights:
             width = x.shape[1] - LEADS + (lead + 1 if mode == "weather" else 0)
             seen = ~np.isnan(change[:, lead])
             if seen.sum() > 1:  # a lead that the record never spans is left to persistence
-                model = RidgeCV(PENALTIES).fit(z[seen, :width], change[seen, lead])
+                penalties = PENALTIES if seasonal else [SHORT_RECORD_PENALTY[mode] * (lead + 1)]
+                model = RidgeCV(penalties, fit_intercept=seasonal).fit(z[seen, :width], change[seen, lead])
                 slopes[:width, lead] = model.coef_ / scaler.scale_[:width]
-                intercept[lead] = model.intercept_ - scaler.mean_ @ slopes[:, lead]
+                intercept[lead] = model.intercept_ - seasonal * scaler.mean_ @ slopes[:, lead]
         weights |= {f"{mode}/slopes": slopes, f"{mode}/intercept": intercept}
     return weights

@@ -39,7 +39,7 @@ class Forcing:
     year_fraction: Array
 
 
-@numba.njit(cache=True, boundscheck=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, boundscheck=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _crank_nicolson(start: Array, gain: Array, loss: Array) -> Array:
     """Daily steps of dTw/dt = gain - loss Tw, which stop at freezing."""
     water = np.empty_like(gain)

@@ -14,7 +14,6 @@ from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Tas
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days, within
 from rivertemp_pipeline.models.seasons import Array, Usual
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
-from rivertemp_pipeline.settings import unknown
 
 NAMES = ("a1", "a2", "a3", "a4", "a5", "a6", "a7", "a8")
 VERSIONS = {
@@ -53,10 +52,12 @@ class Air2stream(Forecaster):
     def _parameters_fit_a_version(self) -> Self:
         allowed = {number: names for number, names in VERSIONS.items() if self.version in (None, number)}
         for station, given in (self.parameters or {}).items():
+            whose = "" if station == EVERY_STATION else f" of {station}"
             if tuple(sorted(given)) not in allowed.values():
-                whose = "" if station == EVERY_STATION else f" of {station}"
                 needs = "; ".join(f"version {number} takes {', '.join(n)}" for number, n in allowed.items())
                 raise ValueError(f"the parameters{whose} are {', '.join(given) or 'empty'}, but {needs}")
+            if given["a3"] + given.get("a8", 0) <= 0:
+                raise ValueError(f"a3 + a8{whose} must be above 0, or the water runs away; check the signs")
         return self
 
     def _given(self, station: str) -> dict[str, float] | None:
@@ -64,7 +65,9 @@ class Air2stream(Forecaster):
             return None
         if given := self.parameters.get(station, self.parameters.get(EVERY_STATION)):
             return given
-        raise RivertempError(f"air2stream's parameters: {unknown('station', station, self.parameters)}")
+        raise RivertempError(
+            f"air2stream's parameters have none for {station}, only for {', '.join(self.parameters)}"
+        )
 
     def _version(self, history: StationDays) -> int:
         given = self._given(history.station)

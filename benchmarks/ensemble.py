@@ -1,0 +1,70 @@
+"""What the ensemble costs: python benchmarks/ensemble.py ../shared [speed] [scale]
+
+speed  `rivertemp build` of us9 under both schemes, against the base LSTM of peers.py under one
+scale  the fit of us90 against that of us9, in time and peak memory
+
+Each side is a whole process, so run it on idle cores.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
+from rivertemp_pipeline.models.protocol import StationDays
+from tests.studies import write_study
+
+
+def measure(*command):
+    """Wall seconds, CPU seconds and peak MiB."""
+    start = time.perf_counter()
+    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def speed(shared):
+    folder = shared / "data" / "rivers" / "us9"
+    with tempfile.TemporaryDirectory() as scratch:
+        study = write_study(scratch, stations=str(folder / "stations.csv"), models=["ensemble"])
+        own = measure(
+            Path(sys.executable).with_name("rivertemp"), "build", study, "--lake", f"{scratch}/lake"
+        )
+    peer = measure(sys.executable, "-B", shared / "baselines" / "peers.py", folder, "lstm")
+    for clock, ours, theirs in zip(("wall", "CPU"), own, peer, strict=False):
+        print(
+            f"{clock}: build {ours:.1f} s, base LSTM {theirs:.1f} s, ratio {ours / theirs:.2f} (target: under 1)"
+        )
+
+
+def scale(shared):
+    small, large = (
+        measure(sys.executable, __file__, shared / "data" / "rivers" / name, "fit")
+        for name in ("us9", "us90")
+    )
+    print(f"CPU: us9 {small[1]:.1f} s, us90 {large[1]:.1f} s, ratio {large[1] / small[1]:.1f} (target: 11)")
+    print(
+        f"memory: us9 {small[2]:.0f} MiB, us90 {large[2]:.0f} MiB, ratio {large[2] / small[2]:.2f} (target: near 1)"
+    )
+
+
+def fit(folder):
+    histories = []
+    for row in pd.read_csv(folder / "stations.csv", parse_dates=["test_start"]).itertuples():
+        daily = pd.read_csv(folder / f"{row.station}.csv", parse_dates=["date"])
+        days = windows.before(windows.calendar_days(daily, "with_discharge"), row.test_start)
+        histories.append(StationDays(row.station, days))
+    Ensemble().fit({}, histories)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[2:] or ("speed", "scale"):
+        {"speed": speed, "scale": scale, "fit": fit}[part](Path(sys.argv[1]).resolve())
