@@ -47,12 +47,6 @@ class Served:
         return pd.DatetimeIndex(days[WATER].dropna().loc[first:].index[-TRIAL_DAYS:])
 
 
-def fits_in_service(fitted: Fitted, today: pd.Timestamp) -> tuple[pd.Timestamp, list[str]]:
-    """The origin and the files, one a task, of the newest fits that have seen no day from `today` on."""
-    origin = max(day for day in fitted.paths if day <= today)
-    return origin, list(fitted.paths[origin])
-
-
 def candidates(
     workspace: Workspace, station: str, today: pd.Timestamp, mode: str, model: str | None
 ) -> Iterator[Served]:
@@ -77,15 +71,14 @@ def candidates(
         fitted = Fitted.of(workspace, name, scheme, station)
         if origin in fitted.paths:
             _require_built_as_set(workspace, fitted)
-            yield _load(fitted, today, select(scores, model=name, scheme=scheme, mode="past"))
+            yield _load(fitted, origin, select(scores, model=name, scheme=scheme, mode="past"))
 
 
-def _load(fitted: Fitted, today: pd.Timestamp, scores: pd.DataFrame) -> Served:
-    origin, paths = fits_in_service(fitted, today)
+def _load(fitted: Fitted, origin: pd.Timestamp, scores: pd.DataFrame) -> Served:
     selected = scores[list(HYPERPARAMETERS)].head(1).dropna(axis="columns").to_dict("records") or [{}]
     path = next(
         path
-        for task, path in zip(fitted.model.tasks(), paths, strict=True)
+        for task, path in zip(fitted.model.tasks(), fitted.paths[origin], strict=True)
         if all(task[str(name)] == value for name, value in selected[0].items())
     )
     fit = stored.from_bytes(fitted.lake.read(path))

@@ -1,7 +1,7 @@
 """One station's forecast for one day, from what was known on that day."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from rivertemp_pipeline.forecasting.serving import Served, candidates
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
 from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER, WEATHER
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
+from rivertemp_pipeline.stages.operational import newest_refit
 from rivertemp_pipeline.stages.stage import Workspace
 from rivertemp_pipeline.windows import DAY
 
@@ -43,11 +44,18 @@ class Week:
 
 
 def forecast_week(workspace: Workspace, request: Request) -> Week:
-    """The forecast, or a refusal with its reason."""
+    """From the newest operational refit, or else the study's own fits; or a refusal with its reason."""
+    refit, passed_over = newest_refit(workspace, request.station, request.today.date()), []
+    if refit is not None:
+        try:
+            return _forecast(refit, request)
+        except RivertempError as error:
+            passed_over.append(f"the refit of {refit.origin} cannot serve: {error}")
     try:
-        return _forecast(workspace, request)
+        week = _forecast(workspace, request)
     except RivertempError as error:
         return Week(pd.DataFrame({"status": [REFUSED]}), [str(error)])
+    return replace(week, notes=[*week.notes, *passed_over])
 
 
 def _forecast(workspace: Workspace, request: Request) -> Week:

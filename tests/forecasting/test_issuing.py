@@ -10,6 +10,10 @@ from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.schemas import QUANTILES
+from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.making import materialize_all
+from rivertemp_pipeline.stages.operational import Refitted, announce
+from rivertemp_pipeline.stages.survey import Survey
 from tests.studies import build, export, made, river, write_study
 
 NUMBERS = ["predicted_c", *QUANTILES, "exceedance_probability"]
@@ -90,6 +94,19 @@ def test_no_fit_forecasts_a_day_that_it_has_seen_and_no_day_is_forecast_before_i
     assert week(workspace, today=date(2021, 1, 1))["status"][0] == "current"
     with pytest.raises(RivertempError, match="has not begun"):
         week(workspace, today=date(2021, 7, 11))
+
+
+def test_a_refit_serves_from_its_origin_on_and_a_damaged_one_gives_way(gauge):
+    workspace = build(gauge.study, gauge.on("2021-07-10").lake.root, "daily")
+    refit = Refitted.of(workspace, date(2021, 7, 1))
+    announce(refit)
+    stages = graph.needed_for(graph.stages(refit), ["scores"])
+    materialize_all(Survey(refit, stages), stages)
+    assert week(workspace)["origin"][0] == pd.Timestamp("2021-07-01")
+    assert week(workspace, today=date(2021, 6, 30))["origin"][0] == pd.Timestamp("2021-01-01")
+    (gauge.lake / refit.path("scores", "a")).write_bytes(b"")
+    rows = week(workspace)
+    assert rows["origin"][0] == pd.Timestamp("2021-01-01") and "cannot serve" in rows["note"][0]
 
 
 def test_each_missed_day_gets_a_forecast_or_a_reason(gauge):
