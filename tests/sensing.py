@@ -24,12 +24,9 @@ class Daemon:
 
     def tick(self):
         return [
-            self.defs.resolve_job_def(request.job_name)
-            .get_subset(asset_selection=set(request.asset_selection))
-            .execute_in_process(
+            self.defs.resolve_job_def(identifier(self.workspace, "inbox")).execute_in_process(
                 QUIET,
                 instance=self.instance,
-                partition_key=request.partition_key,
                 tags=request.tags,
                 raise_on_error=False,
             )

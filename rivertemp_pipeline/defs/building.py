@@ -103,6 +103,8 @@ def _run_phases(
             }
             if not due:
                 continue
+            if phase == "pool":  # a new pooled fit changes the predictions of every station in it
+                stations = ()
             log.info(f"{phase}: {few([station or 'all stations' for station in due])}")
             runs = [
                 partial(_run, build_id, workspace, phase, [stage.name for stage in stale], station, share)

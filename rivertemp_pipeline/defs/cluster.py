@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
@@ -25,6 +26,9 @@ from rivertemp_pipeline.study import Study
 BROKER = "RIVERTEMP_BROKER_URL"
 # By name, so that the broker's password is not stored with the run.
 EXECUTION: dict[str, Any] = {"execution": {"config": {"broker": {"env": BROKER}, "backend": {"env": BROKER}}}}
+
+# dagster-celery declares its one task again for each step, and Celery warns of that.
+warnings.filterwarnings("ignore", module="dagster_celery", message="(?s).*must have a unique name")
 
 
 def share(stages: Sequence[str]) -> list[str]:
@@ -118,7 +122,7 @@ def _fits(
     fits: Sequence[Sequence[str]],
 ) -> dg.GraphDefinition:
     def step(number: int, name: str, path: str) -> dg.OpDefinition:
-        @dg.op(name=f"fit_{number}", description=path, out={})
+        @dg.op(name=f"fit_{number}", description=path)
         def fit(context: dg.OpExecutionContext) -> None:
             if context.run.is_finished:  # the queue outlives a build that was stopped
                 return

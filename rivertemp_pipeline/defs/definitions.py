@@ -21,7 +21,7 @@ def study_definitions(workspace: Workspace) -> dg.Definitions:
     return dg.Definitions.merge(
         dg.Definitions(assets=assets(workspace, stages)),
         jobs(workspace, stages),
-        inbox_definitions(workspace, stages),
+        inbox_definitions(workspace),
         releases(workspace),
         forecast_definitions(workspace),
         schedules(workspace),

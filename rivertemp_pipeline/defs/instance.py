@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.workers import cores
 
 POSTGRES = "RIVERTEMP_POSTGRES_URL"
-BUILD_TAG, STUDY_TAG, TRAINING_TAG = "rivertemp/build", "rivertemp/study", "rivertemp/training"
+BUILD_TAG, STUDY_TAG = "rivertemp/build", "rivertemp/study"  # on each run that a build starts
+BUILDS_TAG, TRAINING_TAG = "rivertemp/builds", "rivertemp/training"  # on a run that is itself a build
+TIME_TO_START = timedelta(minutes=10)
 HEADER = "# rivertemp rewrites this file at each start. Delete this line to keep settings of your own.\n"
 UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
 UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
@@ -104,20 +107,21 @@ def close_runs(instance: dg.DagsterInstance, study: str, but_for: str | None = N
 def close_abandoned_runs(instance: dg.DagsterInstance, lake: Lake, daemons_too: bool = False) -> None:
     """A killed run stays STARTED, and keeps its place in the queue for good.
 
-    A build's runs are dead when its lock is free. The daemon's are known to be only when it starts anew.
+    A build is dead when its lock is free. The daemon's other runs are known to be only when it starts anew.
     """
-    runs = instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-    for study in {run.tags[STUDY_TAG] for run in runs if STUDY_TAG in run.tags}:
-        with suppress(Timeout), build_lock(lake, study).acquire(blocking=False):
-            close_runs(instance, study)
-    for run in runs if daemons_too else ():
-        if STUDY_TAG not in run.tags and run.status in UNDER_WAY:
+    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
+        run, long_ago = record.dagster_run, datetime.now(UTC) - record.update_timestamp > TIME_TO_START
+        if study := run.tags.get(STUDY_TAG) or (long_ago and run.tags.get(BUILDS_TAG)):
+            with suppress(Timeout), build_lock(lake, study).acquire(blocking=False):
+                _close(instance, run)
+        elif daemons_too and run.status in UNDER_WAY:
             _close(instance, run)
 
 
 def _close(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
     message = "The run was stopped or killed. The next one goes on from the files that it finished."
     try:
-        instance.report_run_failed(run, message)
+        if instance.get_runs(dg.RunsFilter([run.run_id], statuses=UNFINISHED)):  # or it has ended meanwhile
+            instance.report_run_failed(run, message)
     except DBAPIError:  # it was killed while its own log was being created, so there is nothing to keep
         instance.run_storage.delete_run(run.run_id)

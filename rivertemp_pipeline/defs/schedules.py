@@ -7,7 +7,7 @@ import dagster as dg
 
 from rivertemp_pipeline.defs import building
 from rivertemp_pipeline.defs.assets import identifier
-from rivertemp_pipeline.defs.instance import TRAINING_TAG, UNFINISHED
+from rivertemp_pipeline.defs.instance import BUILDS_TAG, TRAINING_TAG, UNFINISHED
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issuing import schedule_zone
 from rivertemp_pipeline.stages.stage import Workspace
@@ -39,7 +39,7 @@ def building_job(workspace: Workspace, work: Callable[[], None], tags: dict[str,
     """
     name = identifier(workspace, work.__name__)
 
-    @dg.op(name=f"{name}_stations", out={})
+    @dg.op(name=f"{name}_stations")
     def step(context: dg.OpExecutionContext) -> None:
         log, handler = logging.getLogger("rivertemp"), _ToRun(context.log)
         log.setLevel(logging.INFO)
@@ -51,6 +51,7 @@ def building_job(workspace: Workspace, work: Callable[[], None], tags: dict[str,
         finally:
             log.removeHandler(handler)
 
+    tags = {**tags, BUILDS_TAG: workspace.study.name}
     return dg.GraphDefinition(name, node_defs=[step]).to_job(description=work.__doc__, tags=tags)
 
 

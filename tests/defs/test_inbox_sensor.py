@@ -1,21 +1,22 @@
 import os
-import signal
-import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
+from datetime import timedelta
 
 import dagster as dg
 import pandas as pd
 import pytest
 
 from rivertemp_pipeline.defs.building import build
+from rivertemp_pipeline.defs.instance import BUILDS_TAG, close_abandoned_runs
 from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.models.persistence import Persistence
+from rivertemp_pipeline.models.protocol import Fit
 from rivertemp_pipeline.sources.inbox import InboxSource
 from tests.logs import as_csv, log
 from tests.sensing import Daemon
-from tests.studies import river, write_study
+from tests.servers import running_ui, wait_for
+from tests.studies import build as make
+from tests.studies import made, river, write_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::dagster.PreviewWarning")
 
@@ -24,11 +25,6 @@ def logged_study(folder, *others, settle_s=0, **settings):
     (folder / "inbox").mkdir()
     sources = [{"kind": "inbox", "path": "inbox", "settle_s": settle_s}, *others]
     return write_study(folder, stations=[{"station": "a", "sources": sources}], timezone="UTC", **settings)
-
-
-def made(result):
-    assert result.success
-    return {"/".join(event.asset_key.path[1:]) for event in result.get_asset_materialization_events()}
 
 
 def means(workspace):
@@ -40,11 +36,11 @@ def test_a_new_file_starts_one_run_and_no_first_training(tmp_path):
     assert daemon.tick() == []
     (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
     (tmp_path / "inbox/junk.txt").write_text("dear diary\n")
-    (run,) = daemon.tick()
-    assert made(run) == {"raw/inbox", "readings", "daily", "figures/flags"}
+    assert [run.success for run in daemon.tick()] == [True]
+    records = {record.stage: record for record in made(daemon.workspace).values()}
+    assert records.keys() == {"raw/inbox", "readings", "daily", "figures/flags"}
     assert means(daemon.workspace) == pytest.approx([15] * 3)
-    checks = {check.check_name: check for check in run.get_asset_check_evaluations()}
-    assert not checks["collected"].passed and "junk.txt is set aside" in checks["collected"].description
+    assert "junk.txt is set aside" in records["raw/inbox"].checks[0].message
     assert daemon.tick() == []
 
 
@@ -59,11 +55,8 @@ def test_the_sensor_waits_for_a_file_to_stop_growing(tmp_path):
 def test_a_failed_run_is_retried_at_once_and_then_less_often(tmp_path, monkeypatch):
     daemon = Daemon(logged_study(tmp_path, "weather.csv"), tmp_path / "lake")
     (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
-    keys = []
     for _ in range(2):
-        keys += [request.run_key for request in daemon.evaluate().run_requests]
         assert [run.success for run in daemon.tick()] == [False]
-    assert len(set(keys)) == 2
     river(3, start="2024-03-01").to_csv(tmp_path / "weather.csv", index=False)
     now = time.time()
     monkeypatch.setattr("rivertemp_pipeline.defs.inbox.now", lambda: now - 1)
@@ -76,12 +69,12 @@ def test_a_run_under_way_is_waited_for_unless_it_is_lost(tmp_path, monkeypatch):
     daemon = Daemon(logged_study(tmp_path, models=[]), tmp_path / "lake")
     (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
     (request,) = daemon.evaluate().run_requests
-    daemon.instance.add_run(
-        dg.DagsterRun(request.job_name, tags=request.tags, status=dg.DagsterRunStatus.STARTED)
-    )
+    tags = {**request.tags, BUILDS_TAG: "test"}
+    daemon.instance.add_run(dg.DagsterRun("test_inbox", tags=tags, status=dg.DagsterRunStatus.STARTED))
+    close_abandoned_runs(daemon.instance, daemon.workspace.lake)
     assert daemon.evaluate().run_requests == []
-    later = time.time() + 3 * 3600
-    monkeypatch.setattr("rivertemp_pipeline.defs.inbox.now", lambda: later)
+    monkeypatch.setattr("rivertemp_pipeline.defs.instance.TIME_TO_START", timedelta(0))
+    close_abandoned_runs(daemon.instance, daemon.workspace.lake)
     assert len(daemon.evaluate().run_requests) == 1
 
 
@@ -100,18 +93,31 @@ def test_a_file_that_arrives_during_a_build_waits_for_the_next(tmp_path, monkeyp
     assert build(workspace).worked and len(means(workspace)) == 2
 
 
-def test_what_a_build_has_made_is_kept_up_to_date(tmp_path):
-    study = logged_study(tmp_path, "history.csv", schemes=["no_discharge"])
-    river(200, start="2023-08-14").to_csv(tmp_path / "history.csv", index=False)
+def test_what_a_build_has_made_is_kept_up_to_date_with_the_pooled_fit_at_every_station(tmp_path, monkeypatch):
+    monkeypatch.setattr(Persistence, "scope", "study")
+    monkeypatch.setattr("rivertemp_pipeline.defs.inbox.cores", lambda: 1)
+    monkeypatch.setattr(Persistence, "fit", lambda _, task, histories: Fit(notes={"sum": total(histories)}))
+    (tmp_path / "inbox").mkdir()
+    stations = [
+        {"station": "a", "sources": [{"kind": "inbox", "path": "inbox", "settle_s": 0}, "a.csv"]},
+        "b",
+    ]
+    rivers = {name: river(200, start="2023-08-14") for name in "ab"}
+    study = write_study(tmp_path, rivers, stations=stations, timezone="UTC", schemes=["no_discharge"])
     (tmp_path / "inbox/one.csv").write_text(as_csv(log(days=1)))
     daemon = Daemon(study, tmp_path / "lake")
-    assert build(daemon.workspace).worked
+    before = made(make(study, tmp_path / "lake"))
     assert daemon.tick() == []
-    (tmp_path / "inbox/two.csv").write_text(as_csv(log(days=2)))
-    assert "predictions/persistence/no_discharge" in made(*daemon.tick())
-    assert all(run.success for run in daemon.tick())
+    (tmp_path / "inbox/late.csv").write_text(as_csv(log(days=2, start="2023-08-20")))
+    assert [run.success for run in daemon.tick()] == [True]
     assert daemon.tick() == []
+    path = "test/predictions/persistence/no_discharge/b.parquet"
+    assert made(daemon.workspace)[path].inputs != before[path].inputs
     assert not build(daemon.workspace).worked
+
+
+def total(histories):
+    return sum(float(history.days["water_temp_c"].sum()) for history in histories)
 
 
 def test_a_quiet_logger_is_reported_once(tmp_path, monkeypatch):
@@ -130,34 +136,8 @@ def test_a_quiet_logger_is_reported_once(tmp_path, monkeypatch):
 def test_with_the_real_daemon_a_dropped_file_reaches_the_daily_table(tmp_path):
     study, lake = logged_study(tmp_path, settle_s=1, models=[]), tmp_path / "lake"
     workspace, output = open_study(study, lake), tmp_path / "ui.log"
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    with output.open("w") as file:
-        ui = subprocess.Popen(
-            [Path(sys.executable).with_name("rivertemp"), "ui", study, "--lake", lake, "--port", str(port)],
-            cwd=tmp_path,
-            stdout=file,
-            stderr=file,
-            start_new_session=True,
-            # `dagster dev` cannot be stopped if it inherits an ignored SIGINT, as under a script's `&`.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-
-    def wait_for(condition):
-        deadline = time.monotonic() + 400
-        while not condition():
-            assert ui.poll() is None and time.monotonic() < deadline, output.read_text()
-            time.sleep(0.5)
-
-    try:
-        wait_for(lambda: "skipped: nothing to do" in output.read_text())
+    with running_ui([study], lake, output) as ui:
+        wait_for(lambda: "skipped: nothing to do" in output.read_text(), ui, output)
         (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
-        wait_for(lambda: workspace.lake.record(workspace.path("daily", "a")))
-    finally:
-        ui.send_signal(signal.SIGINT)
-        try:
-            ui.wait(60)
-        except subprocess.TimeoutExpired:
-            os.killpg(ui.pid, signal.SIGKILL)
+        wait_for(lambda: workspace.lake.record(workspace.path("daily", "a")), ui, output)
     assert means(workspace) == pytest.approx([15] * 3)
