@@ -14,7 +14,7 @@ const uint32_t RAM_KEPT = 0x52544C47;
 uint32_t ramMark __attribute__((section(".noinit")));
 volatile Restart pending __attribute__((section(".noinit")));
 
-volatile bool napping, called;
+volatile bool napping;
 bool listening;
 uint32_t listeningSince, nappedMs;
 
@@ -49,13 +49,12 @@ uint16_t nap(uint32_t ms) {
   TCCR0B = 0;
   cli();
   napping = true;
-  called = false;
   setWatchdog(_BV(WDIE), period);
   PCMSK2 = _BV(PCINT16);  // RX
-  while (napping && !called) {
-    sleepOnce(SLEEP_MODE_PWR_DOWN);
-    cli();
-  }
+  sleepOnce(SLEEP_MODE_PWR_DOWN);
+  cli();
+  // A byte lasts 40 us and the oscillator needs 1 to 2 ms to start, so its interrupt is not relied on.
+  bool called = napping;
   PCMSK2 = 0;
   napping = false;
   guard();
@@ -139,7 +138,7 @@ Restart restart() { return pending; }
 
 void restartLogged() { pending = NO_RESTART; }
 
-ISR(PCINT2_vect) { called = true; }
+EMPTY_INTERRUPT(PCINT2_vect)
 
 // After a hang, jump to the start: the Pro Mini's stock bootloader loops for ever after a watchdog reset.
 ISR(WDT_vect) {

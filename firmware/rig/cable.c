@@ -1,6 +1,5 @@
 // The serial cable, as a pty behind a symbolic link: auto-reset, noise, pulling it out, and the bytes
 // that a board loses while it is powered down.
-#include <avr_ioport.h>
 #include <avr_uart.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -57,9 +56,9 @@ void cable_carry(void) {
   ssize_t count = read(pty, bytes, sizeof bytes);
   if (count <= 0 || !is_running()) return;
   if (is_powered_down()) {
-    avr_irq_t *rx = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 0);
-    avr_raise_irq(rx, 0);
-    avr_raise_irq(rx, 1);
+    // The bytes are over before the oscillator has started: at worst the core wakes with no interrupt.
+    if (!(avr->data[PCICR] & 4 && avr->data[PCMSK2] & 1)) return;
+    avr->state = cpu_Running;
     bytes[0] = 0xF8;  // all that the waking port makes of them
     count = 1;
   }

@@ -1,6 +1,6 @@
 // Usage: rig SKETCH.elf HERTZ PORT_LINK
-// Takes one order a line on standard input, and answers each with a line of JSON. Between orders the board
-// runs at the wall clock's pace while a host has the port open, so that the host meets real timeouts.
+// Takes one order a line on standard input, and answers each with a line of JSON. The board runs only when told to,
+// or, after `keep-pace`, at the wall clock's pace while a host has the port open.
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,11 +12,25 @@
 
 static const int SLICE_MS = 10;
 
+static bool keeps_pace;
+
+// Runs with the cable at work, and stops early if the host is waiting for a byte and one comes.
+static void talk(double seconds, bool until_heard) {
+  for (double slice; seconds > 0; seconds -= slice) {
+    slice = seconds * 1000 < SLICE_MS ? seconds : SLICE_MS / 1000.0;
+    if (cable_is_open()) cable_carry();
+    run_for(slice);
+    if (cable_flush() && until_heard) return;
+  }
+}
+
 static bool obey(char *order) {
   char *verb = strtok(order, "\t\n"), *first = strtok(NULL, "\t\n"), *second = strtok(NULL, "\t\n");
   char *third = strtok(NULL, "\t\n");
   double value = first ? atof(first) : 0, other = second ? atof(second) : 0;
   if (IS("run")) run_for(value);
+  else if (IS("talk")) talk(value, other);
+  else if (IS("keep-pace")) keeps_pace = value;
   else if (IS("power")) power(value);
   else if (IS("supply")) avr->vcc = avr->avcc = value;
   else if (IS("reset")) press_reset();
@@ -48,11 +62,12 @@ int main(int argc, char **argv) {
   char order[4200];
   for (;;) {
     struct pollfd orders = {.fd = 0, .events = POLLIN};
-    if (poll(&orders, 1, cable_flush() ? 0 : SLICE_MS) > 0) {
+    if (poll(&orders, 1, cable_flush() ? 0 : keeps_pace ? SLICE_MS : -1) > 0) {
       if (!fgets(order, sizeof order, stdin)) return 0;
+      cable_is_open();
       if (!obey(order)) return fprintf(stderr, "unknown order: %s\n", order), 2;
       board_report();
-    } else if (cable_is_open()) {
+    } else if (keeps_pace && cable_is_open()) {
       cable_carry();
       run_for(SLICE_MS / 1000.0);
     }

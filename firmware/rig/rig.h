@@ -6,7 +6,7 @@
 
 // Data-space addresses of the registers that the parts watch.
 enum { PORTB = 0x25, PIND = 0x29, DDRD = 0x2A, PORTD = 0x2B, EEDR = 0x40, SPSR = 0x4D, SPDR = 0x4E };
-enum { SMCR = 0x53, MCUSR = 0x54, WDTCSR = 0x60, SRAM = 0x100 };
+enum { SMCR = 0x53, MCUSR = 0x54, WDTCSR = 0x60, PCICR = 0x68, PCMSK2 = 0x6D, SRAM = 0x100 };
 
 // board.c
 extern avr_t *avr;

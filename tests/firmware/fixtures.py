@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.firmware.computer import Computer
 from tests.firmware.rig import LEFT, RIGHT, Rig
 
 FIRMWARE = Path(__file__).resolve().parents[2] / "firmware"
@@ -33,20 +34,19 @@ def compile_for(tmp_path_factory):
 
 
 @pytest.fixture
-def new_rig(compile_for, tmp_path_factory):
+def new_rig(compile_for, tmp_path_factory, monkeypatch):
     """Makes loggers fresh from the bench: two probes, a blank chip, an unset clock, and no power yet."""
-    made = []
+    computer = Computer(monkeypatch)
 
     def new_rig(board="pro-mini", hertz=None):
-        rig = Rig(compile_for(board), tmp_path_factory.mktemp("rig"), board, hertz)
-        made.append(rig)
-        rig.insert_chip(unique_id=len(made))
+        rig = Rig(computer, compile_for(board), tmp_path_factory.mktemp("rig"), board, hertz)
+        rig.insert_chip(unique_id=len(computer.rigs))
         rig.water(LEFT, 4.0625)
         rig.water(RIGHT, -0.5)
         return rig
 
     yield new_rig
-    for rig in made:
+    for rig in computer.rigs.values():
         rig.close()
 
 

@@ -5,14 +5,10 @@ import json
 import re
 import struct
 import subprocess
-import time
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-import serial
-
 from rivertemp_pipeline.logger.link import connect
-from rivertemp_pipeline.logger.protocol import BAUD, Sample, unframe
+from rivertemp_pipeline.logger.protocol import Sample, unframe
 
 HERTZ = {"pro-mini": 8_000_000, "nano": 16_000_000, "uno": 16_000_000}
 START = datetime(2026, 1, 10, tzinfo=UTC)
@@ -49,8 +45,9 @@ def stored_record(sequence, *, log=0xABCD0123, layout=1):
 
 
 class Rig:
-    def __init__(self, build, folder, board="pro-mini", hertz=None):
-        self.folder, self.port = folder, str(folder / "port")
+    def __init__(self, computer, build, folder, board="pro-mini", hertz=None):
+        self.computer, self.folder, self.port = computer, folder, str(folder / "port")
+        computer.rigs[self.port] = self
         elf = build / board / "logger.ino.elf"
         self.process = subprocess.Popen(
             [build / "rig", elf, str(hertz or HERTZ[board]), self.port],
@@ -112,31 +109,21 @@ class Rig:
         self.order("power", 0)
         self.order("power", 1)
 
-    @contextmanager
     def link(self, now=None):
         """The host's link, on a computer that agrees with the logger's clock unless told otherwise."""
-        with connect(self.port, now or self.clock) as link:
-            yield link
-        self.see_port_closed()
-
-    def see_port_closed(self):
-        time.sleep(0.03)
-        self.order("report")
+        return connect(self.port, now or self.clock)
 
     def type_in(self, request):
         """What a serial monitor shows after Enter, to wake the board, and then this line."""
-        with serial.Serial(self.port, BAUD, timeout=0.05) as monitor:
+        with self.computer.open_port(self.port, timeout=0.05) as monitor:
             monitor.write(b"\r\n")
-            awake = self.order("report")["seconds"] + 0.3
-            while self.order("report")["seconds"] < awake:
-                monitor.read(1000)
-            monitor.reset_input_buffer()
+            self.computer.sleep(0.3)
+            monitor.read(2**16)
             monitor.write(f"{request}\r\n".encode())
-            shown = b""
-            while not LAST_LINE.search(shown) and (report := self.order("report"))["powered"]:
-                assert report["seconds"] < awake + 60, f"no whole reply to {request}"
+            shown, overdue = b"", self.computer.monotonic() + 60
+            while not LAST_LINE.search(shown) and self.order("report")["powered"]:
+                assert self.computer.monotonic() < overdue, f"no whole reply to {request}"
                 shown += monitor.read(2**16)
-        self.see_port_closed()
         return [" ".join(unframe(line)) for line in shown.splitlines()]
 
     def deploy(self, start=START):

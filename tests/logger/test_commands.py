@@ -14,7 +14,6 @@ from tests.studies import write_study
 
 def logger(rig, *arguments):
     result = CliRunner().invoke(app, [*map(str, arguments), "--port", rig.port], catch_exceptions=False)
-    rig.see_port_closed()
     assert result.exit_code == 0, result.output
     return result
 

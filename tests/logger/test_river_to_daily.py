@@ -27,6 +27,7 @@ def test_what_the_probes_felt_reaches_the_daily_table(bench, tmp_path):
     lake = tmp_path / "lake"
     start = (pd.Timestamp.now(ZONE).normalize() - timedelta(days=5)).to_pydatetime().astimezone(UTC)
     bench.deploy(start)
+    bench.order("keep-pace", 1)  # the command runs as its own process, with real timeouts
     fed = {}
 
     def log_and_visit(steps):
@@ -40,7 +41,6 @@ def test_what_the_probes_felt_reaches_the_daily_table(bench, tmp_path):
             fed.update({(time, LEFT): left} | ({} if step == 200 else {(time, RIGHT): left + 0.125}))
         pulled = rivertemp("logger", "pull", study, "--port", bench.port, "--trust", "logger")
         assert pulled.returncode == 0, pulled.stderr
-        bench.see_port_closed()
         assert [run.success for run in tick(study, lake)] == [True]
 
     log_and_visit(range(250))
