@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import yaml
 from pydantic import ValidationError
 
@@ -36,7 +35,9 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_id_or_int)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+# These stay as typed until their key's type is known: the station 12.10 is not 12.1, nor the label NO false.
+for _tag in ("timestamp", "float", "bool"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
 
 
 def load_study(path: Path) -> Study:
@@ -80,12 +81,15 @@ def _read(path: Path, what: str) -> bytes:
 
 
 def _document(path: Path) -> dict[str, Any]:
-    text = charset_normalizer.from_bytes(_read(path, "study file")).best()
     try:
-        document = yaml.load(str(text), _Loader)
+        document = yaml.load(_read(path, "study file"), _Loader)
+    except yaml.reader.ReaderError as error:
+        raise RivertempError(
+            f"{path} is not UTF-8 text, at position {error.position}; save it as UTF-8"
+        ) from None
     except yaml.YAMLError as error:
         raise RivertempError(
-            f"{path} is not valid YAML: {error}".replace('in "<unicode string>", ', "")
+            f"{path} is not valid YAML: {error}".replace('in "<byte string>", ', "")
         ) from None
     except RecursionError:
         raise RivertempError(f"{path} is nested too deeply to be a study") from None

@@ -8,8 +8,8 @@ from rivertemp_pipeline.study import Study
 from rivertemp_pipeline.study_file import load_study
 
 
-def load(folder, text):
-    (folder / "study.yaml").write_text(text, encoding="utf-8")
+def load(folder, text, encoding="utf-8"):
+    (folder / "study.yaml").write_text(text, encoding=encoding)
     return load_study(folder / "study.yaml")
 
 
@@ -48,8 +48,23 @@ def test_a_gauge_number_keeps_its_leading_zero(tmp_path):
     assert list(study.by_station) == ["01426500", "14185000"]
 
 
-def test_accents_survive(tmp_path):
-    assert load(tmp_path, "name: a\ntitle: Rhône\nstations: [x]").title == "Rhône"
+def test_text_that_looks_like_a_number_or_a_truth_stays_as_typed(tmp_path):
+    stations = "[12.1, 12.10, {station: no, latitude: 60.50, labels: {country: NO}}]"
+    study = load(tmp_path, f"name: a\nsimulated: no\nattribution: true\nstations: {stations}")
+    assert list(study.by_station) == ["12.1", "12.10", "no"]
+    assert (study.stations[2].latitude, study.stations[2].labels) == (60.5, {"country": "NO"})
+    assert (study.simulated, study.attribution) == (False, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("title", ["Rhône", "São João, 21 °C", "长江"])
+def test_accents_survive(tmp_path, encoding, title):
+    assert load(tmp_path, f"name: a\r\ntitle: {title}\r\nstations: [x]", encoding).title == title
+
+
+def test_an_encoding_that_yaml_does_not_allow_is_refused_and_not_guessed(tmp_path):
+    with pytest.raises(RivertempError, match="save it as UTF-8"):
+        load(tmp_path, "name: a\ntitle: São João\nstations: [x]", "cp1252")
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ class FileSource(TableSource):
         wanted = Path(str(self.path).replace("{station}", site.station))
         # The study's own folder may have brackets in its name, so only * is a wildcard.
         pattern = glob.escape(str(wanted)).replace("[*]", "*")
-        files = [path for path in map(Path, sorted(glob.glob(pattern))) if path.is_file()]  # noqa: PTH207
+        found = map(Path, sorted(glob.glob(pattern)))  # noqa: PTH207
+        # Excel keeps ~$NAME beside a workbook while it is open.
+        files = [path for path in found if path.is_file() and not path.name.startswith("~$")]
         if not files and not self.optional:
             raise RivertempError(
                 f"{wanted} is missing. Supply it as a table with a row per day and the columns date, "

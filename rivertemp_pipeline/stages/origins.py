@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +14,8 @@ from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
+
+FEWEST_TEST_DAYS = 30
 
 ORIGINS = Table(
     "origins",
@@ -54,54 +57,54 @@ def origins(workspace: Workspace, station: str) -> Origins:
     return Origins(pd.Timestamp(facts["test_start"]), [pd.Timestamp(day) for day in facts["origins"]])
 
 
-def pin_path(workspace: Workspace, station: str) -> str:
-    return workspace.path("pins", station, suffix=".json")
-
-
 def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
-    study, daily = workspace.study, workspace.path("daily", station)
+    study, lake, daily = workspace.study, workspace.lake, workspace.path("daily", station)
     refits = study.dates if study.refit == "each_date" else ()
-    start = study.by_station[station].test_start or min(refits, default=None)
-    pin = pin_path(workspace, station)
-    return [
-        Target(
-            workspace.path("origins", station),
-            partial(
-                _choose, workspace.lake, daily, pin, station, study.target, start, refits, study.backtests
-            ),
-            inputs=[daily],
-            settings={
-                "test_start": start,
-                "refits": refits,
-                "backtests": study.backtests,
-                "target": study.target,
-            },
-            code=["windows"],
-        )
-    ]
+    given = study.by_station[station].test_start or min(refits, default=None)
+    pin = None if given else workspace.path("pins", station, suffix=".json")
+    settings: dict[str, Any] = {
+        "test_start": _pinned_or_default(lake, pin, daily, study.target) if pin else given,
+        "refits": refits,
+        "backtests": study.backtests,
+        "target": study.target,
+    }
+    make = partial(_choose, lake, daily, pin, station, **settings)
+    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin}, ["windows"])]
+
+
+def _pinned_or_default(lake: Lake, pin: str, daily: str, target: str) -> date | None:
+    """The day is a setting, so that a build heeds a pin that was deleted. Only then is the table opened."""
+    if pinned := lake.pinned(pin):
+        return pd.Timestamp(pinned).date()
+    observed = windows.calendar_days(lake.table(daily), "no_discharge", target)[WATER].dropna().index
+    return windows.default_test_start(pd.DatetimeIndex(observed)).date() if len(observed) else None
 
 
 def _choose(
     lake: Lake,
     daily: str,
-    pin: str,
+    pin: str | None,
     station: str,
-    target: str,
-    given: date | None,
+    test_start: date | None,
     refits: Sequence[date],
     backtests: int,
+    target: str,
 ) -> Product:
     days = windows.calendar_days(lake.table(daily), "no_discharge", target)
-    if problem := windows.why_unusable(days, WATER):
-        raise CheckError("enough_days", f"{target} {problem}")
-    observed = pd.DatetimeIndex(days.index[days[WATER].notna()])
-    chosen = given or lake.pinned(pin)
-    start = pd.Timestamp(chosen) if chosen else windows.default_test_start(observed)
+    if (problem := windows.why_unusable(days, WATER)) or not test_start:
+        raise CheckError(
+            "enough_days",
+            f"{target} {problem}; supply a record in which it varies over {windows.FEWEST_DAYS} days or "
+            "more before the test. `rivertemp read FILE` shows how a file's columns are understood",
+        )
+    observed, start = pd.DatetimeIndex(days.index[days[WATER].notna()]), pd.Timestamp(test_start)
+    pinned = pin is not None and lake.pinned(pin) is not None
+    unpin = f". An earlier build pinned that day: delete the lake's {pin} to have it chosen afresh"
     if problem := windows.why_unusable(windows.before(days, start), WATER):
         raise CheckError(
             "enough_days",
             f"{target} {problem} before the test starts on {start:%Y-%m-%d}; supply a longer record, or "
-            "set a later test_start",
+            f"set a later test_start{unpin if pinned else ''}",
         )
 
     earlier = [start - pd.DateOffset(years=years) for years in range(1, backtests + 1)]
@@ -110,7 +113,7 @@ def _choose(
     purposes |= {pd.Timestamp(day): "refit" for day in refits} | {start: "test"}
     table = pd.DataFrame(sorted(purposes.items()), columns=["origin", "purpose"]).assign(station=station)
     facts = {"test_start": f"{start:%Y-%m-%d}", "origins": [f"{day:%Y-%m-%d}" for day in sorted(purposes)]}
-    if not chosen:
+    if pin and not pinned:
         lake.pin(pin, facts["test_start"])
         facts["notice"] = (
             f"no test_start is set, so the test starts on {start:%Y-%m-%d}; the lake pins that day"
@@ -118,5 +121,9 @@ def _choose(
 
     tested = int((observed >= start).sum())
     message = f"{tested} observed days to test on, from {start:%Y-%m-%d}"
+    # A trial on a sample pins a day that does not suit the whole record.
+    if outgrown := pinned and not FEWEST_TEST_DAYS <= tested <= len(observed) / 2:
+        message += f", and {len(observed) - tested} to learn from{unpin}"
     message += f"; {skipped} backtest(s) left out, with under a year to learn from" if skipped else ""
-    return Product(table, [Check("enough_days", tested >= 30 and not skipped, message)], facts)
+    passed = tested >= FEWEST_TEST_DAYS and not skipped and not outgrown
+    return Product(table, [Check("enough_days", passed, message)], facts)

@@ -91,10 +91,9 @@ def prediction_stages(workspace: Workspace) -> list[str]:
 
 def _plan(workspace: Workspace, name: str, scheme: windows.Scheme, station: str) -> Sequence[Target]:
     fitted = Fitted.of(workspace, name, scheme, station)
-    path, code = workspace.path("predictions", name, scheme, station), type(fitted.model).__module__
-    return [
-        Target(path, partial(_predict, fitted), fitted.inputs, fitted.settings, ["models.hindcast", code])
-    ]
+    path = workspace.path("predictions", name, scheme, station)
+    code = ["models.hindcast", "models.stored", type(fitted.model).__module__]
+    return [Target(path, partial(_predict, fitted), fitted.inputs, fitted.settings, code)]
 
 
 def _predict(fitted: Fitted) -> Product:

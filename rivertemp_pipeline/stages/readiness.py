@@ -54,9 +54,10 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     ]
     make = partial(_ask, workspace.lake, paths, station, models, sites)
     code = ["windows", *(type(model).__module__ for model in models.values())]
-    return [
-        Target(workspace.path("readiness", station), make, paths, {"models": models, "sites": sites}, code)
-    ]
+    # The file of a station that is left out is empty whatever the reason, so its hash does not tell.
+    reasons = [workspace.lake.require(path).facts.get("notice") for path in paths]
+    settings = {"models": models, "sites": sites, "reasons": reasons}
+    return [Target(workspace.path("readiness", station), make, paths, settings, code)]
 
 
 def _ask(

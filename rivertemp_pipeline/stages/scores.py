@@ -129,10 +129,16 @@ def _plan_table(
 def _scores(forecasts: Forecasts, threshold_c: float) -> Product:
     rows = forecasts.scorable()
     scores = metrics.station_scores(rows, forecasts.southern, threshold_c).assign(station=forecasts.station)
-    return Product(scores, [_same_days(metrics.select(rows, origin=forecasts.test_start, split="test"))])
+    records = map(forecasts.lake.require, forecasts.paths)
+    fitted = [record.stage.removeprefix("predictions/") for record in records if record.facts["rows"]]
+    tested = metrics.select(rows, origin=forecasts.test_start, split="test")
+    return Product(scores, [_same_days(tested, fitted)])
 
 
-def _same_days(tested: pd.DataFrame) -> Check:
+def _same_days(tested: pd.DataFrame, fitted: Sequence[str]) -> Check:
+    """`fitted` names each model/scheme that the station takes part in."""
+    if not fitted:
+        return Check("same_days", False, "the station takes part in no scheme, so it has no scores")
     if tested.empty:
         return Check(
             "same_days", False, "no observed test day was forecast by every model, so none is scored"
@@ -141,7 +147,11 @@ def _same_days(tested: pd.DataFrame) -> Check:
     scored, offered = days.iloc[int((days["scored"] / days["offered"]).argmin())]
     message = f"the models are compared on the {scored} of {offered} test days that all of them forecast"
     enough = bool(scored >= LEAST_SHARE * offered)
-    return Check("same_days", enough, message if enough else f"{message}; gaps in an input cost the rest")
+    message += "" if enough else "; gaps in an input cost the rest"
+    rivals = {f"{model}/{scheme}" for model, scheme in tested.groupby(["model", "scheme"]).size().index}
+    if unscored := [name for name in fitted if name not in rivals]:
+        message += f"; {', '.join(unscored)} forecast too few of them to be scored, for want of an input"
+    return Check("same_days", enough and not unscored, message)
 
 
 def _diebold_mariano(every: Sequence[Forecasts], rivals: Sequence[Rivals]) -> Product:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics, significance
 from rivertemp_pipeline.evaluation import representative_dates as dates
 from rivertemp_pipeline.evaluation.levels import Groups
@@ -85,6 +86,11 @@ def _plan_derived(
 def _metrics(lake: Lake, starts: Mapping[str, pd.Timestamp], groups: Groups) -> Product:
     scores = (metrics.select(lake.table(path), origin=start) for path, start in starts.items())
     table = metrics.metrics(pd.concat(scores, ignore_index=True), groups)
+    if table.empty:
+        raise RivertempError(
+            "no station takes part in any of the study's schemes, so there is nothing to score; "
+            "supply discharge_m3s, or add no_discharge to `schemes`"
+        )
     return Product(table, facts={"test_rows": len(metrics.next_day(table, "study"))})
 
 

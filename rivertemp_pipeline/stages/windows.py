@@ -17,6 +17,8 @@ from rivertemp_pipeline.schemas import AIR, DISCHARGE, MEASURED, STATION, VARIAB
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
+FEWEST_DISCHARGE_DAYS = {"training": 60, "validation": 5}  # what the networks need, at the paper's windows
+
 WINDOWS = Table(
     "windows",
     "The days before an origin, split and standardized. A window is a run of consecutive complete rows.",
@@ -90,7 +92,7 @@ def _cut(
     seen = windows.before(windows.calendar_days(lake.table(daily), scheme, target), origin)
     if problem := windows.why_unusable(seen, WATER):
         raise CheckError("enough_days", f"{target} {problem} before {origin:%Y-%m-%d}")
-    if scheme == "with_discharge" and (problem := windows.why_unusable(seen, DISCHARGE)):
+    if scheme == "with_discharge" and (problem := _why_without_discharge(seen)):
         notice = f"left out of with_discharge: {DISCHARGE} {problem} before {origin:%Y-%m-%d}"
         return Product(WINDOWS.empty(), facts={"notice": notice})
 
@@ -110,6 +112,17 @@ def _cut(
         "std": scaler.std.to_dict(),
     }
     return Product(table.reset_index(), [_enough_days(seen, origin), _no_overlap(table, origin)], facts)
+
+
+def _why_without_discharge(seen: pd.DataFrame) -> str | None:
+    """A gauge that closed early or opened late leaves one split with nothing to learn from or judge by."""
+    if problem := windows.why_unusable(seen, DISCHARGE):
+        return problem
+    validating = seen[[WATER, DISCHARGE]].dropna().index >= windows.validation_start(seen)
+    for split, count in (("training", (~validating).sum()), ("validation", validating.sum())):
+        if count < FEWEST_DISCHARGE_DAYS[split]:
+            return f"has too few {split} days ({count}, where a fit needs {FEWEST_DISCHARGE_DAYS[split]})"
+    return None
 
 
 def _enough_days(seen: pd.DataFrame, origin: pd.Timestamp) -> Check:

@@ -65,6 +65,21 @@ def test_rule_4_a_fit_gains_nothing_by_skipping_the_hard_days(skipper):
     assert list(scores[["rmse_c", "grid_rmse_c"]].stack()) == pytest.approx([0.5] * 2 * len(scores))
 
 
+@pytest.mark.parametrize(
+    ("stopped", "days", "expected"),
+    [
+        ({"model": "m", "scheme": "with_discharge"}, 150, [365]),
+        ({"model": "m", "scheme": "with_discharge"}, 200, [200, 200]),
+        ({"model": "n"}, 10, [365]),
+        ({"model": "n"}, 150, [150, 150]),
+    ],
+)
+def test_a_model_whose_input_stops_early_does_not_shrink_its_rivals_test(stopped, days, expected):
+    observed = water()
+    scores = scored(observed, forecast(observed, "m", 1.0), forecast(observed, error=2.0, **stopped)[:days])
+    assert list(select(scores, season="all")["days"]) == expected
+
+
 def test_rule_4_days_are_shared_within_a_lead_and_not_across_leads():
     observed = water()
     ahead = forecast(observed, "long", 1.0, lead=2)
