@@ -46,7 +46,7 @@ LOSSES = Table(
         **MODEL,
         "epoch": Column("integer", "Counted from 1 through both phases"),
         "phase": Column("text", "pinn, while it trains alone, then hybrid"),
-        "pde": Column("number", "The mean square residual of the equation and its ends, (°C/day)²"),
+        "pde": Column("number", "The mean square residual of the equation and its ends, over a day, °C²"),
         "lstm": Column("number", "The mean square error of the LSTM's forecast, °C²"),
         "data": Column("number", "The mean square error of the PINN's estimate, °C²"),
     },

@@ -20,6 +20,7 @@ WINDOW = 7
 BED_DAYS = 14  # the bed is as warm as the water's mean over this many days
 HISTORY = WINDOW + BED_DAYS - 1
 ASSUMED_LENGTH_M = 1000.0
+USUAL_EXCHANGE_WM2K = 30.0
 PROFILES = 4
 POSITIONS = 8
 INSTANTS = (np.polynomial.legendre.leggauss(4)[0] + 1) / 2  # of the day, for collocation
@@ -58,6 +59,10 @@ class Hybrid(nn.Module):
         length_m = self.reach.length_m or ASSUMED_LENGTH_M
         values = self.coefficients()
         flushes = DAY_S * (values["velocity_ms"] / length_m + values["dispersion_m2s"] / length_m**2).item()
+        # A shallow or spring-fed reach forgets an error within the day, so its residual counts for less.
+        relaxation = USUAL_EXCHANGE_WM2K / equation.HEAT_CAPACITY_J_M3K / (self.reach.depth_m or np.inf)
+        relaxation += values["velocity_ms"].item() * (self.reach.inflow_per_km or 0) / 1000
+        self.memory_s = DAY_S / (1 + DAY_S * relaxation)
         features = 2 * len(inputs) + 6
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -156,7 +161,9 @@ class Hybrid(nn.Module):
             (values["velocity_ms"] + values["dispersion_m2s"] / length_m) * field.d_x[..., 0],
             equation.outlet_residual(field.d_x[..., -1], self.reach, length_m, values),
         )
-        return torch.stack([(part * (DAY_S / self.step_c)).square().mean() for part in residuals]).sum()
+        return torch.stack(
+            [(part * (self.memory_s / self.step_c)).square().mean() for part in residuals]
+        ).sum()
 
     def losses(self, batch: Examples, physics: bool, lstm: bool) -> dict[str, Tensor]:
         """The terms of equation 4, before their weights."""

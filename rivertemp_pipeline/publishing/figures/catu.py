@@ -9,7 +9,7 @@ from rivertemp_pipeline.publishing.figures import style
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 
 TERMS = {
-    "pde": "Equation's residual, (°C/day)²",
+    "pde": "Equation's residual over a day, °C²",
     "data": "PINN against the data, °C²",
     "lstm": "LSTM's forecast, °C²",
 }
@@ -40,8 +40,13 @@ def peaks(table: pd.DataFrame) -> Figure:
     scatter.set(title=f"All stations; extreme above {threshold_c:g} °C", xlabel="Observed peak, °C")
     scatter.set_ylabel("Forecast peak, °C")
     style.date_axis(months, 6)
-    figure.legend(loc="upper left", ncols=len(colours) + 1, columnspacing=1, handletextpad=0.3)
+    _legend(figure)
     return figure
+
+
+def _legend(figure: Figure) -> None:
+    labelled = (axes.get_legend_handles_labels() for axes in figure.axes)
+    style.legend(figure, {label: artist for pair in labelled for artist, label in zip(*pair, strict=True)})
 
 
 def _one_scheme(table: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +75,7 @@ def attribution(sensitivity: pd.DataFrame, ablation: pd.DataFrame) -> Figure:
     style.name_rows(axes[0], [VARIABLES[name].label for name in inputs])
     axes[0].set(title="Sensitivity", xlabel="Change of the forecast per deviation of the input, °C")
     axes[1].set(title="Ablation", xlabel="Rise of the mean square error, °C²")
-    figure.legend(loc="upper left", ncols=len(colours))
+    _legend(figure)
     return figure
 
 
@@ -85,12 +90,13 @@ def losses(table: pd.DataFrame) -> Figure:
                 medians[term], ".-", markersize=3, color=colour, label=model if term == "data" else None
             )
             panel.axvline(rows.loc[rows["phase"] == "pinn", "epoch"].max() + 0.5, color=style.GREY, ls=":")
-    for panel, (term, title) in zip(axes, TERMS.items(), strict=True):
+    for panel, title in zip(axes, TERMS.values(), strict=True):
         panel.set(title=title, xlabel="Epoch; the LSTM joins at the dots")
-        if table[term].max() > 20 * table[term].min() > 0:
+        low, high = panel.dataLim.intervaly
+        if high > 100 * low > 0:
             panel.set_yscale("log")
             panel.yaxis.set_major_formatter("{x:g}")
             panel.yaxis.set_minor_formatter(NullFormatter())
     if not table.empty:
-        figure.legend(loc="upper left", ncols=table["model"].nunique())
+        _legend(figure)
     return figure
