@@ -33,6 +33,7 @@ def read(
     first_day: Annotated[str | None, _option("DATE", "When a log with no dates began.")] = None,
     decimal: Annotated[str | None, _option(".|,", "The decimal mark.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "Another spelling of a missing value.")] = None,
+    bad_flags: Annotated[list[str] | None, _option("CODE", "A flag that rejects its value.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
     member: Annotated[str | None, _option("PATTERN", "The files of a ZIP, such as '*.csv'.")] = None,
 ) -> None:
@@ -49,6 +50,7 @@ def read(
         first_day=first_day,
         decimal=decimal,
         missing=missing or (),
+        bad_flags=bad_flags or (),
         sheet=sheet,
         member=member,
     )
@@ -65,8 +67,6 @@ def read(
 
 
 def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFrame":
-    import pandas as pd
-
     from rivertemp_pipeline.cleaning.days import local_days
 
     if "time" in rows and timezone is None:
@@ -74,10 +74,7 @@ def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFra
             f"{file} does not say in which time zone its station's days begin and end; "
             "give it with --timezone, such as America/Bahia"
         )
-    if "station" not in rows:
-        return local_days(rows, timezone)
-    days = pd.concat(local_days(own, timezone).assign(station=name) for name, own in rows.groupby("station"))
-    return days[["date", "station", *days.columns.drop(["date", "station"])]]
+    return local_days(rows, timezone)
 
 
 def _contents(file: Path) -> bytes:

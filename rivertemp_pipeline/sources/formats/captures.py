@@ -16,8 +16,8 @@ _CLOCK = re.compile(
 )
 _UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
 # A number after a label, or one with decimals and a unit. Either is a whole word, so no part of a ROM code.
-_LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:\.\d+)?|nan) ?{_UNIT}?"
-_UNLABELLED = rf"(?<![\w.-])(-?\d+\.\d+) ?{_UNIT}"
+_LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:[.,]\d+)?|nan) ?{_UNIT}?"
+_UNLABELLED = rf"(?<![\w.-])(-?\d+[.,]\d+) ?{_UNIT}"
 _READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
 _SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
 
@@ -63,19 +63,25 @@ def is_capture(text: bytes) -> bool:
     return len(readings) * 6 >= len(ending) > 0
 
 
+def _is_evening(clock: str) -> bool:
+    return clock.endswith("PM") or bool(re.match(r"(1[3-9]|2\d):", clock))
+
+
 def grid_of_capture(text: bytes, name: str) -> Grid:
     """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
     headings: dict[str, None] = {}
     rows: list[tuple[str, str, dict[str, str]]] = []
-    lines, day, clock = [], "", ""
+    lines, day, clock, dated, timed = [], "", "", 0, 0  # the last two are line numbers
     for number, whole in enumerate(text.decode().splitlines(), 1):
         line = whole[:_LONGEST_LINE]
         if line.startswith("=~=~"):  # PuTTY's banner bears the computer's time, not the logger's
             continue
         if date := _DATE.search(line):
-            day = date[0].removesuffix("T")
+            day, dated = date[0].removesuffix("T"), number
         if time := _CLOCK.search(_DATE.sub(",", line)):
-            clock = time[0]
+            if dated <= timed and _is_evening(clock) and not _is_evening(time[0]):
+                day = ""  # a date that was printed once does not hold past midnight
+            clock, timed = time[0], number
         for heading, value in _readings(line):
             if not rows or rows[-1][:2] != (day, clock) or heading in rows[-1][2]:
                 rows.append((day, clock, {}))

@@ -14,6 +14,12 @@ from rivertemp_pipeline.sources.formats.errors import quoted
 from rivertemp_pipeline.sources.formats.grids import Grid, plain, sheet_under
 from rivertemp_pipeline.sources.formats.stamps import AmbiguousOrder, parse_stamps
 
+_UNIT = re.compile(
+    r"(?i)|[-–—]|[(\[][^()\[\]]*[)\]]|units?|unidades?|text|id|k?m[23²³]?|%|[dmya]+([-/.])[dmya]+\1[dmya]+"
+    r"|(?:decimal )?(?:[°º]|deg(?:rees?)?|graus) ?[a-z]{0,5}"
+)
+_TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totais|sum|soma|mean|average|m[eé]dia):?")
+
 
 def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataFrame:
     """Stripped text, "" where empty, under headings in lower_snake_case. The index is the line in the file.
@@ -38,6 +44,7 @@ def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataF
     }
     cells = pd.DataFrame(columns, sheet.lines, dtype="str")
     cells = cells[(cells != "").any(axis=1) & ~cells[0].str.startswith(("#", "```"))]
+    cells = _without_units_or_totals(cells, sheet.headings)
     last = max(column for column, heading in enumerate(sheet.headings) if heading)
     if (slipped := (cells.iloc[:, last + 1 :] != "").any(axis=1)).any():
         raise RivertempError(
@@ -48,6 +55,15 @@ def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataF
     if twice := pd.Series(headings)[lambda names: names.duplicated()].tolist():
         raise RivertempError(f"{name} has two columns called {quoted(twice[0])}; rename or delete one")
     return cells[list(headings)].rename(columns=headings)
+
+
+def _without_units_or_totals(cells: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
+    if len(cells) > 1 and all(_UNIT.fullmatch(cell) for cell in cells.iloc[0]):
+        cells = cells.iloc[1:]
+    # In another table, a last row called `mean` may well be one of its own.
+    while headings[0] == "station" and len(cells) > 1 and _TOTAL.fullmatch(cells.iloc[-1, 0]):
+        cells = cells.iloc[:-1]
+    return cells
 
 
 def _grids(data: bytes, name: str) -> list[Grid]:

@@ -30,7 +30,7 @@ def unset_clock(sheet: Sheet, wall: Times, has_uptime: bool, has_faults: bool) -
             f"{'all read' if stuck else 'begin at'} {pd.Timestamp(np.nanmin(wall))}), so the readings "
             "cannot be dated; set the clock, check its battery and log again"
         )
-    return early & bool(unset)
+    return early if unset else np.zeros(len(wall), dtype=bool)
 
 
 def _offsets(stamps: Stamps, zone: int | str | None) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Decides what each column of a record holds, and in which unit, or says what would settle it."""
 
+import difflib
 import json
 import re
 from collections import defaultdict
@@ -10,6 +11,7 @@ import numpy as np
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER
+from rivertemp_pipeline.sources.formats.companions import unit_beside
 from rivertemp_pipeline.sources.formats.errors import (
     UnrecognisedError,
     listed,
@@ -20,10 +22,12 @@ from rivertemp_pipeline.sources.formats.grids import Sheet
 from rivertemp_pipeline.sources.formats.headings import (
     BARE,
     EXACT,
+    LOOSE,
     USUAL,
     Meaning,
-    could_be_water,
     meaning_of,
+    names_only_a_probe,
+    speaks_of_air,
 )
 from rivertemp_pipeline.sources.formats.numbers import is_number
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
@@ -33,6 +37,7 @@ Meanings = dict[int, Meaning]
 Vocabulary = Callable[[str], Meaning | None]
 MAPPED = EXACT - 1  # what the user says outranks any heading
 _DISTANCE = re.compile(r"(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", re.I)
+_SHORTEST_REACH_M = 50  # below it, numbers as headings may as well be depths, hours or probes
 _WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
 
 
@@ -40,13 +45,20 @@ def recognise(sheet: Sheet, options: ReadOptions, vocabulary: Vocabulary = meani
     found = {column: _in_context(sheet, column, vocabulary) for column in range(len(sheet.columns))}
     meanings = {column: meaning for column, meaning in found.items() if meaning}
     for heading, kind in options.columns.items():
-        if not (columns := _columns_called(sheet, heading)):
-            sheet.notes.append(f"the setting `columns` names {quoted(heading)}, which is not a heading here")
-        for column in columns:
-            unit = split_unit(fold(heading), kind)[0] if kind in VARIABLES else None
+        for column in _columns_called(sheet, heading):
             known = meanings.get(column)
-            unit = unit or (known.unit if known and known.kind == kind else None)
-            meanings[column] = Meaning(kind, unit, MAPPED, heading)
+            unit = split_unit(fold(heading), kind)[0] if kind in VARIABLES else None
+            meanings[column] = Meaning(
+                kind, unit or (known.unit if known and known.kind == kind else None), MAPPED, heading
+            )
+    unread = [sheet.label(column) for column in found if column not in meanings]
+    for heading in (heading for heading in options.columns if not _columns_called(sheet, heading)):
+        if like := difflib.get_close_matches(heading, unread, 1, 0.85):
+            raise RivertempError(
+                f"{sheet.name}: the setting `columns` names {quoted(heading)}, and the heading is "
+                f"{quoted(like[0])}; mend the setting, or map that heading to `{IGNORE}`"
+            )
+        sheet.notes.append(f"the setting `columns` names {quoted(heading)}, which is not a heading here")
     _cells_without_heading(sheet, meanings)
     return meanings
 
@@ -60,10 +72,12 @@ def _columns_called(sheet: Sheet, heading: str) -> list[int]:
 def _in_context(sheet: Sheet, column: int, vocabulary: Vocabulary) -> Meaning | None:
     """The heading, completed by a group name above it or by a row of units."""
     heading = sheet.headings[column]
-    meaning = vocabulary(heading)
+    is_lowest = fold(heading) == "min" and "max" in map(fold, sheet.headings)  # and not the minute
+    meaning = None if is_lowest else vocabulary(heading)
     rows = [row for row in sheet.above[-8:] if column < len(row) and not row[0].startswith("#")]
     rows = [row for row in rows if len(row) > 1 and not row[0].endswith(":")] if column else []
-    for row in rows if meaning is None or meaning.doubt == BARE else ():
+    by_custom = re.match(r"t ?(max|min|mean|avg|med)\b", fold(heading))  # the air's, unless a group says not
+    for row in rows if meaning is None or meaning.doubt == BARE or by_custom else ():
         group = next((cell for cell in reversed(row[1 : column + 1]) if cell), "")
         fuller = vocabulary(f"{group} {heading}") if group and (heading or row[column]) else None
         if fuller and fuller.kind in VARIABLES and fuller.doubt <= USUAL:
@@ -120,6 +134,7 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
     unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
     if not any(meaning.kind == WATER for meaning in measured.values()):
         measured |= _unnamed_water(sheet, unknown, sub_daily, alone=not measured)
+    measured = _beside_the_water(sheet, measured)
     if not measured:
         raise unrecognised(sheet, "no column is a variable that rivertemp knows", unknown)
     rivals = defaultdict(list)
@@ -142,13 +157,15 @@ def _unnamed_water(sheet: Sheet, unknown: list[int], sub_daily: bool, alone: boo
     named = [column for column in unknown if sheet.headings[column]]
     # Long whole numbers are the codes of stations, and recent ones are years.
     codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", sheet.headings[column]) for column in named)
-    if alone and len(named) > 1 and _along(sheet, named) and not codes:
+    farthest = max((distance_of(sheet.headings[column]) or 0 for column in named), default=0)
+    along = len(named) > 1 and _along(sheet, named) and farthest >= _SHORTEST_REACH_M
+    if alone and sub_daily and along and not codes:
         sheet.notes.append("the headings are read as metres downstream, and the cells as water temperature")
         return {column: Meaning(WATER, None, USUAL, sheet.headings[column]) for column in named}
     probes = [
         column
         for column in (unknown if sub_daily else ())
-        if could_be_water(sheet.headings[column]) and is_ds18b20(sheet.sample(column))
+        if names_only_a_probe(sheet.headings[column]) and is_ds18b20(sheet.sample(column))
     ]
     if probes:
         sheet.notes.append(f"read as water temperature from a DS18B20: {listed(map(sheet.label, probes))}")
@@ -183,22 +200,44 @@ def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings, sub_daily: boo
     others = {meaning.kind for column, meaning in chosen.items() if column not in bare}
     if WATER in others:
         return {column: meaning for column, meaning in chosen.items() if column not in bare}
+    # Other words, as in `Room temp` or `Catu temp`, may name the maker, but also another thing or place.
+    plain = all(names_only_a_probe(chosen[column].rest) for column in bare)
+    labelled = all("LBL:" in sheet.headings[column] for column in bare)  # HOBO's probes, named by their owner
     beside_the_air = AIR in others and any(chosen[column].kind == WATER for column in bare)
-    if not beside_the_air and (others & _WEATHER or not sub_daily):
-        water = chosen[bare[0]].kind
-        raise RivertempError(
-            f"{sheet.name}: {listed(map(sheet.label, bare))} could be the temperature of the air or of the "
-            f"water; say which, {water.replace('water', 'air')} or {water}, with "
-            f"{pair_setting('columns', sheet.label(bare[0]), water)}"
-        )
+    titled_air = any(speaks_of_air(row[0]) for row in sheet.above if row and not any(row[1:]))
+    in_a_log = sub_daily and not others & _WEATHER and not titled_air
+    if not ((plain or labelled) if beside_the_air else in_a_log and (plain or labelled or len(bare) == 1)):
+        raise _air_or_water(sheet, bare, chosen[bare[0]].kind)
     sheet.notes.append(f"read as the water's temperature, not the air's: {listed(map(sheet.label, bare))}")
     return chosen
+
+
+def _beside_the_water(sheet: Sheet, measured: Meanings) -> Meanings:
+    """A plain `Temperature` among weather, where another column is the water's and none the air's."""
+    named = {meaning.kind for meaning in measured.values() if meaning.doubt != BARE}
+    bare = [column for column, meaning in measured.items() if meaning.doubt == BARE and not meaning.rest]
+    if not bare or WATER not in named or AIR in named or not named & _WEATHER:
+        return measured
+    sheet.notes.append(f"read as the air's temperature, not the water's: {listed(map(sheet.label, bare))}")
+    return measured | {
+        column: replace(measured[column], kind=measured[column].kind.replace("water", "air"), doubt=LOOSE)
+        for column in bare
+    }
+
+
+def _air_or_water(sheet: Sheet, bare: list[int], water: str) -> RivertempError:
+    return RivertempError(
+        f"{sheet.name}: {listed(map(sheet.label, bare))} could be the temperature of the air or of the "
+        f"water; say which, {water.replace('water', 'air')} or {water}, with "
+        f"{pair_setting('columns', sheet.label(bare[0]), water)}"
+    )
 
 
 def _with_unit(sheet: Sheet, column: int, meaning: Meaning, sub_daily: bool, options: ReadOptions) -> Meaning:
     stated = options.units.get(meaning.kind)
     for heading, text in options.units.items():
         stated = text if column in _columns_called(sheet, heading) else stated
+    stated = stated or (None if meaning.unit else unit_beside(sheet, column))
     unit: Unit | None = unit_named(stated, meaning.kind) if stated else meaning.unit
     if unit and np.isnan(unit.scale) and not sub_daily:  # a day's MJ/m² needs no "per day"
         unit = unit_named(f"{unit.name}/d", meaning.kind) or unit

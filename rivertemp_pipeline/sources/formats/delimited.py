@@ -6,6 +6,7 @@ import re
 
 import charset_normalizer
 
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
 from rivertemp_pipeline.sources.formats.grids import HEAD_ROWS, Body, Expected, Grid
@@ -37,7 +38,7 @@ def grid_of_text(text: bytes, name: str, first_line: int = 1) -> Grid:
     lines = [line.decode(errors="replace") for line in first_lines(text)]
     separator = _separator([line for line in lines if not line.startswith("#")], name)
     if separator == " ":
-        text, separator = _tabulated(text), "\t"
+        text, separator = _tabulated(text, name), "\t"
     raw = first_lines(text)
     head, starts = [], [0]
     for row, line in split_rows((line.decode(errors="replace") for line in raw), separator, name):
@@ -66,7 +67,17 @@ def _separator(lines: list[str], name: str) -> str:
     return " " if aligned > 2 * merits[best][1] else best if merits[best][1] else ","
 
 
-def _tabulated(text: bytes) -> bytes:
+def _tabulated(text: bytes, name: str) -> bytes:
     """Columns aligned with spaces, as tab-separated text. A unit in brackets stays with its heading."""
-    lines = (b"\t".join(line.split()) for line in text.splitlines())
-    return re.sub(rb"\t(?=[(\[]|[AP]M\b)", b" ", b"\n".join(lines))
+    lines = text.splitlines()
+    cells = [line.split() for line in lines]
+    rows = [row for row, words in enumerate(cells) if words and words[0][:1].isdigit()]
+    full = max(rows, key=lambda row: sum(word[-1:].isdigit() for word in cells[row]), default=0)
+    for row in (row for row in rows if len(cells[row]) < len(cells[full]) and cells[row][-1][-1:].isdigit()):
+        ends = [word.end() for word in re.finditer(rb"\S+", lines[full])]
+        if b"    " in lines[row].strip() and len(lines[row].rstrip()) > ends[len(cells[row]) - 1] + 2:
+            raise RivertempError(
+                f"{name}, line {row + 1}: a blank between columns aligned with spaces would shift the values "
+                "after it; write NA there, or save the table as CSV"
+            )
+    return re.sub(rb"\t(?=[(\[]|[AP]M\b)", b" ", b"\n".join(map(b"\t".join, cells)))

@@ -100,7 +100,7 @@ def sheet_under(
     grid: Grid, headings: Sequence[str], first_row: int, above: list[list[str]], expected: Expected
 ) -> Sheet:
     columns, lines = grid.body(first_row, expected)
-    columns += [pa.chunked_array([pa.nulls(len(lines), pa.string())])] * (len(headings) - len(columns))
+    columns += [pa.chunked_array([pa.nulls(len(lines), pa.string())]) for _ in headings[len(columns) :]]
     padded = [*headings, *[""] * (len(columns) - len(headings))]
     return Sheet(grid.name, padded, columns, lines, above, grid.separator)
 

@@ -1,5 +1,6 @@
 """Finds a record's header among titles, metadata, group names and rows of units."""
 
+import functools
 import itertools
 import re
 
@@ -19,8 +20,8 @@ _TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
 def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
     if not any(map(any, grid.head)):
         raise UnrecognisedError(f"{grid.name} is empty; export it again")
-    with unrelated_unless(has_known_header(grid, options)):
-        header = _header_row(grid.head, options)
+    header = _header_row(grid.head, options)
+    with unrelated_unless(_is_known(grid, header, options)):
         return _headerless(grid) if header is None else _headed(grid, header, options)
 
 
@@ -33,7 +34,10 @@ def _headerless(grid: Grid) -> Sheet:
 
 def _headed(grid: Grid, header: int, options: ReadOptions) -> Sheet:
     below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
-    headings, above = grid.head[header], grid.head[:header] + below
+    headings, above = (
+        functools.reduce(_with_subheadings, below, grid.head[header]),
+        grid.head[:header] + below,
+    )
     sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
     if not len(sheet.lines):
         raise RivertempError(
@@ -43,8 +47,26 @@ def _headed(grid: Grid, header: int, options: ReadOptions) -> Sheet:
     return sheet
 
 
+def _with_subheadings(headings: list[str], row: list[str]) -> list[str]:
+    """A heading that spans several columns, such as `Water` over `Max` and `Mean`, joins each of theirs."""
+    if not any(
+        under[:1].isalpha() and not over
+        for over, under in zip([*headings, *[""] * len(row)], row, strict=False)
+    ):
+        return headings
+    joined, spanning = [], ""
+    for over, under in itertools.zip_longest(headings, row, fillvalue=""):
+        spanning = over or spanning
+        is_role = role_of(spanning) is not None
+        joined.append((over or under) if is_role or not under else f"{under} {spanning}".strip())
+    return joined
+
+
 def has_known_header(grid: Grid, options: ReadOptions) -> bool:
-    index = _header_row(grid.head, options) if grid.head else None
+    return bool(grid.head) and _is_known(grid, _header_row(grid.head, options), options)
+
+
+def _is_known(grid: Grid, index: int | None, options: ReadOptions) -> bool:
     row = [] if index is None else grid.head[index]
     return _is_wording(row) and sum(bool(cell in options.columns or meaning_of(cell)) for cell in row) > 1
 
@@ -76,7 +98,7 @@ def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
     mapped = {fold(heading): kind for heading, kind in options.columns.items()}
     best, most = None, (0, 1)
     for index, row in enumerate(head):
-        words = [cell for cell in row if cell and not is_number(cell) and not cell[:2].isdigit()]
+        words = [cell for cell in row if cell and not cell[:2].isdigit() and not is_number(cell)]
         roles = ((mapped and mapped.get(fold(cell))) or role_of(cell) for cell in words)
         if any(role in _TIME_ROLES for role in roles) and not any(map(looks_like_date, row)):
             known = sum(fold(cell) in mapped or meaning_of(cell) is not None for cell in words)
@@ -104,7 +126,7 @@ def _positional_headings(sheet: Sheet) -> list[str]:
     parts = len(list(itertools.takewhile(bool, fits)))
     days = [day for row in range(min(50, len(sheet.lines))) if all(day := tuple(sheet.row(row)[:3]))]
     filled = [column for column in range(width) if sheet.sample(column, 3)]
-    if parts >= 3 and filled == list(range(6)) and len(set(days)) == len(days):
+    if parts == 3 and filled == list(range(6)) and len(set(days)) == len(days):
         sheet.notes.append("read as air2stream's format: year, month, day, air, water, discharge")
         return [*PARTS[:3], AIR, WATER, DISCHARGE, *[""] * (width - 6)]
     known = PARTS[: parts if parts >= 5 else 3 if parts >= 3 else 0]

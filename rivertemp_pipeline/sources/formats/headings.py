@@ -19,19 +19,21 @@ class Meaning:
 EXACT, USUAL, LOOSE, BARE = range(4)  # BARE is a temperature that does not say of what
 PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
 
-_STATION = "(?:station|site|gau?ge|estacao|posto)"
+_STATION = "(?:station|site|gau?ge|estacao|posto|ponto(?: de (?:coleta|amostragem))?)"
 _ID = r"(?: ?(?:id|code|cd|no|num|number|codigo))?"
 _ROLES = {
     "year": "year|yr|yyyy|yy|ano",
     "month": "month|mon|mo|mes",
-    "day": "day|dd|dia",
+    "day": "day|dd|dy|dia",
     "hour": "hour|hr|hh|hours",
     "minute": "minutes?|minuto|mi|min",
     "second": "seconds?|segundo|sec|seg|ss",
+    "half_day": "am ?pm",
     "day_of_year": "doy|yday|day of year|julian day|dia juliano",
     "zone": "tz|tz cd|time ?zone|utc offset|fuso(?: horario)?",
     "uptime": r"(?:time |elapsed )?(?:millis|ms|milliseconds|uptime|elapsed)(?: \w+)?",
-    "station": rf"(?:(?:cod(?:igo)?|cd|id) (?:d[ao] )?)?{_STATION}{_ID}|monitoring location id",
+    "station": rf"(?:(?:cod(?:igo)?|cd|id) (?:d[ao] )?)?{_STATION}{_ID}"
+    "|monitoring location id(?:entifier)?",
     # It stands for the station where no column gives a code.
     "place": rf"(?:location|river|stream|rio|local)(?:{_ID}| name)|{_STATION} ?name"
     rf"|nome (?:d[ao] )?{_STATION}",
@@ -53,15 +55,17 @@ _STAMP_FILLER = re.compile(
 _TEMPERATURE = r"(?:temp|temps|temperatures?|temperaturas?|temperatur|tmp|t)"
 _NAMES = {  # tried in this order
     "dew_point_c": rf"(?:{_TEMPERATURE} )?(?:dew ?(?:point|pt)?|(?:ponto |pto )?orvalho)(?: {_TEMPERATURE})?"
-    "|td|tdew|tdmean",
+    "|td|tdew|tdmean|t2 ?m ?dew",
     WATER: r"tw|wt|wte?mp|t ?water|t ?agua|watertemp(?:erature)?|streamtemp|水温",
     AIR: r"ta|t ?air|t ?ar|airtemp(?:erature)?|atemp|t2m|tmean|tavg|tmed|气温",
     "air_temp_max_c": "tmax",
     "air_temp_min_c": "tmin",
     DISCHARGE: r"discharge|(?:stream ?)?flow(?: ?rate)?|q|qobs|vazao|vazoes|descarga(?: liquida)?"
     "|caudal|流量",
-    "humidity_pct": r"(?:rel(?:ative)? ?)?(?:humidity|hum)|rh|ur|(?:h?umidade|umid|umi)(?: rel(?:ativa)?)?",
-    "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws|wspd|(?:vel |velocidade )?vento(?: velocidade)?",
+    "humidity_pct": r"(?:rel(?:ative)? ?)?(?:humidity|hum)|rh(?:2m)?|ur"
+    r"|(?:h?umidade|umid|umi)(?: rel(?:ativa)?)?",
+    "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws(?:2m|10m)?|wspd"
+    r"|(?:vel |velocidade )?vento(?: velocidade)?",
     "evaporation_mm": r"(?:pan )?evap(?:oration|oracao)?(?: piche)?",
     "precipitation_mm": r"precip(?:itation|itacao)?|prec|prcp|ppt|rain(?:fall)?|chuva|pluviosidade",
     "net_solar_wm2": r"net (?:solar|short ?wave)(?: radiation)?",
@@ -76,9 +80,10 @@ _NAMES = {  # tried in this order
 _OF_WATER = re.compile(r"\b(?:water|agua|stream|river|rio|creek|h2o|wasser)\b")
 _OF_AIR = re.compile(r"\b(?:air|ar|ambiente?|atmospheric|outdoor|outside|seco|dry bulb|dht\d*|sht\d+)\b")
 _DS18B20 = r"\bds ?18(?: ?[bs] ?20)?"
+_PROBE = r"(?:probe|sensor|sonda|device|ch|channel|canal)"
 _LOWEST, _HIGHEST = r"\bmin(?:imum|im[ao])?\b", r"\bmax(?:imum|im[ao])?\b"
 _FILLER = re.compile(
-    r"\b(?:d[aoe]|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|total|sum|acumulada"
+    r"\b(?:in|em|d[aoe]|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|total|sum|acumulada"
     r"|obs|observed|observada|measured|value|valor|ins|inst|deg|degrees|compensada|comp|bulbo)\b"
 )
 # Columns about a measurement, and temperatures of things that are neither the river nor the air.
@@ -87,7 +92,12 @@ _NOT_A_MEASUREMENT = re.compile(
     r"|err|diff|delta|change|range|anomaly|offset|lag\d*|pred|predicted|forecast|sim|simulated|model|modell?ed"
     r"|prevista|units?|notes?|comments?|id|time|date|hora|raw|adc|setpoint|cpu|board|rtc|ds323\d|mayfly"
     r"|internal|int|panel|chip|box|case|enclosure|batt?|battery|soil|solo|ground|sediment|wet|umido|apparent"
-    r"|feels|bm[ep]\d+|dew|orvalho)\b"
+    r"|feels|bm[ep]\d+|dew|orvalho"
+    r"|heat index|chill|room|threshold|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm)\b"
+)
+_SUMMARY = re.compile(
+    r"(?:sub ?|grand |monthly |annual )?(?:totals?|totais|sum|soma|mean|average|avg|medias?|median|count|sd"
+    r"|st ?d|st ?dev|desvio|(?:min|max)(?:imum|im[ao])?)\b"
 )
 
 
@@ -128,12 +138,23 @@ def meaning_of(heading: str) -> Meaning | None:
     return _temperature(words, heading) or _with_unknown_unit(heading)
 
 
-def could_be_water(heading: str) -> bool:
-    words = fold(heading)
-    return not (_OF_AIR.search(words) or _NOT_A_MEASUREMENT.search(words))
+def names_only_a_probe(words: str) -> bool:
+    """Whether these words, such as `sensor 2` or none, leave open what was measured."""
+    reading = r"(?:spot )?meas(?:urement)?|reading|value|leitura|valor"
+    return bool(re.fullmatch(rf"(?:(?:{_PROBE}|{reading}|[a-z]\b|[sp](?=\d)|\d) ?)*", fold(words)[:60]))
+
+
+def is_summary(cell: str) -> bool:
+    """Whether a cell labels a row of totals or other statistics."""
+    return bool(_SUMMARY.match(fold(cell)))
+
+
+def speaks_of_air(title: str) -> bool:
+    return bool(re.search(r"\b(?:air|ar|baro\w*)\b", fold(title)))
 
 
 def _temperature(words: str, heading: str) -> Meaning | None:
+    words = re.sub(r"\bt(max|min|mean|avg|med)\b", r"t \1", words)
     words = re.sub(r"(temp|temperature|\bt)(\d+|[cf]\b)", r"\1 \2", re.sub(r"(\d)(temp)", r"\1 \2", words))
     unit, rest = split_unit(words, WATER)
     if signed := re.search(r"(?i)[°º*] ?([cfk])\b", heading):
@@ -144,8 +165,11 @@ def _temperature(words: str, heading: str) -> Meaning | None:
     of_water = _OF_WATER.search(rest) or re.search(_DS18B20, rest)
     of_air = _OF_AIR.search(rest) or (not of_water and re.search(r"\b2 ?m\b", rest))
     rest, named = re.subn(rf"\b{_TEMPERATURE}\b|{_DS18B20}", "", rest)
-    if not (named or in_degrees or (unit and (of_water or of_air))) or _NOT_A_MEASUREMENT.search(rest):
+    implied = (unit and (of_water or of_air)) or (in_degrees and names_only_a_probe(rest))
+    if not (named or implied) or _NOT_A_MEASUREMENT.search(rest):
         return None
+    if scaled := re.search(r"(?i)(?:0[.,]1|1/10|tenths(?: of)?) ?(?:[°º]|deg\w*)? ?[CF]\b", heading):
+        unit = Unit(scaled[0], "", float("nan"))
     extreme = "_min" if re.search(_LOWEST, rest) else "_max" if re.search(_HIGHEST, rest) else ""
     for known in (_OF_WATER, _OF_AIR, _FILLER, _LOWEST, _HIGHEST):
         rest = re.sub(known, "", rest)
@@ -159,7 +183,9 @@ def _temperature(words: str, heading: str) -> Meaning | None:
 def _with_unknown_unit(heading: str) -> Meaning | None:
     """`Discharge (acre-ft/d)` is a discharge, to be refused for its unit and not passed over in silence."""
     name, unit = _bracketed(heading)
-    meaning = meaning_of(name) if "/" in unit else None
+    meaning = meaning_of(name) if unit else None
     if meaning is None or meaning.kind not in VARIABLES or meaning.unit:
+        return None
+    if "/" not in unit and meaning.kind != DISCHARGE:
         return None
     return Meaning(meaning.kind, Unit(unit, "", float("nan")), LOOSE)

@@ -49,15 +49,14 @@ def decimal_marks(sheet: Sheet, highest: Mapping[int, float], stated: str | None
         texts, index = distinct(sheet.columns[column])
         either = pc.match_substring_regex(texts, _grouped(".,"))  # 1.234 or 1,234
         plain = texts.filter(pc.invert(either)) if highest[column] >= 1000 else texts
-        if shown := [
-            mark for mark in ".," if _any(plain, rf"^[-+]?(\d[\d{_OTHER[mark]}]*)?[{mark}]\d+([^\d.,]|$)")
-        ]:
+        shown = [m for m in ".," if _any(plain, rf"^[-+]?(\d[\d{_OTHER[m]}]*)?[{m}]\d+([^\d.,]|$)")]
+        if shown:
             marks[column] = shown[0]
-        elif pc.any(either).as_py():
+        if len(shown) != 1 and pc.any(either).as_py() and highest[column] >= 1000:
             doubtful[column] = int(np.argmax(either.to_numpy(zero_copy_only=False)[index]))
     agreed = set(marks.values())
     for column, row in doubtful.items():
-        if len(agreed) != 1:
+        if len(agreed) != 1 or column in marks:  # or its own cells have both marks
             raise RivertempError(
                 f"{sheet.place(row)}: {quoted(sheet.cell(row, column))} under {quoted(sheet.label(column))} "
                 f"may have a decimal mark or a thousands mark; give the decimal mark, '.' or ',', "
@@ -76,8 +75,14 @@ def parse_numbers(
     else:
         values = np.concatenate([np.empty(0), *(_parse_chunk(chunk, mark, words) for chunk in cells.chunks)])
     stated = [float(word.replace(",", ".")) for word in words if is_number(word)]
-    odd = np.flatnonzero((values <= max(_SENTINELS)) | (values == np.inf) | bool(stated))
     unreadable = np.zeros(len(values), dtype=bool)
+    if (
+        not stated
+        and np.fmin.reduce(values, initial=0) > max(_SENTINELS)
+        and np.fmax.reduce(values, initial=0) < np.inf
+    ):
+        return values, unreadable
+    odd = np.flatnonzero((values <= max(_SENTINELS)) | (values == np.inf) | bool(stated))
     unreadable[odd] = np.isinf(values[odd])
     values[odd[np.isin(values[odd], [*_SENTINELS, *stated])]] = np.nan
     return np.where(unreadable, np.nan, values) if unreadable[odd].any() else values, unreadable

@@ -34,3 +34,4 @@ class ReadOptions(Settings):
     sheet: str | None = None
     member: str | None = None  # which files of a ZIP to read, as a pattern such as *.csv
     missing: tuple[str, ...] = ()  # further spellings of a missing value
+    bad_flags: tuple[str, ...] = ()  # codes in a flag column that reject the value beside them

@@ -1,7 +1,6 @@
 """Reads a file of any known format, which it recognises by content and never by name."""
 
 import json
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -20,6 +19,7 @@ from rivertemp_pipeline.sources.formats import (
     workbooks,
 )
 from rivertemp_pipeline.sources.formats.columns import recognise
+from rivertemp_pipeline.sources.formats.companions import widen
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, listed, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Grid
@@ -66,7 +66,7 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
         sheet = find_sheet(grid, options)
         if inmet.is_inmet(sheet):
             return inmet.read_inmet(sheet, options, as_written)
-        usgs.drop_estimates(sheet)
+        widen(sheet, options.columns)
         return read_table(sheet, recognise(sheet, options, usgs.usgs_meaning), options)
 
     if workbooks.is_workbook(data, name):
@@ -92,7 +92,7 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
     else:
         text = captures.without_monitor_stamps(text)
         grid = grid_of_text(text, name)
-        is_table = has_known_header(grid, options) or not captures.is_capture(text)
+        is_table = not captures.is_capture(text) or has_known_header(grid, options)
         return read_grid(grid if is_table else captures.grid_of_capture(text, name))
     parts = ((f"site {number}", partial(read_grid, grid)) for number, grid in enumerate(sites, 1))
     return _combine(_recognised(parts, name), name)
@@ -106,10 +106,7 @@ def _text(data: bytes, name: str) -> bytes:
         and b"BDMEP" not in data[:9999]
     ):
         raise UnrecognisedError(f"{name} is a web page, not a table; download the data file itself")
-    text = to_utf8(data, name)
-    if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", text[:4096])) > 50:  # more than a log's line noise
-        raise UnrecognisedError(f"{name} is not text or a workbook; export it as CSV from its own program")
-    return text
+    return to_utf8(data, name)
 
 
 def _document(text: bytes, name: str) -> object:

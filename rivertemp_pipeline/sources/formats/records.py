@@ -16,6 +16,7 @@ from rivertemp_pipeline.sources.formats.grids import plain
 KEYS = ("time", "date", "station", "probe", "position_m")
 Rank = NDArray[np.integer[Any]]
 REPEATED = "repeated_stamp"
+_BLOCK_ROWS = 2**14
 
 
 @dataclass
@@ -48,7 +49,17 @@ def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = 
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    return pd.Series(pa.array(column).cast(pa.large_string()), dtype="str")
+    """Long runs, as of a station, repeat one block, which costs no time and no memory."""
+    labels = column.astype("category").cat
+    codes, texts = labels.codes.to_numpy(), pa.array([*labels.categories, None], pa.large_string())
+    starts = np.flatnonzero(np.diff(codes, prepend=codes[:1] - 1))
+    if len(starts) * 1000 > len(codes):
+        return pd.Series(texts.take(codes % np.int64(len(texts))), dtype="str")
+    chunks = []
+    for code, count in zip(codes[starts].tolist(), np.diff(starts, append=len(codes)).tolist(), strict=True):
+        block = pa.repeat(texts[code], min(count, _BLOCK_ROWS))
+        chunks += [block[: count - done] for done in range(0, count, _BLOCK_ROWS)]
+    return pd.Series(pa.chunked_array(chunks, texts.type), dtype="str")
 
 
 def _in_order(

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -47,6 +48,14 @@ class AmbiguousOrder(Exception):
         remedy = remedy or f"say which with {setting('day_first', 'true')}, or false for the month"
         return RivertempError(
             f"{place}: {quoted(text)} could have the day first or the month first; {remedy}"
+        )
+
+
+class SwappedBySpreadsheet(AmbiguousOrder):
+    def refusal(self, place: str, text: str, remedy: str = "") -> RivertempError:
+        return RivertempError(
+            f"{place}: a spreadsheet seems to have swapped day and month in {quoted(text)}, since only days "
+            "up to the 12th became dates and the others stayed text; use the file from before it was opened"
         )
 
 
@@ -122,7 +131,9 @@ def _from_words(cells: pa.ChunkedArray, day_first: bool | None) -> Stamps:
     has_hour[head_index[timed]] = True
     days, day_index = distinct(pc.if_else(has_hour, pc.struct_field(split, "day"), heads))
     day_index = day_index[head_index]
-    wall = _days(days.to_pylist(), day_index, day_first, bool(timed.any()))[day_index]
+    dates = _days(days.to_pylist(), day_index, day_first, bool(timed.any()))
+    _check_not_swapped(days.to_pylist(), dates, day_index)
+    wall = dates[day_index]
 
     hours = (
         pc.struct_field(split, "hour").cast(pa.float64()).to_numpy(zero_copy_only=False)[head_index[timed]]
@@ -178,6 +189,16 @@ def _day(text: str, order: str) -> dt.date | None:
         return None
 
 
+def _check_not_swapped(texts: list[str], days: Times, index: NDArray[np.int32]) -> None:
+    """Set to the other order, a spreadsheet turns 02/01 into the wrong date and leaves 13/01 as text."""
+    typed = np.array([bool(_ISO_DAY.match(text)) for text in texts])
+    dates = pd.DatetimeIndex(days)
+    swapped = typed & (dates.day <= 12) & (dates.day != dates.month)
+    as_text = ~typed & dates.notna()
+    if as_text.any() and ((dates.day > 12) == as_text).all() and dates.month[swapped].nunique() > 1:
+        raise SwappedBySpreadsheet(int(np.argmax(swapped[index])))
+
+
 def _days(texts: list[str], index: NDArray[np.int32], day_first: bool | None, timed: bool) -> Times:
     def read(order: str) -> Times:
         return np.array([_day(text, order) for text in texts], dtype="datetime64[D]")
@@ -191,6 +212,10 @@ def _days(texts: list[str], index: NDArray[np.int32], day_first: bool | None, ti
     readings = {order: read(order) for order in _ORDERS}
     valid = {order: int((~np.isnat(days)).sum()) for order, days in readings.items()}
     fit = {order: days for order, days in readings.items() if valid[order] == max(valid.values())}
+    for order in ("day", "month"):  # one garbled line must not scatter a run of days over the months
+        is_run = 1 < span(readings[order]) == valid[order] == max(valid.values()) - 1
+        if is_run and all(span(days) > 10 * valid[order] for days in fit.values()):
+            raise AmbiguousOrder(int(np.argmax(~np.isnat(readings[order])[index])))
     # Read the wrong way round, 24/01/31 scatters a month over thirty years.
     if (days := fit.pop("year", None)) is not None and all(span(days) * 10 < span(d) for d in fit.values()):
         fit = {"year": days}

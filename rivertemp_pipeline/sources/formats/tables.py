@@ -12,20 +12,18 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
 from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
+from rivertemp_pipeline.sources.formats.companions import drop_flagged
 from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting, unrelated_unless
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
-from rivertemp_pipeline.sources.formats.headings import role_of
+from rivertemp_pipeline.sources.formats.headings import is_summary, role_of
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import REPEATED, Record, settle, station_key
 from rivertemp_pipeline.sources.formats.timeline import check_not_monthly, is_daily, read_stamps
 from rivertemp_pipeline.sources.formats.units import fold
-from rivertemp_pipeline.sources.formats.values import Values, in_our_unit, read_values
-from rivertemp_pipeline.sources.formats.zones import zone_in, zone_name
+from rivertemp_pipeline.sources.formats.values import Values, in_our_units, read_values
+from rivertemp_pipeline.sources.formats.zones import Times, zone_name
 
 Rows = NDArray[np.bool_]
-_SUMMARY = re.compile(
-    r"#|(sub|grand )?(totals?|totais|sum|soma|mean|average|m[eé]dia|m[ií]n|m[aá]x|count)", re.I
-)
 _STATION_SETTING = pair_setting("columns", "HEADING", "station")
 _GARBLED_SHARE = 0.05  # of a log's lines; more than this is a misreading, not line noise
 
@@ -38,13 +36,14 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
         return Record(pd.DataFrame(), stations=stations)
 
     with unrelated_unless(any(meaning.kind in VARIABLES for meaning in meanings.values())):
-        stamps, stamp_text, stamp_headings = read_stamps(sheet, meanings, options)
+        stamps, stamp_text, zone = read_stamps(sheet, meanings, options)
         if not (dated := ~np.isnat(stamps.wall)).any():
             raise _not_a_date(sheet, stamp_text, 0)
         if daily := is_daily(stamps.wall, "probe" in roles or "fault" in roles):
             check_not_monthly(stamps.wall, sheet.name)
     unset = clocks.unset_clock(sheet, stamps.wall, "uptime" in roles, "fault" in roles)
     measured = measurements(sheet, meanings, not daily, options)
+    drop_flagged(sheet, measured, options.bad_flags)
     values, unreadable, units = read_values(sheet, measured, options)
     is_log = not daily and any(meaning.kind == WATER for meaning in measured.values())
     _check_undated(sheet, dated, values.values(), stamp_text, is_log)
@@ -58,16 +57,16 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
         )
     if "position_m" in roles:
         labels["position_m"] = pd.Series(numbers.column_as_numbers(sheet, roles["position_m"], dated))
-    zone = zone_in(stamp_headings)
     if daily:
         when = {"date": clocks.local_dates(stamps, zone, options.timezone)}
+        if re.search(r"\b24:00", str(stamp_text[int(dated.argmax())].as_py())):  # the day that ends then
+            when["date"] -= pd.Timedelta(days=1)
     else:
         runs = [column for key, column in labels.items() if key != "fault"]
         when = {"time": clocks.utc_times(sheet, stamps, zone, options.timezone, runs)}
     frame = pd.DataFrame(when | labels, copy=False)
     _mark(frame, unset, "clock_unset")
-    for column, meaning in measured.items():
-        values[column] = in_our_unit(sheet, column, meaning.kind, values[column], units[column])
+    values = in_our_units(sheet, measured, values, units)
 
     probes = _frames_by_probe(sheet, frame, measured, values, garbled)
     frame = pd.concat([probe if dated.all() else probe[dated] for probe in probes])
@@ -78,8 +77,28 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
         "" if station is not None else f", or name the stations' column with {_STATION_SETTING}",
     )
     if "fault" in frame and (repeats := int((frame["fault"] == REPEATED).sum())):
+        if repeats > len(frame) / 4 and "fault" not in roles:
+            _explain_repeats(sheet, stamps.wall, set(range(len(sheet.columns))) - meanings.keys())
         sheet.notes.append(f"{repeats} readings repeat an earlier stamp with another value, and are marked")
     return Record(frame, sheet.notes, zone_name(zone), stations)
+
+
+def _explain_repeats(sheet: Sheet, wall: Times, unread: set[int]) -> None:
+    """So many stamps repeat that it may be no fault of the clock: refuses the table if it shows why."""
+    times = pd.DatetimeIndex(wall)
+    if set(times.hour.dropna()) == set(range(1, 13)):
+        raise RivertempError(f"{sheet.name} has a 12-hour clock without AM and PM; export it with 24 hours")
+    for column in sorted(unread):
+        texts, index = distinct(sheet.columns[column])
+        if (
+            len(texts) <= len(times) / 2
+            and pd.MultiIndex.from_arrays([times, index]).duplicated().mean() < 0.05
+        ):
+            raise RivertempError(
+                f"{sheet.name} has several rows for each time, which {quoted(sheet.label(column))} tells "
+                "apart; say if it is a station or a probe with "
+                f"{pair_setting('columns', sheet.label(column), 'station')}"
+            )
 
 
 def _text(cells: pa.ChunkedArray) -> pd.Series:
@@ -130,7 +149,11 @@ def _check_undated(
     lost = rows[valued & ~headed]
     for column in sheet.columns[:3]:
         texts, index = distinct(column.take(lost))
-        lost = lost[np.array([not _SUMMARY.match(text) for text in texts.to_pylist()], dtype=bool)[index]]
+        lost = lost[
+            np.array(
+                [not (text.startswith("#") or is_summary(text)) for text in texts.to_pylist()], dtype=bool
+            )[index]
+        ]
     if len(lost) > (max(2, _GARBLED_SHARE * len(dated)) if is_log else 0):
         raise _not_a_date(sheet, stamp_text, int(lost[0]))
     if len(lost):

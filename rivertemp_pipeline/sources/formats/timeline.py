@@ -1,5 +1,6 @@
 """Finds the columns that say when, and joins them into one stamp for each row."""
 
+import itertools
 import re
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings, unrecognised
-from rivertemp_pipeline.sources.formats.errors import quoted, setting
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, mostly, respell
 from rivertemp_pipeline.sources.formats.headings import PARTS, Meaning
 from rivertemp_pipeline.sources.formats.options import ReadOptions
@@ -24,6 +25,8 @@ from rivertemp_pipeline.sources.formats.zones import Times, offset_of, zone_in
 
 _STAMPS = ("stamp", "date", "time")
 _PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
+_ZONE = re.compile(r"[(\[]?[A-Z]{3,4}(?: ?[-+][\d:]+)?[)\]]?")
+_ZONE_LINE = re.compile(r"(?i)(?:time ?zone|fuso|\btimes (?:are|in)\b)(.*)")
 _MONTH = re.compile(r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[a-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})", re.I)
 
 
@@ -36,8 +39,8 @@ def coarse(name: str) -> RivertempError:
 
 def read_stamps(
     sheet: Sheet, meanings: Meanings, options: ReadOptions
-) -> tuple[Stamps, pa.ChunkedArray, str]:
-    """The stamps, the text that they came from, and their headings. Marks the columns used in `meanings`."""
+) -> tuple[Stamps, pa.ChunkedArray, int | str | None]:
+    """The stamps, the text that they came from, and the zone stated. Marks the columns used in `meanings`."""
     parts = {meaning.kind: column for column, meaning in reversed(meanings.items()) if meaning.kind in PARTS}
     dated = _date_column(sheet, meanings, by_content=not {"year", "day"} <= parts.keys())
     timed = dated is not None and mostly(sheet.sample(dated, 50), _has_clock)
@@ -45,6 +48,7 @@ def read_stamps(
     times = None if clock is None else _clock_text(sheet, clock, parts)
     used = [column for column in (dated, clock) if column is not None]
     meanings.update({column: Meaning("stamp") for column in used})
+    zone = _stated_zone(sheet, meanings, used, options.timezone)
 
     if dated is not None:
         text = sheet.columns[dated]
@@ -54,15 +58,33 @@ def read_stamps(
     elif {"year", "day_of_year"} <= parts.keys():
         text = respell(_join("-", [sheet.columns[parts[part]] for part in ("year", "day_of_year")]), _ordinal)
     elif times is not None and options.first_day:
-        return _from_first_day(times, options), times, " ".join(map(sheet.label, used))
+        return _from_first_day(times, options), times, zone
     else:
         raise _undated(sheet, meanings, parts, times is not None)
     text = text if times is None else _join(" ", [text, times])
+    for column in (column for column, meaning in meanings.items() if meaning.kind == "half_day"):
+        text = _join(" ", [text, sheet.columns[column]])
     try:
         stamps = parse_stamps(text, options.day_first)
     except AmbiguousOrder as doubt:
         raise doubt.refusal(sheet.place(doubt.row), text[doubt.row].as_py()) from None
-    return _with_zone_column(stamps, sheet, meanings), text, " ".join(map(sheet.label, used))
+    return _with_zone_column(stamps, sheet, meanings), text, zone
+
+
+def _stated_zone(sheet: Sheet, meanings: Meanings, used: list[int], near: str | None) -> int | str | None:
+    """From the stamps' headings, their row of units, a column of one zone's name, or a line such as
+    `Time zone: UTC`. The zone of any other time above the header, such as the export's, does not count."""
+    statements = [" ".join(map(sheet.label, used))]
+    statements += [row[i] for row in sheet.above for i in used if i < len(row) and _ZONE.fullmatch(row[i])]
+    for column in (column for column, meaning in meanings.items() if meaning.kind == "zone"):
+        names = set(sheet.sample(column))
+        statements += [name for name in names if "/" in name and len(names) == 1]
+    for row, below in itertools.zip_longest(sheet.above, sheet.above[1:], fillvalue=[]):
+        if "timezone" in row[1 : len(below)]:  # Open-Meteo's CSV has a row of keys over a row of values
+            statements.append(below[row.index("timezone")])
+        elif line := _ZONE_LINE.search(" ".join(row)):
+            statements.append(line[1])
+    return next((zone for text in statements if (zone := zone_in(text, near)) is not None), None)
 
 
 def _has_clock(cell: str) -> bool:
@@ -89,7 +111,14 @@ def _date_column(sheet: Sheet, meanings: Meanings, by_content: bool) -> int | No
 
     headed = [column for column, meaning in meanings.items() if meaning.kind in (*_STAMPS, "day")]
     if dated := sorted(filter(holds_dates, headed)):
-        return max(dated, key=merit)
+        best = max(dated, key=merit)
+        for other in (i for i in dated if i != best and sheet.headings[i] == sheet.headings[best]):
+            if merit(other) == merit(best) and not sheet.columns[other].equals(sheet.columns[best]):
+                raise RivertempError(
+                    f"{sheet.name} has tables side by side, each with its own {quoted(sheet.label(best))}; "
+                    "save each in a file of its own"
+                )
+        return best
     unknown = [column for column in range(len(sheet.columns)) if column not in meanings and by_content]
     dated = list(filter(holds_dates, unknown))
     return dated[0] if len(dated) == 1 else None
@@ -192,6 +221,10 @@ def _undated(sheet: Sheet, meanings: Meanings, parts: dict[str, int], has_clock:
                 f"{sheet.name}: {quoted(cells[0])} under {quoted(sheet.label(column))} is not a date; "
                 "write dates as 2024-01-31, and times as 2024-01-31 09:30"
             )
+    if not "".join(" ".join(sheet.headings + sheet.row(0)).split()).isprintable():
+        return UnrecognisedError(
+            f"{sheet.name} is not text or a workbook; export it as CSV from its own program"
+        )
     unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
     cause = (
         "no column holds dates or clock times. If this is a log, the logger had no clock: a count such as "

@@ -38,6 +38,7 @@ _UNITS = {  # by the unit that they convert to
         Unit("kcfs", "kcfs", 1000 * 0.3048**3),
         Unit("L/s", rf"(?:l|lit(?:er|re|ro)s?){_SECOND}|lps", 0.001),
         Unit("m3/h", rf"m ?3{_HOUR}", 1 / 3600),
+        Unit("MGD", "mgd|mgal d", 3785.411784 / 86400),
         Unit("ML/d", "ml d(?:ay)?", 1000 / 86400),
     ),
     "m/s": (
@@ -81,7 +82,7 @@ _UNITS = {  # by the unit that they convert to
 
 def fold(text: str) -> str:
     """Lower-case words without accents or punctuation: `TempMáx (°C)` is `temp max c`."""
-    text = unicodedata.normalize("NFKD", text[:300].replace("Â", "").replace("%", " pct "))
+    text = unicodedata.normalize("NFKD", text[:300].replace("%", " pct "))
     text = "".join(character for character in text if not unicodedata.combining(character))
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text)
     return " ".join(re.findall(r"[^\W_]+", text.lower()))

@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import pyarrow.compute as pc
-
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 from rivertemp_pipeline.sources.formats.delimited import grid_of_text
-from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, quoted
-from rivertemp_pipeline.sources.formats.grids import Grid, Sheet, grid_of_rows
+from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
+from rivertemp_pipeline.sources.formats.grids import Grid, grid_of_rows
 from rivertemp_pipeline.sources.formats.headings import USUAL, Meaning, meaning_of
 from rivertemp_pipeline.sources.formats.records import station_key
 from rivertemp_pipeline.sources.formats.units import unit_named
@@ -50,18 +48,6 @@ def usgs_meaning(heading: str) -> Meaning | None:
     if name not in VARIABLES:
         return None
     return Meaning(name, unit_named(unit, name), USUAL, (series[1] or "").removeprefix("ts"))
-
-
-def drop_estimates(sheet: Sheet) -> None:
-    """An estimated discharge is the agency's record, but an estimated temperature is no observation."""
-    for column, heading in enumerate(sheet.headings):
-        meaning = usgs_meaning(heading) if f"{heading}_cd" in sheet.headings else None
-        if meaning and meaning.kind.startswith("water_"):
-            codes = sheet.columns[sheet.headings.index(f"{heading}_cd")]
-            estimated = pc.match_substring_regex(codes, r"\be\b").fill_null(False)
-            if count := pc.sum(estimated).as_py():
-                sheet.columns[column] = pc.if_else(estimated, None, sheet.columns[column])
-                sheet.notes.append(f"{count} estimated values under {quoted(heading)} are read as missing")
 
 
 def is_rdb(text: bytes) -> bool:

@@ -1,7 +1,10 @@
 """Time zones: those that a file states, and turning a local clock into UTC."""
 
+import functools
 import re
+from datetime import datetime, timedelta
 from typing import Literal
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -38,6 +41,7 @@ _PAIRS = {
     "AKST/AKDT": "America/Anchorage",
     "CET/CEST": "Europe/Paris",
 }
+_zone_names = functools.cache(available_timezones)
 _OFFSET = r"([-+])\s*(\d\d?)(?::?([0-5]\d))?"
 
 
@@ -49,12 +53,24 @@ def offset_of(text: str) -> int | None:
     return _ABBREVIATIONS[text] * 60 if text in _ABBREVIATIONS else None
 
 
-def zone_in(heading: str) -> int | str | None:
-    """The offset in minutes, or the zone's name, that a heading such as `Date Time, GMT-05:00` states."""
+def zone_in(heading: str, near: str | None = None) -> int | str | None:
+    """The offset in minutes, or the zone's name, that a heading such as `Date Time, GMT-05:00` states.
+
+    The zone `near` says what an abbreviation of its own, such as CST, stands for.
+    """
+    if (name := re.search(r"[A-Z][a-z]+/[\w/+-]+", heading)) and name[0] in _zone_names():
+        return name[0]
     text = heading.upper().replace("_", " ").replace("−", "-")
     for pair, zone in _PAIRS.items():
         if all(name in text for name in pair.split("/")):
             return zone
+    seasons = (datetime(2025, month, 1, tzinfo=ZoneInfo(near)) for month in (1, 7) if near)
+    own = {day.tzname(): day.utcoffset() or timedelta() for day in seasons}
+    if (
+        len(found := [word for word in re.findall("[A-Z]+", text) if word in own.keys() - _ABBREVIATIONS])
+        == 1
+    ):
+        return own[found[0]] // timedelta(minutes=1)
     names = "|".join(name for name in _ABBREVIATIONS if name != "Z")
     match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b(?! ?\d)|UTC$", text)
     return offset_of(match[0]) if match else None

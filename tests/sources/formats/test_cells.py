@@ -61,3 +61,9 @@ def test_quotes_in_a_cell_are_the_users_text():
 def test_bad_cells_are_refused_by_their_line(content, parse, message):
     with pytest.raises(RivertempError, match=message):
         parse(read_cells(content, "table.csv")["b"], "table.csv")
+
+
+def test_rows_of_units_and_totals_are_not_stations():
+    table = "station,name,latitude,depth_m\n-,text,°N,(m)\ncatu,Catu,-12,1\nuna,Una,-13,2\nTotal,,,3\n"
+    assert read_cells(table.encode(), "", ("station",))["station"].tolist() == ["catu", "una"]
+    assert read_cells(b"claim,value\na,1\nmean,2\n", "")["claim"].tolist() == ["a", "mean"]

@@ -158,10 +158,10 @@ def test_fahrenheit_without_its_unit_is_asked_about():
         assert read(table, units={key: "°F"})["water_temp_c"][1] == 10
 
 
-def test_an_unknown_unit_is_refused_and_an_unstated_one_is_noted():
+def test_an_unknown_unit_is_refused():
     assert "acre-ft/d" in refusal("date,Discharge (acre-ft/d)\n2024-01-13,5\n")
     assert "furlongs" in refusal("date,flow\n2024-01-13,5\n", units={"flow": "furlongs"})
-    assert "read as m³/s" in read("date,flow\n2024-01-13,5\n").attrs["notes"][0]
+    assert "0.1 °C" in refusal("date,Water temp (0.1 °C)\n2024-01-13,35\n")
 
 
 @pytest.mark.parametrize("headings", ["Temperatura,Chuva", "temp_max,air_temp_c", "Temp (°C),flow"])
@@ -176,11 +176,12 @@ def test_two_daily_columns_for_one_variable_are_asked_about():
 
 
 def test_a_thousands_mark_is_told_by_other_cells_or_asked_about():
-    assert read("date;flow;tw\n2024-01-13;1.234;5,5\n")["discharge_m3s"][0] == 1234
-    assert read('date,flow\n2024-01-13,"1,234"\n2024-01-14,987.5\n')["discharge_m3s"][0] == 1234
-    assert read("date;flow\n2024-01-13;1.234,5\n")["discharge_m3s"][0] == 1234.5
+    assert read("date;flow cms;tw\n2024-01-13;1.234;5,5\n")["discharge_m3s"][0] == 1234
+    assert read('date,flow cms\n2024-01-13,"1,234"\n2024-01-14,987.5\n')["discharge_m3s"][0] == 1234
+    assert read("date;flow cms\n2024-01-13;1.234,5\n")["discharge_m3s"][0] == 1234.5
     assert read("date;tw\n2024-01-13;12,345\n")["water_temp_c"][0] == 12.345
-    table = "date;flow\n2024-01-13;987\n2024-01-14;1.234\n"
+    assert "decimal" in refusal("date;flow cms\n2024-01-13;5,5\n2024-01-14;6.25\n2024-01-15;1,250\n")
+    table = "date;flow cms\n2024-01-13;987\n2024-01-14;1.234\n"
     assert "line 3" in refusal(table) and "decimal" in refusal(table)
     assert [read(table, decimal=mark)["discharge_m3s"][1] for mark in ".,"] == [1.234, 1234]
 
@@ -244,7 +245,7 @@ def test_headings_that_are_distances_give_positions():
 
 
 def test_a_workbook_with_two_records_asks_for_the_sheet():
-    rows = [["date", "flow"], [dt.date(2024, 1, 13), 1.234], [dt.date(2024, 1, 14), "2,5"]]
+    rows = [["date", "flow (m3/s)"], [dt.date(2024, 1, 13), 1.234], [dt.date(2024, 1, 14), "2,5"]]
     book = workbook(Catu=rows, Pojuca=rows[:2])
     assert "'Catu', 'Pojuca'" in refusal(book) and "sheet" in refusal(book)
     assert read(book, sheet="catu")["discharge_m3s"].tolist() == [1.234, 2.5]
