@@ -23,27 +23,33 @@ def summarise(series: pd.DataFrame, zone: str) -> pd.DataFrame:
     gap = np.where(last, np.nan, np.append(np.diff(second), np.nan))
     gap = np.where(gap > 55, np.round(gap / 30) * 30, gap)
     step = _usual_step(gap, day)
-    weight = np.where(np.isnan(value), 0, np.fmin(gap, step[day]))
+    # A logger whose interval is changed at noon keeps to the new one, which a hole does not.
+    again = np.append(False, gap[1:] == gap[:-1]) & (gap <= LONGEST_STEP_FOR_EXTREMES_S)
+    own_step = np.where(again | np.roll(again, -1), gap, step[day])
+    own_step = np.where(last & np.roll(again, 1), np.roll(gap, 1), own_step)
+    weight = np.where(np.isnan(value), 0, np.fmin(gap, own_step))
 
     start, end = midnights(pd.DatetimeIndex(dates), zone), midnights(pd.DatetimeIndex(dates + DAY), zone)
     logged, of_day = np.bincount(day, weight), pd.Series(value).groupby(day)
     coverage = np.minimum(logged / (end - start), 1)
-    over = end - second[last] <= np.maximum(step, HOUR_S / 2) + 60
+    over = end - second[last] <= np.maximum(own_step[last], HOUR_S / 2) + 60
     enough = over & (coverage >= LEAST_COVERAGE)
     dense = enough & (step <= LONGEST_STEP_FOR_EXTREMES_S)
     total = np.bincount(day, weight * np.nan_to_num(value))
+    # Every other hour missing looks like a new interval, and must not pass for a whole sum.
+    whole = over & (np.bincount(day, np.minimum(weight, step[day])) >= WHOLE * (end - start))
     columns = {
         "coverage": coverage,
         "mean": np.divide(total, logged, out=np.full(len(dates), np.nan), where=enough),
         "min": np.where(dense, of_day.min(), np.nan),
         "max": np.where(dense, of_day.max(), np.nan),
-        "sum": np.where(over & (coverage >= WHOLE), of_day.sum(), np.nan),
+        "sum": np.where(whole, of_day.sum(), np.nan),
     }
     return pd.DataFrame(columns, pd.DatetimeIndex(dates, name="date")).round(9)
 
 
 def _usual_step(gap: np.ndarray, day: np.ndarray) -> np.ndarray:
-    """The interval at which most of each day was logged. It is the longest that one reading stands for.
+    """The interval at which most of each day was logged.
 
     Going by time and not by count, a burst of close readings does not make the rest look like holes.
     """

@@ -4,15 +4,17 @@ Each test sees the readings that passed those before it, and nothing later than 
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.cleaning.calendar import HOUR_S, seconds
+from rivertemp_pipeline.cleaning.coverage import LONGEST_STEP_S
 from rivertemp_pipeline.cleaning.flags import Mask, passing, reject, series_numbers
 from rivertemp_pipeline.cleaning.settings import Quality
 from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER, Flag
@@ -20,7 +22,8 @@ from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER, Flag
 # The DS18B20's power-on value and failed conversion, then the codes of the DallasTemperature library.
 ERROR_CODES_C = (85, 127.94, -127, -196.6, -250, -251, -252, -253, -254)
 NEIGHBOURS_S = 1.05 * HOUR_S  # readings further apart say nothing of each other
-AIRLIKE_RANGE_C = 7.0
+DAY_S = 24 * HOUR_S
+STILLEST_S = 30 * DAY_S  # even a spring moves a probe's last digit now and then
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def error_codes(readings: pd.DataFrame) -> Mask:
 def stuck_at_zero(trace: Trace, limits: Quality) -> Mask:
     """A bus held low reads exactly 0 °C with a valid checksum. A river does not get there in one step."""
     starts, run = _runs(trace)
-    plunge = np.append(False, (trace.raw[:-1] > 2 * limits.spike_c) & (np.diff(trace.second) <= NEIGHBOURS_S))
+    hours = np.maximum(np.diff(trace.second) / HOUR_S, 1)
+    plunge = np.append(False, trace.raw[:-1] > 2 * limits.spike_c * hours)
     return np.asarray((trace.raw == 0) & plunge[starts][run])
 
 
@@ -66,38 +70,86 @@ def spike(trace: Trace, limits: Quality) -> Mask:
 
 
 def flat_line(trace: Trace, limits: Quality) -> Mask:
-    """One value for many hours by the end of the day, unless it is that of water under ice."""
+    """One value for many hours by the end of the day, where the water had been on the move."""
     starts, run = _runs(trace)
-    so_far = pd.Series(trace.second - trace.second[starts][run])
-    lasted = so_far.groupby([run, trace.day]).transform("max").to_numpy()
-    return np.asarray((lasted >= limits.flat_hours * HOUR_S) & (trace.value > limits.ice_c))
+    logged = np.append(0, np.minimum(np.diff(trace.second), LONGEST_STEP_S)).cumsum()
+    lasted = pd.Series(logged - logged[starts][run]).groupby([run, trace.day]).transform("max").to_numpy()
+    flat = (lasted >= limits.flat_hours * HOUR_S) & (trace.value > limits.ice_c)
+    stuck = np.zeros(len(starts), bool)
+    for start in np.flatnonzero(starts)[np.unique(run[flat & (run > 0)])]:
+        before = trace.value[np.searchsorted(logged, logged[start] - 2 * DAY_S) : start]
+        # A spring was steady already, a coarse probe has few values, and a dam's release is colder.
+        moving = np.ptp(before) >= 1 and len(np.unique(before)) >= 6
+        stuck[run[start]] = moving and trace.value[start] > np.quantile(before, 0.25) - 1
+    return np.asarray(flat & (stuck[run] | (lasted >= STILLEST_S)))
 
 
 def _runs(trace: Trace) -> tuple[Mask, NDArray[np.int64]]:
     """Where each run of equal readings starts, and the run of each reading."""
-    starts = np.append(True, (np.diff(trace.raw) != 0) | (np.diff(trace.second) > 6 * HOUR_S))
+    starts = np.append(True, np.diff(trace.raw) != 0)
     return starts, np.cumsum(starts) - 1
 
 
+class Shape(NamedTuple):
+    """How a probe's temperature went over a day, in °C."""
+
+    swing: float
+    high: float
+    bends: float  # the changes in its hourly slope, added up: half the swing on a smooth day
+    jitter: float  # their median, which one surge or release does not raise
+    shift: float  # its greatest fall in three hours, or its change over the day
+
+    @classmethod
+    def of(cls, day: Trace) -> "Shape":
+        hourly = np.interp(np.arange(day.second[0], day.second[-1] + 1, HOUR_S), day.second, day.value)
+        bends = np.abs(np.diff(hourly, 2)).tolist()
+        shift = (hourly[:-3] - hourly[3:]).max(initial=abs(hourly[-1] - hourly[0]))
+        return cls(np.ptp(day.value), day.value.max(), sum(bends), median(bends or [0]), shift)
+
+
 def out_of_water(trace: Trace, limits: Quality) -> Mask:
-    """The days on which a probe swings as air does: very widely, far more than of late, or with the air."""
-    pairs = pd.DataFrame({"water": trace.value, "air": trace.air, "second": trace.second})
-    days = pairs.assign(apart=np.abs(trace.value - trace.air)).groupby(trace.day)
-    ranges = days.max() - days.min()
-    with_air = (ranges["air"] >= 5) & (ranges["water"] >= 0.8 * ranges["air"]) & (days["apart"].mean() < 1)
-    usual: deque[float] = deque(maxlen=14)
-    exposed, was_out = [], False
-    # The study's own limit moves both thresholds, so one setting suits a stream that swings widely.
-    sudden_c = AIRLIKE_RANGE_C * limits.daily_range_c / Quality().daily_range_c
-    for swing, span_s, follows in zip(ranges["water"], ranges["second"], with_air, strict=True):
-        sudden = swing > sudden_c and len(usual) >= 3 and swing > 3 * median(usual)
-        is_out = follows or sudden or swing > limits.daily_range_c
-        # The day after may have begun in the air, and counts only if it is plainly like the usual ones.
-        exposed.append(is_out or (was_out and swing > 1.5 * median(usual or [0])))
-        was_out = is_out
-        if not exposed[-1] and span_s >= 18 * HOUR_S:
-            usual.append(swing)
-    return np.array(exposed, bool)[days.ngroup().to_numpy()]
+    """The days on which a probe behaves as air does, judged against its own days in water."""
+    recent: deque[Shape] = deque(maxlen=14)
+    exposed, widest, in_doubt = np.zeros(len(trace.day), bool), 0.0, 0
+    for rows in np.split(np.arange(len(trace.day)), np.flatnonzero(trace.day[1:] != trace.day[:-1]) + 1):
+        day = trace[rows]
+        shape, usual = Shape.of(day), median([each.swing for each in recent] or [0])
+        unusual = shape.swing > 1.5 * usual
+        if (
+            _follows_the_air(day)
+            or shape.swing > 2 * limits.daily_range_c
+            or (unusual and _airlike(shape, recent, usual, widest, limits.daily_range_c))
+        ):
+            exposed[rows], in_doubt = True, 2
+        elif unusual and in_doubt:  # mild days in the air follow wild ones
+            exposed[rows], in_doubt = True, in_doubt - 1
+        else:
+            in_doubt = 0
+            if np.ptp(day.second) >= 18 * HOUR_S and shape.high > limits.ice_c:
+                recent.append(shape)
+                widest = max(widest, shape.swing)
+    return exposed
+
+
+def _airlike(day: Shape, recent: Sequence[Shape], usual: float, widest: float, wide_c: float) -> bool:
+    """A wide swing is not enough, since shallow streams have one. Air is also unsteady, or comes suddenly."""
+    if recent and day.shift > day.swing * 2 / 3 and day.high <= max(each.high for each in recent) + 2:
+        return False  # a step with no new warmth: a dam's release, a flood or a cold front
+    ragged = day.bends > day.swing
+    if ragged and day.swing > wide_c:
+        return True
+    if len(recent) < 3:
+        return False
+    restless = day.jitter > max(0.25, day.swing / 25, 3 * median(each.jitter for each in recent))
+    sudden = day.swing > 3 * usual and (ragged or day.swing > 2 * widest)
+    return (restless and day.swing > wide_c / 3) or (sudden and day.swing > wide_c * 7 / 12)
+
+
+def _follows_the_air(day: Trace) -> bool:
+    known = ~np.isnan(day.air)
+    if not known.any() or (air_swing := np.ptp(day.air[known])) < 5:
+        return False
+    return bool(np.ptp(day.value) >= 0.8 * air_swing and np.abs(day.value - day.air)[known].mean() < 1)
 
 
 def rate_of_change(trace: Trace, limits: Quality) -> Mask:
@@ -156,7 +208,7 @@ def _air_in_the_same_hour(readings: pd.DataFrame) -> NDArray[np.float64]:
 
 def _slots(readings: pd.DataFrame, length_s: float) -> NDArray[np.float64]:
     """A number for each stretch of time. One that midnight divides, as in India, gets two."""
-    return seconds(readings["time"]) // length_s * 2 + seconds(readings["date"]) // (24 * HOUR_S) % 2
+    return seconds(readings["time"]) // length_s * 2 + seconds(readings["date"]) // DAY_S % 2
 
 
 def _flag_disagreement(

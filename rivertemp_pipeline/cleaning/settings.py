@@ -44,5 +44,7 @@ class Quality(Settings):
     rate_c_per_h: float = Field(6.0, gt=0)
     flat_hours: float = Field(18.0, gt=0)
     ice_c: float = Field(1.0, ge=0)  # up to here, a flat line is water under ice
-    daily_range_c: float = Field(12.0, gt=0)
+    daily_range_c: float = Field(
+        12.0, gt=0
+    )  # a wide day; the limits for being out of the water scale with it
     disagreement_c: float = Field(1.0, gt=0)

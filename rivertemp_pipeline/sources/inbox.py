@@ -107,8 +107,10 @@ class InboxSource(TableSource):
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
         rows = super().read(whole_lines(data), name, site)
-        # A logger's clock starts again in 2000 whenever it loses power, and no log of that year is news.
-        if "time" in rows and (unset := rows["time"].between("1999-12-31T00Z", "2001-01-01T00Z")).any():
+        # A logger's clock starts again in 2000 whenever it loses power. A true log comes there from 1999.
+        if "time" not in rows or rows["time"].between("1999-01-01T00Z", "1999-12-30T00Z").any():
+            return rows
+        if (unset := rows["time"].between("1999-12-31T00Z", "2001-01-01T00Z")).any():
             faults = rows["fault"] if "fault" in rows else pd.Series(None, rows.index, "str")
             rows["fault"] = faults.mask(unset & faults.isna(), "clock_unset")
         return rows

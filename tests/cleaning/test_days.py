@@ -68,6 +68,21 @@ def test_close_readings_do_not_outweigh_the_rest_of_their_day():
     assert days_of(rows).iloc[0][[W, COVERAGE]].tolist() == pytest.approx([15, 1], abs=0.01)
 
 
+@pytest.mark.parametrize("steps", [("min", "10min"), ("10min", "h"), ("h", "10min"), ("10min", "3h")])
+@pytest.mark.parametrize("hour", [9, 15])
+def test_a_change_of_interval_costs_no_day(steps, hour):
+    change = pd.Timestamp("2024-03-02", tz="UTC") + pd.Timedelta(hours=hour)
+    before, after = (log(step=step) for step in steps)
+    days = days_of(pd.concat([before[before["time"] < change], after[after["time"] >= change]]))
+    assert days[COVERAGE].tolist() == [1, 1, 1]
+    assert days[W].tolist() == pytest.approx([15] * 3, abs=0.16 if steps[1] == "3h" else 0.05)
+
+
+def test_every_other_hour_of_rain_missing_for_a_while_gives_no_sum():
+    rows = log(days=2, step="h").assign(precipitation_mm=0.5).drop(index=[30, 32, 34])
+    assert local_days(rows, "UTC")["precipitation_mm"].tolist() == pytest.approx([12, np.nan], nan_ok=True)
+
+
 def test_four_readings_a_day_give_a_mean_but_no_extremes_and_two_give_neither():
     assert days_of(log(step="6h")).iloc[0].tolist() == pytest.approx([15, np.nan, 1], nan_ok=True)
     assert days_of(log(step="12h"))[W].isna().all()

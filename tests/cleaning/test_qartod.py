@@ -72,10 +72,11 @@ def test_weeks_under_ice_pass(ice):
     assert left_out(rows) == {}
 
 
-def test_a_plunge_to_exactly_zero_is_not_ice():
-    rows = log()
-    rows.loc[200:400, W] = 0.0
-    assert left_out(rows) == dict.fromkeys(range(200, 401), (4, "stuck at zero"))
+@pytest.mark.parametrize("step", ["10min", "3h"])
+def test_a_plunge_to_exactly_zero_is_not_ice(step):
+    rows = log(step=step)
+    rows.loc[10:20, W] = 0.0
+    assert left_out(rows) == dict.fromkeys(range(10, 21), (4, "stuck at zero"))
 
 
 def test_days_that_swing_far_more_than_usual_are_out_of_the_water():
@@ -84,9 +85,98 @@ def test_days_that_swing_far_more_than_usual_are_out_of_the_water():
     assert left_out(rows) == dict.fromkeys(range(720, 4032), (3, "out of the water"))
 
 
-def test_a_stream_that_always_swings_widely_passes():
-    assert left_out(log(days=10, swing=5)) == {}
-    assert left_out(log(days=10, swing=7), daily_range_c=16) == {}
+STEPS = ["10min", "h", "3h"]
+
+
+def in_steps_of(size, rows):
+    return rows.assign(water_temp_c=(rows[W] / size).round() * size)
+
+
+def hours(rows):
+    return (rows["time"] - rows["time"][0]) / pd.Timedelta(hours=1)
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_desert_stream_passes(step):
+    rows = log(days=10, mean=24, swing=9, step=step)
+    rows[W] += np.sin(hours(rows) * np.pi / 6) + np.random.default_rng(0).normal(0, 0.05, len(rows))
+    assert left_out(in_steps_of(1 / 16, rows)) == {}
+
+
+def test_a_stream_that_opens_up_in_spring_passes():
+    rows = log(days=30, mean=1, swing=1)
+    rows[W] *= np.interp(hours(rows) / 24, [10, 11, 20, 24], [0, 1, 1, 5.5])
+    assert left_out(rows) == {}
+
+
+def test_a_range_that_no_river_has_is_out_of_the_water_unless_the_study_allows_it():
+    rows = log(mean=22, swing=13)
+    assert set(left_out(rows).values()) == {(3, "out of the water")}
+    assert left_out(rows, daily_range_c=14) == {}
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("drop_c", [8, 13])
+def test_hydropeaking_costs_no_day_even_after_a_quiet_week(step, drop_c):
+    rows = log(days=14, mean=19, swing=0.6, step=step)
+    release = np.interp(hours(rows) % 24, [13, 14.5, 19, 23], [0, drop_c, drop_c, 0])
+    rows[W] -= release * (hours(rows) > 7 * 24)
+    assert {reason for _, reason in left_out(rows).values()} <= {"rate of change"}
+    assert daily_table(flagged(rows), "UTC", ["log"])[W].count() == 14
+
+
+def test_a_warm_surge_from_a_storm_drain_passes():
+    rows = log(days=10, mean=20, swing=0.8)
+    rows[W] += np.interp(hours(rows), [160, 161, 164], [0, 4.5, 0])
+    assert left_out(rows) == {}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_noisy_probe_in_a_river_that_swings_passes(step):
+    rows = log(days=30, swing=2.5, step=step)
+    rows[W] += np.random.default_rng(0).normal(0, 0.2, len(rows))
+    assert left_out(rows) == {}
+
+
+def test_a_cold_front_passes():
+    rows = log(days=10, mean=20, swing=0.8)
+    rows[W] -= np.interp(hours(rows) / 24, [6, 7], [0, 9])
+    assert left_out(rows) == {}
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize(("swing", "size"), [(0, 1 / 16), (0.04, 1 / 16), (0.3, 1 / 16), (0.7, 0.5)])
+def test_springs_and_steady_rivers_may_sit_on_one_value_for_days(step, swing, size):
+    rows = log(days=12, mean=26, swing=swing, step=step)
+    rows.loc[hours(rows).between(100, 220), W] = 26.0
+    assert left_out(in_steps_of(size, rows)) == {}
+
+
+def test_a_dams_release_may_sit_on_one_value_for_days():
+    rows = log(days=12)
+    release = np.interp(hours(rows), [100, 104, 220, 230], [0, 1, 1, 0])
+    rows[W] = rows[W] * (1 - release) + 6.5 * release
+    assert left_out(rows) == {}
+
+
+def test_one_value_for_a_month_is_suspect_anywhere():
+    assert left_out(log(days=32, swing=0, step="h")) == dict.fromkeys(range(720, 768), (3, "flat line"))
+
+
+def test_a_stuck_probe_stays_suspect_across_a_gap():
+    rows = log(days=9, step="h")
+    rows.loc[72:, W] = 15.0
+    assert set(flagged(rows.drop(index=range(96, 168)))["reason"][72:]) == {"flat line"}
+
+
+def test_a_probe_left_in_real_air_after_days_in_water_gives_almost_no_days(shared):
+    [file] = (shared / "samples/inmet").glob("INMET_NE_BA_A413_*")
+    air = read_file(file.read_bytes(), file.name, ReadOptions())[["time", "air_temp_c"]].dropna()
+    water = log(days=10, start="2021-12-22", mean=26, swing=1, step="h")
+    rows = pd.concat([water, air.rename(columns={"air_temp_c": W})[: 60 * 24]])
+    passed = flagged(rows)["flag"] == 1
+    assert passed[: len(water)].all()
+    assert passed[len(water) :].mean() < 0.1
 
 
 def test_a_probe_that_follows_the_air_is_out_of_the_water():

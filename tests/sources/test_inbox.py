@@ -131,6 +131,20 @@ def test_a_clock_that_restarted_in_2000_adds_no_days(logged):
     assert logged.build() == values(ROWS)
 
 
+def test_an_old_record_keeps_its_year_2000(logged):
+    rows = log(days=40, start="1999-12-10", step="3h")
+    logged.drop("one.csv", rows)
+    assert logged.build() == values(rows)
+
+
+def test_a_renamed_file_counts_once(logged):
+    logged.drop("one.csv", ROWS[:200])
+    logged.build()
+    (logged.inbox / "one.csv").unlink()
+    logged.drop("march.csv", ROWS)
+    assert logged.build() == values(ROWS) and len(logged.readings) == len(ROWS)
+
+
 def test_many_small_pulls_read_as_their_rows_do(logged):
     for start in range(0, len(ROWS), 40):
         rows = ROWS[start : start + 50].assign(probe="28-A1", fault="")
