@@ -46,3 +46,9 @@ def test_a_sample_that_falls_due_during_a_dump_is_taken_on_time(bench):
     bench.run(297)
     assert bench.type_in("DUMP 0 1500")[-1] == "OK DUMP"
     assert [f"{sample.time:%T}" for sample in bench.samples()] == ["00:00:00"] * 2
+
+
+def test_one_enter_wakes_a_board_that_is_powered_down(rig):
+    rig.order("plug", 0)
+    rig.run(60)
+    assert rig.type_in("ID")[-1].startswith("ID rivertemp")
