@@ -39,7 +39,10 @@ def audit(
     release: Release
     if study.suffix.lower() == ".zip":
         release = ArchivedRelease(study)
-        number = number or (None if tag == release.manifest.tag else tag)
+        if tag != release.manifest.tag:
+            if number is not None:
+                raise RivertempError(f"{study} holds the release {release.manifest.tag}, not {tag}")
+            number = tag
     elif tag is None:
         raise RivertempError("name the release: rivertemp audit STUDY TAG")
     else:
@@ -71,27 +74,36 @@ def _verify(
     if as_json:
         typer.echo(
             json.dumps(
-                {"passed": not result.findings, **asdict(result), "claims": list(map(asdict, checked))},
+                {
+                    "passed": not result.findings,
+                    "hash": release.hash,
+                    **asdict(result),
+                    "claims": list(map(asdict, checked)),
+                },
                 indent=1,
             )
         )
     else:
-        for finding in result.findings:
+        for finding in result.findings[: 5 * SHOWN]:
             typer.echo(finding.problem)
             if finding.numbers:
                 typer.echo(f"  It touches {len(finding.numbers):,} number(s); --json lists them all:")
                 typer.echo("\n".join(f"    {number}" for number in finding.numbers[:SHOWN]))
+        if more := result.findings[5 * SHOWN :]:
+            typer.echo(f"There are {len(more):,} more findings; --json lists them all.")
         for note in result.notes:
             typer.echo(f"Note: {note}")
         if checked:
             typer.echo(f"{sum(claim.holds for claim in checked)} of {len(checked)} claims hold")
+        typer.echo(f"The release's hash is {release.hash}")
         typer.echo(f"The audit of {release.manifest.name} {release.manifest.tag} {result.summary}")
     if result.findings:
         raise typer.Exit(1)
 
 
 def _trace(release: "Release", number: str, as_json: bool) -> None:
-    from rivertemp_pipeline.releases.tracing import describe, look_up, trace
+    from rivertemp_pipeline.releases.chains import describe
+    from rivertemp_pipeline.releases.tracing import look_up, trace
 
     first, *others = [number] if "/" in number else look_up(release, number)
     chain = trace(release, first)
@@ -107,14 +119,11 @@ def _trace(release: "Release", number: str, as_json: bool) -> None:
 def diff(study: StudyFile, old: Tag, new: Tag, lake: LakeOption = None) -> None:
     """List the numbers that moved between two releases as CSV, with what moved them."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
-    from rivertemp_pipeline.releases.differences import causes, moved
+    from rivertemp_pipeline.releases.differences import moved
     from rivertemp_pipeline.releases.release import open_release
 
     before, after = open_release(study, old, lake), open_release(study, new, lake)
     changes = moved(before, after)
     sys.stdout.write(to_csv(changes))
-    roots = dict.fromkeys(
-        reason for reasons in causes(before.manifest, after.manifest).values() for reason in reasons
-    )
-    summary = [f"{len(changes):,} number(s) moved from {old} to {new}.", *(f"  {reason}" for reason in roots)]
-    typer.echo("\n".join(summary[: 1 + 5 * SHOWN]), err=True)
+    summary = [f"  {count:,}: {cause}" for cause, count in changes["cause"].value_counts()[:SHOWN].items()]
+    typer.echo("\n".join([f"{len(changes):,} number(s) moved from {old} to {new}.", *summary]), err=True)

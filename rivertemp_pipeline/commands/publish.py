@@ -8,11 +8,12 @@ import typer
 from rivertemp_pipeline.commands.options import LakeOption, StudyFile, Tag
 from rivertemp_pipeline.errors import RivertempError
 
+MOST_WARNINGS = 10
+
 
 def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
     """Freeze the report and everything beneath it, and audit the result."""
     from rivertemp_pipeline.defs.running import run_publication
-    from rivertemp_pipeline.lake.record import sha256
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.releases.release import LakeRelease
 
@@ -21,10 +22,12 @@ def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
         raise RivertempError(failures[0])
     release = LakeRelease(workspace.lake, workspace.study.name, tag)
     files = release.manifest.files.values()
-    warnings = sum(not check.passed for record in files for check in record.checks)
+    warnings = release.manifest.warnings
+    for warning in warnings[:MOST_WARNINGS]:
+        typer.echo(f"Warning: {warning}", err=True)
     typer.echo(
-        f"Published and audited {tag}: {len(files):,} files, with {warnings} warning(s) "
-        f"on record.\nCite it by its hash, {sha256(release.descriptor)}. The report:",
+        f"Published and audited {tag}: {len(files):,} files, with {len(warnings)} warning(s) "
+        f"on record.\nCite it by its hash, {release.hash}. The report:",
         err=True,
     )
     typer.echo(release.location(release.manifest.report))

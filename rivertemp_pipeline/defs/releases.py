@@ -1,12 +1,12 @@
-"""A study's releases as an asset, the job that publishes one, and the check that audits the newest."""
+"""A study's releases as an asset, the job that publishes one, and the check that audits them."""
 
 import dagster as dg
 
 from rivertemp_pipeline.defs.assets import asset_key, identifier
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.releases.auditing import audit
+from rivertemp_pipeline.releases.auditing import audit_releases
 from rivertemp_pipeline.releases.freezing import freeze
-from rivertemp_pipeline.releases.release import LakeRelease, tags
+from rivertemp_pipeline.releases.release import tags
 from rivertemp_pipeline.stages.stage import Workspace
 
 
@@ -25,28 +25,23 @@ def releases(workspace: Workspace) -> dg.Definitions:
 
     @dg.multi_asset(name=identifier(workspace, "releases"), specs=[spec])
     def published(context: dg.AssetExecutionContext, config: Publication) -> dg.MaterializeResult[None]:
+        warnings: list[str] = []
         if config.tag is not None:
             try:
-                freeze(workspace, config.tag, context.run.run_id)
+                warnings = freeze(workspace, config.tag, context.run.run_id).warnings
             except RivertempError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
-        return dg.MaterializeResult(
-            asset_key=key, metadata={"releases": ", ".join(tags(lake, study)) or "none"}
-        )
+        elif context.job_name == identifier(workspace, "publish"):
+            raise dg.Failure("give the release a `tag` in the run's config", allow_retries=False)
+        metadata = {"releases": ", ".join(tags(lake, study)) or "none", "warnings": warnings}
+        return dg.MaterializeResult(asset_key=key, metadata=metadata)
 
-    @dg.asset_check(asset=key, name="audit", description="The newest release's hashes and numbers hold.")
+    @dg.asset_check(
+        asset=key, name="audit", description="The newest release's numbers hold, and every release's hashes."
+    )
     def audited() -> dg.AssetCheckResult:
-        try:
-            found = [LakeRelease(lake, study, tag) for tag in tags(lake, study)]
-            if not found:
-                return dg.AssetCheckResult(passed=True, description="nothing is published yet")
-            newest = max(found, key=lambda release: release.manifest.created)
-            result = audit(newest)
-        except RivertempError as error:
-            return dg.AssetCheckResult(passed=False, description=str(error))
-        problems = [finding.problem for finding in result.findings[:10]]
-        description = "; ".join([f"{newest.tag} {result.summary}", *problems, *result.notes])
-        return dg.AssetCheckResult(passed=not problems, description=description)
+        passed, description = audit_releases(lake, study)
+        return dg.AssetCheckResult(passed=passed, description=description)
 
     job = dg.define_asset_job(
         identifier(workspace, "publish"),

@@ -7,94 +7,116 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.lake.record import Record
-from rivertemp_pipeline.publishing import numbers
-from rivertemp_pipeline.releases.lineage import SUBJECT, beneath_row
+from rivertemp_pipeline.releases.lineage import Lineage
 from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.stages.survey import differing, few
 
-OTHER = "another model's forecasts, which decide the days that are scored, or another test of its family"
+UNKNOWN = "unknown: its files, settings, code and libraries are the same"
 
 
-def causes(old: Manifest, new: Manifest) -> dict[str, list[str]]:
-    """What changed at the root, by the path of the file that it changed. Mere consequences are left out."""
-    found = defaultdict(list)
-    for path in sorted(old.files.keys() | new.files.keys()):
-        before, after = old.files.get(path), new.files.get(path)
+def moved(old: Release, new: Release) -> pd.DataFrame:
+    """A row for each number that differs, or that only one release has: `id`, `old`, `new` and `cause`."""
+    return _Difference(old, new).moved()
+
+
+class _Difference:
+    def __init__(self, old: Release, new: Release) -> None:
+        self.old, self.new = old, new
+        paths = sorted(old.manifest.files.keys() | new.manifest.files.keys())
+        pairs = {path: (old.manifest.files.get(path), new.manifest.files.get(path)) for path in paths}
+        self.changed = {
+            path: (before, after)
+            for path, (before, after) in pairs.items()
+            if not (before and after and before.sha256 == after.sha256)
+        }
+        self.stages = [{record.stage for record in side.manifest.files.values()} for side in (old, new)]
+        self.reasons = {path: list(self._reasons(*pair)) for path, pair in self.changed.items()}
+
+    def moved(self) -> pd.DataFrame:
+        parts = [pd.DataFrame(columns=["old", "new", "cause"]).astype({"old": float, "new": float})]
+        # What changed beneath a file that came out the same has moved nothing above it.
+        sides = {
+            name: (side, Lineage(side.manifest, lambda record: record.path in self.changed))
+            for name, side in (("old", self.old), ("new", self.new))
+        }
+        for path in self.changed:
+            having = {name: side for name, side in sides.items() if path in side[0].manifest.tables}
+            if not having:
+                continue
+            values = pd.DataFrame({name: side.numbers(path) for name, (side, _) in having.items()})
+            values = values.reindex(columns=["old", "new"]).query("old != new")
+            blame: dict[str, frozenset[str]] = defaultdict(frozenset)
+            for side, lineage in having.values():
+                for ids, reasons in self._blame(lineage, path, side.frame(path), set(values.index)):
+                    blame.update({number: blame[number] | reasons for number in ids})
+            said = {reasons: few(sorted(reasons)) for reasons in set(blame.values())}
+            parts.append(values.assign(cause=[said[blame[number]] or UNKNOWN for number in values.index]))
+        return pd.concat(parts).rename_axis("id").reset_index()
+
+    def _blame(
+        self, lineage: Lineage, table: str, rows: pd.DataFrame, wanted: set[str]
+    ) -> Iterator[tuple[set[str], frozenset[str]]]:
+        for subject, ids in lineage.by_subject(table, rows):
+            if moved := wanted.intersection(ids):
+                files = lineage.with_rivals(table, subject, self._may_change_days)
+                yield moved, frozenset(reason for path in files for reason in self.reasons[path])
+
+    def _may_change_days(self, record: Record) -> bool:
+        """Another model's forecasts move a score only through the days that they cover."""
+        before, after = self.changed[record.path]
+        if not (before and after and record.stage.startswith("predictions/")):
+            return True
+        return bool(before.facts["rows"] != after.facts["rows"])
+
+    def _reasons(self, before: Record | None, after: Record | None) -> Iterator[str]:
+        """What changed at the root. Mere consequences are left out."""
         if before and after:
-            if before.sha256 != after.sha256 and (reasons := list(_reasons(old, new, before, after))):
-                found[path] += reasons
-        elif (record := before or after) and record.stage.startswith(("raw/", "fits/")):
-            kind = "source" if record.stage.startswith("raw/") else "fit"
-            found[path].append(f"the {kind} {path} was {'removed' if before else 'added'}")
-    return dict(found)
-
-
-def _reasons(old: Manifest, new: Manifest, before: Record, after: Record) -> Iterator[str]:
-    then, now = (
-        {m.files[path].facts["name"]: digest[:12] for path, digest in r.raw.items()}
-        for m, r in ((old, before), (new, after))
-    )
-    for name in differing(then, now):
-        change = (
-            f"changed from {then[name]} to {now[name]}"
-            if name in then and name in now
-            else "was added"
-            if name in now
-            else "was removed"
+            yield from self._revisions(before, after)
+            return
+        record, others, change = (
+            (before, self.stages[1], "removed") if before else (after, self.stages[0], "added")
         )
-        yield f"the raw file {name} of {after.station} {change}"
-    settings = (
-        _flat({k: v for k, v in record.settings.items() if k != "files"}) for record in (before, after)
-    )
-    was, is_now = settings
-    for key in differing(was, is_now):
-        yield f"the setting {key} changed from {was.get(key)} to {is_now.get(key)}"
-    if before.code != after.code:
-        yield f"the code of {after.stage} changed"
-    if before.parents == after.parents:
-        for name in differing(before.libraries, after.libraries):
-            yield f"{name} changed from {before.libraries.get(name)} to {after.libraries.get(name)}"
+        assert record is not None
+        kind, *which = record.stage.split("/")
+        if kind == "raw" and which:
+            yield f"the source {record.settings['source']['label']} of {record.station} was {change}"
+        elif kind == "predictions" and record.stage not in others:
+            yield f"the model {which[0]} ({which[1]}) was {change}"
+        elif kind == "tables":
+            yield f"the table {which[0]} was {change}"
+
+    def _revisions(self, before: Record, after: Record) -> Iterator[str]:
+        then, now = _raw_files(self.old.manifest, before), _raw_files(self.new.manifest, after)
+        for name in differing(then, now):
+            yield f"the raw file {name} of {after.station} {_change(then.get(name), now.get(name))}"
+        then, now = (_flat(record.settings) for record in (before, after))
+        for key in differing(then, now):
+            yield f"the setting {key} {_change(then.get(key), now.get(key))}"
+        if before.code != after.code:
+            yield f"the code of {after.stage} changed"
+        if before.parents == after.parents:
+            for name in differing(before.libraries, after.libraries):
+                yield f"{name} {_change(before.libraries.get(name), after.libraries.get(name))}"
+
+
+def _raw_files(manifest: Manifest, listing: Record) -> dict[str, Any]:
+    return {manifest.files[path].facts["name"]: digest[:12] for path, digest in listing.raw.items()}
+
+
+def _change(before: Any, after: Any) -> str:
+    if before is None:
+        return f"was added ({after})"
+    return "was removed" if after is None else f"changed from {before} to {after}"
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}
     for key, value in settings.items():
-        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            value = dict(enumerate(value, 1))
+        if prefix or key != "files":  # a source's fingerprint: its changed files are named as such
+            flat |= (
+                _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+            )
     return flat
-
-
-def moved(old: Release, new: Release) -> pd.DataFrame:
-    """A row for each number that differs, or that only one release has: `id`, `old`, `new` and `cause`."""
-    roots, parts = causes(old.manifest, new.manifest), []
-    for path in sorted(old.manifest.tables.keys() | new.manifest.tables.keys()):
-        sides = {name: r for name, r in (("old", old), ("new", new)) if path in r.manifest.tables}
-        if len(sides) == 2 and old.manifest.files[path].sha256 == new.manifest.files[path].sha256:
-            continue
-        values = pd.DataFrame({name: r.numbers(path) for name, r in sides.items()}).reindex(
-            columns=["old", "new"]
-        )
-        values = values[values["old"] != values["new"]]
-        row_of = pd.Series([number.rpartition("/")[0] for number in values.index], values.index, dtype="str")
-        blame: dict[str, set[str]] = defaultdict(set)
-        for release in sides.values():
-            for row, reasons in _blame(release, path, set(row_of), roots):
-                blame[row] |= reasons
-        parts.append(values.assign(cause=[few(sorted(blame[row])) or OTHER for row in row_of]))
-    found = pd.concat(parts) if parts else pd.DataFrame(columns=["old", "new", "cause"])
-    return found.rename_axis("id").reset_index()
-
-
-def _blame(
-    release: Release, path: str, wanted: set[str], roots: Mapping[str, list[str]]
-) -> Iterator[tuple[str, set[str]]]:
-    rows = release.frame(path)
-    subjects = (
-        rows.reindex(columns=SUBJECT)
-        .astype(object)
-        .assign(id=numbers.row_ids(release.manifest.tables[path], rows))
-    )
-    for _, alike in subjects[subjects["id"].isin(wanted)].groupby(SUBJECT, dropna=False):
-        files = beneath_row(release.manifest, path, alike.iloc[0].to_dict())
-        reasons = {reason for file in files for reason in roots.get(file, ())}
-        yield from ((row, reasons) for row in alike["id"])

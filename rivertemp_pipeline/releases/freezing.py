@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
-from rivertemp_pipeline.releases.manifest import Manifest, environment
+from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
 from rivertemp_pipeline.releases.release import MANIFEST, SEAL, Release, frozen_path, release_folder, tags
 from rivertemp_pipeline.settings import Slug
 from rivertemp_pipeline.stages import graph
@@ -17,7 +17,7 @@ from rivertemp_pipeline.stages.survey import Survey
 
 
 def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
-    """The manifest is written last, so an interrupted release does not exist."""
+    """The release's own folder is written last, so one that is interrupted earlier does not exist."""
     lake, study = workspace.lake, workspace.study.name
     try:
         TypeAdapter(Slug).validate_python(tag)
@@ -29,13 +29,13 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
                 f"{study} has a release {tag} already, and a release never changes; use a new tag"
             )
         manifest = _describe(workspace, tag, run)
-        for path, record in manifest.files.items():
+        descriptor = manifest.to_bytes()
+        for path, record in sorted(manifest.files.items(), key=lambda file: file[0] == manifest.report):
             data, copy = lake.read(path), frozen_path(study, tag, record)
             if sha256(data) != record.sha256:
                 raise RivertempError(f"{path} was rebuilt while it was being frozen; publish again")
             if not (lake.root / copy).exists() or (lake.root / copy).read_bytes() != data:
                 lake.put(copy, data)
-        descriptor = manifest.to_bytes()
         lake.put(f"{release_folder(study, tag)}/{SEAL}", Release.seal(descriptor))
         lake.put(f"{release_folder(study, tag)}/{MANIFEST}", descriptor)
     return manifest
@@ -57,11 +57,8 @@ def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
             files |= {path: workspace.lake.require(path) for record in records for path in record.raw}
             if stage.table and stage.name.startswith("tables/"):
                 tables |= {record.path: stage.table for record in records}
-    for record in files.values():
-        if any(path not in files or files[path].sha256 != digest for path, digest in record.parents.items()):
-            raise RivertempError(
-                f"an input of {record.path} was rebuilt meanwhile; publish when the build has ended"
-            )
+    if clash := first_clash(files):
+        raise RivertempError(f"{clash}, since a build is under way; publish when it has ended")
 
     credits = {
         (s.credit or f"{s.label} (no credit given)", s.terms)
@@ -69,7 +66,7 @@ def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
         for s in station.sources
     }
     sources = [{"title": credit, "terms": terms} for credit, terms in sorted(credits)]
-    created = datetime.now(UTC).isoformat(timespec="seconds")
+    created = datetime.now(UTC).isoformat(timespec="milliseconds")
     return Manifest(_resolved(workspace), tag, created, run, environment(), sources, tables, files)
 
 

@@ -25,6 +25,7 @@ def collect_garbage(
             unused = [path for workspace in workspaces for path in _unplanned(workspace)]
             needed = _needed(lake, set(unused))
             unused += [path for folder in (RAW, OBJECTS) for path in lake.files(folder) if path not in needed]
+            unused += lake.drafts()
             sizes = {
                 path: (lake.root / path).stat().st_size for path in unused if (lake.root / path).exists()
             }

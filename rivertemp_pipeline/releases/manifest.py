@@ -22,6 +22,15 @@ def environment() -> dict[str, str]:
     return machine | library_versions()
 
 
+def first_clash(files: Mapping[str, Record]) -> str | None:
+    """Each record names its inputs by hash, and these must be the files beside it."""
+    for record in files.values():
+        for path, digest in record.parents.items():
+            if path not in files or files[path].sha256 != digest:
+                return f"{path} is not the file that {record.path} was made from"
+    return None
+
+
 @dataclass(frozen=True)
 class Manifest:
     study: Mapping[str, Any]  # resolved, with every default and pinned date spelt out
@@ -41,6 +50,17 @@ class Manifest:
     def report(self) -> str:
         return f"{self.name}/report.html"
 
+    @property
+    def warnings(self) -> list[str]:
+        """The checks that warned. One that fails with an error leaves no file to release."""
+        found = (
+            f"{record.station or record.stage}: {check.message}"
+            for record in self.files.values()
+            for check in record.checks
+            if not check.passed
+        )
+        return list(dict.fromkeys(found))
+
     def beneath(self, paths: Iterable[str]) -> dict[str, Record]:
         """These files and all that they were made from."""
         found: dict[str, Record] = {}
@@ -53,17 +73,7 @@ class Manifest:
         return found
 
     def to_bytes(self) -> bytes:
-        resources = [
-            {
-                "name": path.lower(),
-                "path": path,
-                "format": path.rpartition(".")[2].lower(),
-                "bytes": record.size,
-                "hash": f"sha256:{record.sha256}",
-                "rivertemp": record.as_dict(),
-            }
-            for path, record in sorted(self.files.items())
-        ]
+        resources = [_resource(self.files[path]) for path in sorted(self.files)]
         tables = {
             path: {
                 **asdict(table),
@@ -102,9 +112,9 @@ class Manifest:
             )
             for path, table in own["tables"].items()
         }
-        files = {
-            resource["path"]: Record.from_dict(resource["rivertemp"]) for resource in package["resources"]
-        }
+        files = {resource["path"]: _record(resource) for resource in package["resources"]}
+        if clash := first_clash(files):
+            raise RivertempError(f"the release's manifest has been edited: {clash}")
         return cls(
             own["study"],
             package["version"],
@@ -115,3 +125,17 @@ class Manifest:
             tables,
             files,
         )
+
+
+def _resource(record: Record) -> dict[str, Any]:
+    """The path, size and hash stand once, where any reader of data packages checks them."""
+    own = record.as_dict()
+    path, size, digest = own.pop("path"), own.pop("size"), own.pop("sha256")
+    return {"name": path.lower(), "path": path, "bytes": size, "hash": f"sha256:{digest}", "rivertemp": own}
+
+
+def _record(resource: Mapping[str, Any]) -> Record:
+    digest = resource["hash"].removeprefix("sha256:")
+    return Record.from_dict(
+        {**resource["rivertemp"], "path": resource["path"], "size": resource["bytes"], "sha256": digest}
+    )

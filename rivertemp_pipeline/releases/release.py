@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.study_file import study_name
 
-MANIFEST, SEAL = "datapackage.json", "datapackage.sha256"
+MANIFEST, SEAL, REPORT = "datapackage.json", "datapackage.sha256", "report.html"
 LARGEST_MEMBER_BYTES = 2 * 2**30
 
 
@@ -27,7 +28,9 @@ def release_folder(study: str, tag: str) -> str:
 
 
 def tags(lake: Lake, study: str) -> list[str]:
-    return sorted(file.parent.name for file in (lake.root / study / "releases").glob(f"*/{MANIFEST}"))
+    """A release that has lost a file still counts, so that it fails its audit and its tag stays taken."""
+    files = (lake.root / study / "releases").glob("*/*")
+    return sorted({file.parent.name for file in files if file.name in (MANIFEST, SEAL, REPORT)})
 
 
 def frozen_path(study: str, tag: str, record: Record) -> str:
@@ -35,7 +38,7 @@ def frozen_path(study: str, tag: str, record: Record) -> str:
     if record.path.startswith(f"{RAW}/"):
         return record.path
     if record.stage == "report":
-        return f"{release_folder(study, tag)}/{Path(record.path).name}"
+        return f"{release_folder(study, tag)}/{REPORT}"
     return f"{OBJECTS}/{record.sha256[:2]}/{record.sha256}{Path(record.path).suffix}"
 
 
@@ -44,8 +47,9 @@ class Release(ABC):
         descriptor, seal = self._bytes(self._own(MANIFEST)), self._bytes(self._own(SEAL))
         if descriptor is None or seal != self.seal(descriptor):
             raise RivertempError(
-                f"{self._shown(self._own(MANIFEST))} does not match {SEAL} beside it: one of them is missing "
-                "or changed, so no number of the release can be trusted"
+                f"{self._shown(self._own(MANIFEST))} "
+                + ("is missing" if descriptor is None else f"does not match {SEAL} beside it")
+                + ", so no number of the release can be trusted; restore both files, or withdraw the release"
             )
         self.descriptor = descriptor
         try:
@@ -56,6 +60,11 @@ class Release(ABC):
     @staticmethod
     def seal(descriptor: bytes) -> bytes:
         return f"{sha256(descriptor)}  {MANIFEST}\n".encode()
+
+    @property
+    def hash(self) -> str:
+        """What to cite: it pins the manifest, which pins every file."""
+        return sha256(self.descriptor)
 
     @abstractmethod
     def _own(self, name: str) -> str:
@@ -85,6 +94,16 @@ class Release(ABC):
             )
         return data
 
+    def damaged(self, paths: Iterable[str]) -> dict[str, str]:
+        """What is wrong with each of these files that does not match its hash."""
+        found = {}
+        for path in paths:
+            try:
+                self.read(path)
+            except RivertempError as error:
+                found[path] = str(error)
+        return found
+
     def frame(self, path: str) -> pd.DataFrame:
         return pd.read_parquet(io.BytesIO(self.read(path)))
 
@@ -98,9 +117,12 @@ class Release(ABC):
             raise RivertempError(unknown("published table", name, paths))
         return paths[name]
 
+    def page(self) -> str:
+        """The report as it stands, changed or not."""
+        return (self.unverified(self.manifest.report) or b"").decode(errors="replace")
+
     def printed_numbers(self) -> list[tuple[str, str]]:
-        """The ids and texts in the report as it stands, changed or not."""
-        return numbers.report_numbers((self.unverified(self.manifest.report) or b"").decode(errors="replace"))
+        return numbers.report_numbers(self.page())
 
 
 class LakeRelease(Release):
@@ -112,6 +134,11 @@ class LakeRelease(Release):
             raise RivertempError(unknown("release", tag, known))
         self.lake, self.study, self.tag = lake, study, tag
         super().__init__()
+        if (self.manifest.name, self.manifest.tag) != (study, tag):
+            raise RivertempError(
+                f"{self._shown(release_folder(study, tag))} holds the release {self.manifest.name} "
+                f"{self.manifest.tag}: it was renamed or copied over; put it back"
+            )
 
     def _own(self, name: str) -> str:
         return f"{release_folder(self.study, self.tag)}/{name}"

@@ -1,7 +1,7 @@
 """Run a release's stages again in a scratch lake, which leaves the release and the user's lake alone."""
 
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -12,23 +12,26 @@ from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.making import materialize_all
-from rivertemp_pipeline.stages.stage import Stage, Workspace
+from rivertemp_pipeline.stages.stage import StudyStage, Workspace
 from rivertemp_pipeline.stages.survey import Survey
 from rivertemp_pipeline.study import Study
 
 
 class ScratchLake(Lake):
-    """Takes the files of the `frozen` stages from a release, and has to make all others itself."""
+    """Takes files from a release, but for the stages that `again` picks, which it has to make itself."""
 
-    def __init__(self, folder: str, release: Release, frozen: Collection[str]) -> None:
+    def __init__(self, folder: str, release: Release, again: Callable[[str], bool]) -> None:
         super().__init__(folder)
         self.release = release
         self.frozen = {
-            path: record for path, record in release.manifest.files.items() if record.stage in frozen
+            path: record for path, record in release.manifest.files.items() if not again(record.stage)
         }
 
     def record(self, path: str) -> Record | None:
         return self.frozen.get(path) or super().record(path)
+
+    def intact(self, record: Record) -> bool:
+        return record.path in self.frozen or super().intact(record)
 
     def read(self, path: str) -> bytes:
         return self.release.read(path) if path in self.frozen else super().read(path)
@@ -43,21 +46,47 @@ def follows_raw_files(stage: str) -> bool:
 
 
 @contextmanager
-def replay(release: Release, again: Callable[[str], bool], workers: int = 1) -> Iterator[Lake]:
-    """A lake with the published tables, after making afresh each stage beneath them that `again` picks."""
-    manifest = release.manifest
+def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[Survey]:
     try:
-        study = Study.model_validate(manifest.study)
+        study = Study.model_validate(release.manifest.study)
     except ValidationError as error:
-        raise RivertempError(f"the release's study cannot be loaded: {error.errors()[0]['msg']}") from None
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise RivertempError(f"the release's study cannot be loaded: {place}: {fault['msg']}") from None
     with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
-        frozen = {record.stage for record in manifest.files.values() if not again(record.stage)}
-        workspace = Workspace(study, ScratchLake(folder, release, frozen))
-        survey = Survey(workspace, graph.stages(workspace))
-        for stage in survey.stages.values():
-            if not again(stage.name):
-                survey.verdicts.update({(stage.name, station): None for station in survey.partitions(stage)})
+        workspace = Workspace(study, ScratchLake(folder, release, again))
+        yield Survey(workspace, graph.stages(workspace))
+
+
+@contextmanager
+def replay(release: Release, again: Callable[[str], bool], workers: int = 1) -> Iterator[Lake]:
+    """A lake with the published tables, after making afresh each stage beneath them that `again` picks.
+
+    A stage that later code has put beneath them is made too.
+    """
+    manifest = release.manifest
+    kept = {record.stage for record in manifest.files.values() if not again(record.stage)}
+    with _scratch(release, again) as survey:
         published = {manifest.files[path].stage for path in manifest.tables}
-        stages: list[Stage] = graph.needed_for(list(survey.stages.values()), published)
-        materialize_all(survey, [stage for stage in stages if again(stage.name)], workers)
-        yield workspace.lake
+        stages = graph.needed_for(list(survey.stages.values()), published)
+        for stage in stages:
+            if stage.name in kept:
+                survey.verdicts.update({(stage.name, station): None for station in survey.partitions(stage)})
+        materialize_all(survey, [stage for stage in stages if stage.name not in kept], workers)
+        yield survey.lake
+
+
+def report_again(release: Release) -> str | None:
+    """The report, written afresh from the frozen tables and figures; None if its code has changed since."""
+    with _scratch(release, lambda _: False) as survey:
+        stage = survey.stages["report"]
+        assert isinstance(stage, StudyStage)
+        try:
+            (target,) = stage.plan(survey.stations)
+        except (RivertempError, KeyError):  # later code asks for a file or a fact that the release lacks
+            return None
+        if survey.why_target_stale(target, refresh=False):
+            return None
+        content = target.make().content
+        assert isinstance(content, bytes)
+        return content.decode()

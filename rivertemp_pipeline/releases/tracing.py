@@ -1,7 +1,8 @@
 """Trace one published number to its raw files."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from rivertemp_pipeline.evaluation.seasons import ALL, is_southern, season_of
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.publishing import numbers
-from rivertemp_pipeline.releases.lineage import beneath_row
+from rivertemp_pipeline.releases.lineage import OF_ALL_MODELS, Lineage, Subject
 from rivertemp_pipeline.releases.release import Release
-from rivertemp_pipeline.schemas import HYPERPARAMETERS
+from rivertemp_pipeline.schemas import HYPERPARAMETERS, Table
 
 COUNTS = ("days", "count", "pairs", "stations", "fits")
 # The steps of a chain, by the first part of their stages' names. Any other stage is a step of scoring.
@@ -26,12 +27,16 @@ STEPS = {
     "readings": "cleaned",
     "raw": "raw",
 }
+# Of a table that draws on the representative dates, the columns that are about the whole test period.
+OF_THE_TEST = ("days", "test_rmse_c", "baseline_rmse_c", "test_difference_c")
+ON_DATES = ("date_errors", "representative_dates", "groups", "discharge_effect", "networks")
 
 
 def look_up(release: Release, value: str) -> list[str]:
     """The ids of the numbers that print as `value`: the report's if it has any, in its order."""
     shown = [number for number, text in release.printed_numbers() if text == value.strip().replace("−", "-")]
     if shown:
+        release.read(release.manifest.report)
         return list(dict.fromkeys(shown))
     try:
         near = float(value.replace("−", "-"))
@@ -52,30 +57,15 @@ def look_up(release: Release, value: str) -> list[str]:
 def trace(release: Release, number: str) -> dict[str, Any]:
     """The chain of a number, as JSON. Each file in it is checked against its hash."""
     manifest, path = release.manifest, release.table_path(numbers.table_of(number))
-    table = manifest.tables[path]
-    row, column = numbers.locate(table, release.frame(path), number)
+    table, rows = manifest.tables[path], release.frame(path)
+    row, column = numbers.locate(table, rows, number)
     cells = json.loads(row.dropna().to_json(date_format="iso", double_precision=15))
-    files = beneath_row(manifest, path, row.to_dict())
-    chain: dict[str, list[dict[str, Any]]] = {step: [] for step in ("scoring", *STEPS.values())}
-    for record in sorted(
-        files.values(), key=lambda record: (record.stage != manifest.files[path].stage, record.path)
-    ):
-        data, step = release.read(record.path), STEPS.get(record.stage.partition("/")[0], "scoring")
-        if record.stage.startswith("raw/") or record.facts.get("rows") == 0:
-            continue
-        entry = {"path": record.path, "sha256": record.sha256, "made_at": record.made_at}
-        if step == "raw":
-            entry |= record.facts
-        else:
-            entry |= {"station": record.station, "run": record.run, "code": record.code}
-        if step == "predictions":
-            entry |= _forecasts(release, record, row)
-        if step == "fits":
-            entry |= {"settings": record.settings.get("model", {}), "task": record.settings.get("task", {})}
-            entry |= _scalars(stored.from_bytes(data).notes) if record.path.endswith(".safetensors") else {}
-        if step == "windows":
-            entry |= {name: record.facts[name] for name in ("rows", "validation_start", "mean", "std")}
-        chain[step].append(entry)
+    subject, lineage = Subject.of(table.name, row.to_dict()), Lineage(manifest)
+    files = lineage.own(path, subject)
+    if damaged := release.damaged(files):
+        raise RivertempError(next(iter(damaged.values())))
+    scored = _Scored(release, table.name, row, column)
+    rivals = [r for r in lineage.with_rivals(path, subject).values() if subject.is_rival(r)]
     return {
         "id": number,
         "value": None if pd.isna(row[column]) else float(row[column]),
@@ -84,68 +74,131 @@ def trace(release: Release, number: str) -> dict[str, Any]:
         "formula": table.columns[column].meaning,
         "table": table.description,
         "row": {name: cells[name] for name in (*table.keys, *COUNTS, "note") if name in cells},
-        **chain,
+        "by_station": _by_station(table, rows, row, column),
+        **_steps(release, path, files, scored),
+        "whole_grid": scored.whole_grid,
+        "compared_with": sorted({record.stage.partition("/")[2] for record in rivals}),
+        "corrected_for_them": number.endswith(OF_ALL_MODELS),
         "runs": sorted({record.run for record in files.values() if record.run}),
     }
 
 
-def _forecasts(release: Release, record: Record, row: pd.Series) -> dict[str, Any]:
-    """The observed forecasts in a predictions file that fit the row, and the fit that was selected."""
-    rows = release.frame(record.path).dropna(subset="observed_c")
-    station = next(
-        entry for entry in release.manifest.study["stations"] if entry["station"] == record.station
-    )
-    wanted = {"origin": pd.Timestamp(station["test_start"])} if "date" not in row else {}
-    wanted |= row.filter(["origin", "split", "mode", "lead", "date"]).dropna().to_dict()
-    for name, value in wanted.items():
-        rows = rows[rows[name] == value]
-    if pd.notna(season := row.get("season")) and season != ALL:
-        rows = rows[season_of(rows["date"], is_southern(station["latitude"])) == season]
-    best = rows[rows["selected"]]
-    if best.empty:
-        return {"rows": 0}
-    return {
-        "rows": len(best),
-        "days": f"{best['date'].min():%Y-%m-%d} to {best['date'].max():%Y-%m-%d}",
-        "selected": json.loads(best.iloc[0][list(HYPERPARAMETERS)].dropna().to_json()),
+def _by_station(table: Table, rows: pd.DataFrame, row: pd.Series, column: str) -> dict[str, dict[str, float]]:
+    """The same figure at each station that the row is about."""
+    if "station" not in table.keys:
+        return {}
+    same = row[list(table.keys)].drop("level", errors="ignore").dropna()
+    parts = rows[(rows[same.index] == same).all(axis="columns") & rows["station"].notna()]
+    figures = parts.set_index("station").filter(list(dict.fromkeys([column, "days"])))
+    return dict(json.loads(figures.to_json(orient="index", double_precision=15)))
+
+
+class _Scored:
+    """Picks out of a predictions file the observed forecasts that a number is about."""
+
+    def __init__(self, release: Release, table: str, row: pd.Series, column: str) -> None:
+        self.release, self.row = release, row
+        self.sites = {entry["station"]: entry for entry in release.manifest.study["stations"]}
+        on_dates = table in ON_DATES or row.get("pairing") == "paper" or column == "mean_error_c"
+        self.dates = None
+        if on_dates and column not in OF_THE_TEST:
+            self.dates = release.frame(release.table_path("date_errors"))[["station", "origin", "date"]]
+        validated = table == "hyperparameter_sensitivity" or (
+            table == "validation" and column != "test_rmse_c"
+        )
+        self.whole_grid = self.dates is not None or validated or column.startswith("grid_")
+        self.every_origin = self.dates is not None or table == "hyperparameter_sensitivity"
+        self.wanted = {
+            "split": "validation" if validated and self.dates is None else "test",
+            "mode": "past",
+            "lead": 1,
+        }
+        own = HYPERPARAMETERS if table == "date_errors" else ()
+        self.wanted |= row.filter(["origin", "split", "mode", "lead", "date", *own]).dropna().to_dict()
+
+    def rows(self, record: Record) -> pd.DataFrame:
+        rows, site = self.release.frame(record.path).dropna(subset="observed_c"), self.sites[record.station]
+        start = pd.Timestamp(site["test_start"])
+        for name, value in (self.wanted if self.every_origin else {"origin": start, **self.wanted}).items():
+            rows = rows[rows[name] == value]
+        if self.dates is not None:
+            rows = rows.merge(self.dates[self.dates["station"] == record.station].drop_duplicates())
+        elif self.every_origin:
+            rows = rows[rows["origin"] >= start]
+        if pd.notna(season := self.row.get("season")) and season != ALL:
+            rows = rows[season_of(rows["date"], is_southern(site["latitude"])) == season]
+        if pd.notna(month := self.row.get("month")):
+            rows = rows[rows["date"].dt.to_period("M") == month.to_period("M")]
+        return rows
+
+
+def _steps(
+    release: Release, table: str, files: Mapping[str, Record], scored: _Scored
+) -> dict[str, list[dict[str, Any]]]:
+    chain: dict[str, list[dict[str, Any]]] = {step: [] for step in ("scoring", *STEPS.values())}
+    readers = defaultdict(list)  # stations may share a raw file, such as one of weather
+    for record in files.values():
+        for path in record.raw:
+            readers[path].append(record.station)
+    forecasts = {
+        path: scored.rows(record)
+        for path, record in files.items()
+        if record.stage.startswith("predictions/") and record.facts["rows"]
     }
-
-
-def _scalars(notes: Mapping[str, Any]) -> dict[str, Any]:
-    return {"learnt": found} if (found := {k: v for k, v in notes.items() if np.isscalar(v)}) else {}
-
-
-def describe(chain: Mapping[str, Any]) -> Iterator[str]:
-    """A chain as lines for a person."""
-    release = chain["release"]
-    yield f"{chain['printed']} = {chain['id']}"
-    yield f"  in {release['study']} {release['tag']}{', on simulated data' if release['simulated'] else ''}"
-    yield f"  value: {chain['value']}"
-    yield f"  formula: {chain['formula']}"
-    yield f"  table: {chain['table']}"
-    yield f"  row: {_pairs(chain['row'])}"
-    for step in ("scoring", *dict.fromkeys(STEPS.values())):
-        if chain[step]:
-            yield f"{step}:"
-        for entry in chain[step]:
-            yield f"  {entry['path']}  sha256 {entry['sha256'] if step == 'raw' else entry['sha256'][:12]}"
-            hidden: Sequence[str] = (
-                "path",
-                "sha256",
-                "station",
-                "run",
-                "code",
-                *(() if step == "raw" else ["made_at"]),
+    used, selected = _fits_behind(files, forecasts)
+    windows = {path for fit in used for path in files[fit].parents}
+    for path in sorted(files, key=lambda path: (path != table, path)):
+        record = files[path]
+        step = STEPS.get(record.stage.partition("/")[0], "scoring")
+        unused = (step == "fits" and path not in used) or (step == "windows" and path not in windows)
+        if unused or record.stage.startswith("raw/") or record.facts.get("rows") == 0:
+            continue
+        entry = {"path": path, "sha256": record.sha256, "made_at": record.made_at}
+        if step == "raw":
+            entry |= {"stations": sorted(set(map(str, readers[path]))), **record.facts}
+        else:
+            entry |= {"station": record.station, "run": record.run, "code": record.code}
+        if warnings := [check.message for check in record.checks if not check.passed]:
+            entry["warnings"] = warnings
+        if step == "predictions":
+            days = forecasts[path]["date"]
+            entry |= {"rows": len(days) if scored.whole_grid else int(forecasts[path]["selected"].sum())}
+            entry |= (
+                {"days": days.nunique(), "first": f"{days.min():%F}", "last": f"{days.max():%F}"}
+                if len(days)
+                else {}
             )
-            if details := _pairs({name: value for name, value in entry.items() if name not in hidden}):
-                yield f"    {details}"
-    yield f"Dagster runs: {', '.join(chain['runs']) or 'none; it was built from Python'}"
+        if step == "fits":
+            entry |= {name: record.settings[name] for name in ("origin", "task")}
+            entry |= {"settings": record.settings["model"], "selected": path in selected}
+            notes = stored.from_bytes(release.read(path)).notes
+            entry["learnt"] = {k: v for k, v in notes.items() if np.isscalar(v) and k not in entry["task"]}
+        if step == "windows":
+            entry |= {name: record.facts[name] for name in ("rows", "validation_start", "mean", "std")}
+        chain[step].append(entry)
+    return chain
 
 
-def _pairs(values: Mapping[str, Any]) -> str:
-    def text(value: Any) -> str:
-        if isinstance(value, Mapping):
-            return f"({_pairs(value)})"
-        return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-    return ", ".join(f"{name} {text(value)}" for name, value in values.items() if value not in (None, {}))
+def _fits_behind(
+    files: Mapping[str, Record], forecasts: Mapping[str, pd.DataFrame]
+) -> tuple[set[str], set[str]]:
+    """The fits of the origins that made these forecasts, and those of them that won on validation."""
+    fits = {path for path, record in files.items() if record.stage.startswith("fits/")}
+    if not forecasts:  # the table reads the fits themselves
+        return fits, fits
+    used, selected = set(), set()
+    for path, rows in forecasts.items():
+        best = {
+            f"{row['origin']:%F}": row
+            for row in rows[rows["selected"]].drop_duplicates("origin").to_dict("records")
+        }
+        origins = set(rows["origin"].drop_duplicates().dt.strftime("%F"))
+        for fit in fits.intersection(files[path].parents):
+            origin, task = files[fit].settings["origin"], files[fit].settings["task"]
+            if origin in origins:
+                used.add(fit)
+            if origin in best and all(
+                best[origin][name] == task[name] for name in HYPERPARAMETERS if name in task
+            ):
+                selected.add(fit)
+    return used, selected
