@@ -42,6 +42,12 @@ def test_a_reach_yields_its_field_coefficients_offsets_and_plot(tmp_path):
     assert b"Distance downstream" in workspace.lake.read(workspace.path("figures/reach/brook", suffix=".svg"))
 
 
+def test_two_sensors_are_enough(tmp_path):
+    water = sensors([0, 2000], days=4, step_s=3600, noise_c=0.03, **RIVER)
+    scores = export(build(study_of(tmp_path, water, {}), tmp_path / "lake"), "reach_scores")
+    assert scores.query("split == 'test' and predictor == 'pinn'")["rmse_c"].item() < 0.06
+
+
 def test_a_described_reach_needs_only_its_inlet_and_new_days_refit_nothing(tmp_path):
     water = sensors([0], days=6, **RIVER).set_axis(["water_temp_c"], axis="columns")
     reach, records = described(**RIVER, length_m=5000), []

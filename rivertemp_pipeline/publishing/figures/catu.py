@@ -73,6 +73,7 @@ def attribution(sensitivity: pd.DataFrame, ablation: pd.DataFrame) -> Figure:
         axes[0].barh(rows, means["sensitivity_c"], width, color=colour, label=model)
         axes[1].barh(rows, means["mse_rise_c2"], width, color=colour)
     style.name_rows(axes[0], [VARIABLES[name].label for name in inputs])
+    axes[1].locator_params("x", nbins=5)
     axes[0].set(title="Sensitivity", xlabel="Change of the forecast per deviation of the input, °C")
     axes[1].set(title="Ablation", xlabel="Rise of the mean square error, °C²")
     _legend(figure)

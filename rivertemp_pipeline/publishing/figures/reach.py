@@ -1,5 +1,6 @@
 """The distance-time plot of a reach."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -41,7 +42,7 @@ def _grid(rows: pd.DataFrame, column: str, step: pd.Timedelta, timezone: str) ->
 
 def _shade(axes: Axes, grid: pd.DataFrame, label: str, colours: str, largest: float | None = None) -> None:
     if grid.shape[1] == 1:  # a lone sensor gets a band of some width
-        grid = grid.iloc[:, [0, 0]].set_axis(grid.columns.repeat(2) * [0.98, 1.02], axis="columns")
+        grid = grid.iloc[:, [0, 0]].set_axis(np.outer(grid.columns, [0.98, 1.02])[0], axis="columns")
     axes.grid(False)
     mesh = axes.pcolormesh(grid.index, grid.columns, grid.T, cmap=colours, shading="nearest", rasterized=True)
     if largest:
