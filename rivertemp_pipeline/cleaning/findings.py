@@ -110,6 +110,8 @@ def _no_water(days: pd.DataFrame, readings: pd.DataFrame) -> str:
         )
     if count := int((readings["variable"] == WATER).sum()):
         return f"there is no water temperature to use: of {count:,} values none passed; `readings` says why"
+    if "water_temp_max_c" in days:
+        return "there is no daily mean water temperature; study its maximum with `target: water_temp_max_c`"
     others = ", ".join(name for name in VARIABLES if name != WATER and name in days)
     return (
         f"there is no water temperature ({WATER}) at this station{', only ' + others if others else ''}; "

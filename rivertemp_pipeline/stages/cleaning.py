@@ -107,7 +107,8 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
         "newest_reading": {label: time.isoformat() for label, time in newest.items()},
         "notes": [f"{name}: {note}" for note, name in notes.items()][:20],
     }
-    notices = [findings.positions(readings)]
+    assumed = [f"{name}: {note}" for note, name in notes.items() if not note.startswith("columns not read")]
+    notices = [*assumed[:3], findings.positions(readings)]
     if len(logged) and not entry.timezone:
         notices.append(f"the station has no timezone, so its days are those of its files' clock, {zone}")
     if notice := "; ".join(filter(None, notices)):

@@ -76,6 +76,17 @@ def test_a_station_whose_every_reading_failed_says_so(tmp_path):
     assert "of 432 values none passed" in warnings(station(tmp_path, ["a.csv"], timezone="UTC"))["gaps"]
 
 
+def test_a_gauge_with_only_maxima_is_told_how_to_study_them(tmp_path):
+    river(30)[["date", W]].rename(columns={W: "water_temp_max_c"}).to_csv(tmp_path / "a.csv", index=False)
+    assert "`target: water_temp_max_c`" in warnings(station(tmp_path, ["a.csv"]))["gaps"]
+
+
+def test_the_build_says_what_a_reader_assumed(tmp_path):
+    (tmp_path / "a.csv").write_text("date,Temp,air_temp_c\n2024-03-01,9.5,3.2\n2024-03-02,9.7,3.1\n")
+    workspace = station(tmp_path, ["a.csv"])
+    assert "read as the water" in workspace.lake.require(workspace.path("readings", "a")).facts["notice"]
+
+
 def test_moving_the_study_or_regrouping_leaves_the_days_alone(tmp_path):
     (tmp_path / "here").mkdir()
     river(30).to_csv(tmp_path / "here/a.csv", index=False)
