@@ -31,6 +31,10 @@ def measure(*command):
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def compare(what, first, second, target):
+    print(f"{what}: {first:.1f} / {second:.1f} = {first / second:.2f} (target: under {target})")
+
+
 def speed(shared):
     folder = shared / "data" / "rivers" / "us9"
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,10 +43,8 @@ def speed(shared):
             Path(sys.executable).with_name("rivertemp"), "build", study, "--lake", f"{scratch}/lake"
         )
     peer = measure(sys.executable, "-B", shared / "baselines" / "peers.py", folder, "lstm")
-    for clock, ours, theirs in zip(("wall", "CPU"), own, peer, strict=False):
-        print(
-            f"{clock}: build {ours:.1f} s, base LSTM {theirs:.1f} s, ratio {ours / theirs:.2f} (target: under 1)"
-        )
+    compare("wall seconds, build against base LSTM", own[0], peer[0], 1)
+    compare("CPU seconds, build against base LSTM", own[1], peer[1], 1)
 
 
 def scale(shared):
@@ -50,10 +52,8 @@ def scale(shared):
         measure(sys.executable, __file__, shared / "data" / "rivers" / name, "fit")
         for name in ("us9", "us90")
     )
-    print(f"CPU: us9 {small[1]:.1f} s, us90 {large[1]:.1f} s, ratio {large[1] / small[1]:.1f} (target: 11)")
-    print(
-        f"memory: us9 {small[2]:.0f} MiB, us90 {large[2]:.0f} MiB, ratio {large[2] / small[2]:.2f} (target: near 1)"
-    )
+    compare("CPU seconds, us90 against us9", large[1], small[1], 11)
+    compare("peak MiB, us90 against us9", large[2], small[2], 1.5)
 
 
 def fit(folder):

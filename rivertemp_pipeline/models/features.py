@@ -86,7 +86,7 @@ def following(values: Array) -> Array:
 def changes(days: pd.DataFrame) -> Array:
     """(day, lead): what there is to learn, missing unless the water and air of both days are known."""
     water = days[WATER].where(windows.fill(days)[AIR].notna()).to_numpy(float)
-    return following(water) - water[:, None]
+    return np.asarray(following(water) - water[:, None])
 
 
 def air_gap(air: Array, water: Array) -> Array:

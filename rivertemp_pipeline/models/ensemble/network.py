@@ -36,10 +36,11 @@ def fit(
     # The score is a mean of RMSEs, whose gradient weights a standardized error by its scale.
     importance = ~np.isnan(change) * (errors / errors.mean(axis=0) * LEAD_WEIGHTS)[station]
     usable = np.flatnonzero(importance.any(axis=1))
-    columns = [[_inputs(s).astype(np.float32) for s in states], [s.water for s in states], air]
-    arrays = [*map(np.concatenate, columns), np.nan_to_num(change), errors[station], importance]
+    inputs = np.concatenate([_inputs(state) for state in states], dtype=np.float32)
+    today = np.concatenate([state.water for state in states])
+    arrays = [inputs, today, np.concatenate(air), np.nan_to_num(change), errors[station], importance]
     data = [torch.as_tensor(array, dtype=torch.float32) for array in arrays]
-    start = _initial(random, data[0].shape[1], len(states))
+    start = _initial(random, inputs.shape[1], len(states))
     weights = {name: torch.tensor(w, dtype=torch.float32, requires_grad=True) for name, w in start.items()}
 
     optimizer = torch.optim.AdamW(weights.values(), weight_decay=WEIGHT_DECAY, fused=True)

@@ -34,15 +34,15 @@ def fit(stations: Sequence[Examples]) -> dict[str, Array]:
     air = np.stack([_fit_air(stations, lead) for lead in range(1, LEADS + 1)], axis=1)
     expected = [expected_air(s.state, own) for s, own in zip(stations, air, strict=True)]
     real = [with_outlook(usual, s.air) for s, usual in zip(stations, expected, strict=True)]
-    designs = [_Design(s.state) for s in stations]
     # Errors are larger in unsettled spells, so those days count for less.
     weights = [np.exp(-0.4 * s.state.unrest[:, 1]) for s in stations]
 
     def fit_lead(lead: int) -> tuple[Array, Array]:
         each, changes = range(len(stations)), [s.change[:, lead - 1] for s in stations]
-        rows = ((designs[i].at(lead, real[i]), changes[i], weights[i]) for i in each)
+        # Designs are made afresh, since keeping every station's would be most of the fit's memory.
+        rows = ((_Design(stations[i].state).at(lead, real[i]), changes[i], weights[i]) for i in each)
         river = pooled_ridge(rows, 70 * lead**0.3, 130 * lead**0.3)
-        blind = (designs[i].at(lead, expected[i]) for i in each)
+        blind = (_Design(stations[i].state).at(lead, expected[i]) for i in each)
         rows = ((x, changes[i] - x @ river[i], weights[i]) for i, x in enumerate(blind))
         return river, river + DIRECT_SHARE * pooled_ridge(rows, 400 * lead**2, 300 * lead**2)
 
