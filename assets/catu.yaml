@@ -2,7 +2,7 @@
 # Communications 13, 115-134.
 #
 # We have not seen the files of its Kaggle data set. If their columns are not recognised, the build lists
-# them and prints the `columns` to paste under the Kaggle source.
+# them and prints the `columns`, or the `units`, to paste under the Kaggle source.
 name: catu
 title: The Catu River at Alagoinhas, Bahia
 timezone: America/Bahia

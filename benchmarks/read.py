@@ -9,6 +9,7 @@ format; rivertemp works them out, and also sorts and checks the rows.
 
 import io
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -74,7 +75,9 @@ def measure(reader: str, path: Path, spelling: str) -> None:
 
 def run(reader: str, path: Path, spelling: str) -> dict:
     command = [sys.executable, __file__, "--measure", reader, str(path), spelling]
-    costs = [json.loads(subprocess.check_output(command)) for _ in range(RUNS)]
+    # Arrow takes its number of threads from this variable.
+    every_core = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    costs = [json.loads(subprocess.check_output(command, env=every_core)) for _ in range(RUNS)]
     return min(costs, key=lambda cost: cost["wall"])
 
 

@@ -17,7 +17,6 @@ import httpx
 from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.service import DEADLINE_IN_TIMEOUTS, TIMED_OUT, TransferError, timeout_s
 
-LARGEST_REPLY_BYTES = 256 * 2**20  # a full page of USGS rows is about 30 MiB
 CONNECT_TIMEOUT_S = 10
 
 
@@ -27,7 +26,7 @@ def get_json(
     """The reply, byte for byte and parsed. `secrets` are headers that must go no further than this host."""
     body = io.BytesIO()
     with _request(url, {}, secrets or {}) as response:
-        _copy(response, body, LARGEST_REPLY_BYTES)
+        _copy(response, body, limits.MAX_JSON_BYTES)
     try:
         document = json.loads(body.getvalue())
     except (ValueError, RecursionError):

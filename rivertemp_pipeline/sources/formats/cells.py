@@ -61,7 +61,7 @@ def _without_units_or_totals(cells: pd.DataFrame, headings: list[str]) -> pd.Dat
     if len(cells) > 1 and all(_UNIT.fullmatch(cell) for cell in cells.iloc[0]):
         cells = cells.iloc[1:]
     # In another table, a last row called `mean` may well be one of its own.
-    while headings[0] == "station" and len(cells) > 1 and _TOTAL.fullmatch(cells.iloc[-1, 0]):
+    while headings[0] == "station" and len(cells) > 1 and _TOTAL.fullmatch(cells[0].iloc[-1]):
         cells = cells.iloc[:-1]
     return cells
 

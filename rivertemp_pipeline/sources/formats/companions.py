@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,9 +20,9 @@ _STATISTIC = r"(?:statistic|stat|estatistica)(?: id| cd)?"
 _VALUE = r"value|valor|result(?:ado)?|result measure(?: value)?|data value"
 _UNIT = r"(?:(.+) )??(?:units?|unidades?)(?: of measure| de medida| code)?"
 _FLAG = r"(?:(.+?) )??(?:(?:flags?|qc|qa|quality|qualidade|qualifier|status|cd)\b ?)+"
-_BAD = r"\b(?:bad|fail(?:ed)?|reject(?:ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|ruim|reprovad[ao])\b"
+_BAD = r"\b(?:bad|fail(?:ed)?|reject(?:ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|reprovad[ao])\b"
 # An estimated discharge is the agency's record, but an estimated temperature is no observation.
-_ESTIMATED = r"\b(?:e|est|estimated|estimad[ao])\b"
+_ESTIMATED = r"^(?:\w )*(?:e|est)(?: \w)*$|\bestima[td]"
 
 
 def _called(sheet: Sheet, pattern: str) -> int | None:
@@ -36,7 +37,8 @@ def widen(sheet: Sheet, mapped: Collection[str]) -> None:
     parts = [i for i in (name, _called(sheet, _STATISTIC), _called(sheet, _UNIT)) if i is not None]
     kinds = np.zeros(len(sheet.lines), dtype=np.int64)
     for texts, index in (distinct(sheet.columns[column]) for column in parts):
-        kinds = kinds * len(texts) + index
+        spellings = pd.factorize(np.array([fold(text) for text in texts.to_pylist()], dtype=object))[0]
+        kinds = kinds * len(texts) + spellings[index]
     kinds[~sheet.columns[value].is_valid().to_numpy()] = -1
     found = {int(kind): row for kind, row in zip(*np.unique(kinds, return_index=True), strict=True)}
     limits.check_shape(sheet.name, len(kinds), 2 * len(found))
@@ -48,8 +50,8 @@ def widen(sheet: Sheet, mapped: Collection[str]) -> None:
         unit = words.pop() if parts[-1] == _called(sheet, _UNIT) else ""
         coded = all(word.isdigit() for word in words)  # by USGS
         heading = "_".join(word.zfill(5) for word in words) if coded else " ".join(filter(None, words))
-        if units.setdefault(heading, unit) != unit:
-            raise _mixed_units(sheet, heading, [units[heading], unit])
+        if fold(units.setdefault(fold(heading), unit)) != fold(unit):
+            raise _mixed_units(sheet, heading, [units[fold(heading)], unit])
         headings.append(f"{heading} ({unit})" if unit and not coded else heading)
         columns.append(pc.if_else(pa.array(kinds == kind), sheet.columns[value], None))
         if flag is not None:
@@ -71,7 +73,12 @@ def _companion(sheet: Sheet, column: int, pattern: str) -> int | None:
     own = fold(sheet.headings[column])
     for other, heading in enumerate(sheet.headings):
         match = other != column and re.fullmatch(pattern, fold(heading))
-        if match and (f"{own} ".startswith(f"{match[1]} ") if match[1] else other == column + 1):
+        if not match:
+            continue
+        named = match[1] not in ("water", "air") and f"{own} ".startswith(
+            f"{match[1]} "
+        )  # not `water quality`
+        if named if match[1] else other == column + 1:
             return other
     return None
 

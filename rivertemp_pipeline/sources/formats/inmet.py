@@ -67,7 +67,7 @@ _STATES_BY_ZONE = {
 
 def _key(heading: str) -> str:
     """Only the consonants that no encoding damages: INMET itself has written `ESTAC?O` for `ESTAÇÃO`."""
-    heading = re.sub(r"(?i)\(AUT\)", "", unicodedata.normalize("NFC", heading[:200]))
+    heading = re.sub(r"(?i)\(AUT\)", "", unicodedata.normalize("NFKC", heading[:200]))
     return re.sub("[^bdfghj-np-tv-z]", "", fold(re.sub(r"[^\x00-\x7f]", "", heading)))
 
 

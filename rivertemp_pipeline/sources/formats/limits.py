@@ -3,7 +3,7 @@
 from rivertemp_pipeline.errors import RivertempError
 
 MAX_BYTES = 2**30  # of a file, or of all that is unpacked from an archive; a year of INMET is about 0.4 GiB
-MAX_JSON_BYTES = 2**28  # parsed, it takes about ten times its size
+MAX_JSON_BYTES = 2**28  # parsed, it takes about ten times its size; a full page of USGS is 30 MiB
 MAX_MEMBERS = 20_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000

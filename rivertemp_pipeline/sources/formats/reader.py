@@ -28,7 +28,6 @@ from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import Record, settle, station_key
 from rivertemp_pipeline.sources.formats.tables import read_table
 
-__all__ = ["UnrecognisedError", "read_file"]
 Parts = Iterable[tuple[str, Callable[[], Record]]]
 
 

@@ -26,7 +26,7 @@ from rivertemp_pipeline.sources.formats.zones import Times, offset_of, zone_in
 _STAMPS = ("stamp", "date", "time")
 _PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
 _ZONE = re.compile(r"[(\[]?[A-Z]{3,4}(?: ?[-+][\d:]+)?[)\]]?")
-_ZONE_LINE = re.compile(r"(?i)(?:time ?zone|fuso|\btimes (?:are|in)\b)(.*)")
+_ZONE_LINE = re.compile(r"(?i)(?:time ?zone|fuso|\btimes (?:are|in)\b)(?!.*\bnot\b)(.*)")
 _MONTH = re.compile(r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[a-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})", re.I)
 
 
@@ -79,7 +79,7 @@ def _stated_zone(sheet: Sheet, meanings: Meanings, used: list[int], near: str | 
     for column in (column for column, meaning in meanings.items() if meaning.kind == "zone"):
         names = set(sheet.sample(column))
         statements += [name for name in names if "/" in name and len(names) == 1]
-    for row, below in itertools.zip_longest(sheet.above, sheet.above[1:], fillvalue=[]):
+    for row, below in itertools.pairwise([*sheet.above, []]):
         if "timezone" in row[1 : len(below)]:  # Open-Meteo's CSV has a row of keys over a row of values
             statements.append(below[row.index("timezone")])
         elif line := _ZONE_LINE.search(" ".join(row)):

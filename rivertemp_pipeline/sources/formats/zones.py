@@ -71,6 +71,9 @@ def zone_in(heading: str, near: str | None = None) -> int | str | None:
         == 1
     ):
         return own[found[0]] // timedelta(minutes=1)
+    side = np.sign(sum(own.values(), timedelta()).total_seconds())
+    if side and (unsigned := re.search(r"GMT[ .](\d\d)[ .]00", text)):  # what R makes of `GMT-05:00`
+        return int(side) * int(unsigned[1]) * 60
     names = "|".join(name for name in _ABBREVIATIONS if name != "Z")
     match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b(?! ?\d)|UTC$", text)
     return offset_of(match[0]) if match else None

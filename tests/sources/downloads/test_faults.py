@@ -99,7 +99,7 @@ def test_what_waiting_cannot_mend_is_not_asked_twice(case, lake, fault, message)
 
 
 def test_a_reply_that_inflates_past_the_limit_is_refused(services, lake, monkeypatch):
-    monkeypatch.setattr(transfer, "LARGEST_REPLY_BYTES", 2**20)
+    monkeypatch.setattr(transfer.limits, "MAX_JSON_BYTES", 2**20)
     services.usgs.outage = lambda _: server.Response(
         gzip.compress(bytes(2**21)), 200, {"Content-Encoding": "gzip"}
     )

@@ -65,7 +65,7 @@ def test_variables_and_units_may_be_named_in_cells(text):
 
 def test_a_long_table_keeps_stations_flags_and_units_apart():
     table = "site,date,variable,value,unit,flag\n" + "".join(
-        f"{site},{DAY},{row}\n" for site, row in [("a", "Tw,5,C,"), ("b", "Tw,6,C,bad"), ("b", "Ta,7,C,ok")]
+        f"{site},{DAY},{row}\n" for site, row in [("a", "Tw,5,C,"), ("b", "TW,6, c,bad"), ("b", "Ta,7,C,ok")]
     )
     assert read(table).fillna(0).iloc[:, 1:].to_numpy().tolist() == [["a", 5, 0], ["b", 0, 7]]
     assert "several units" in refusal(table + f"c,{DAY},Tw,40,F,\n")
@@ -75,6 +75,7 @@ def test_a_value_that_its_flag_rejects_is_missing():
     rows = ["5,good,1,", "25,Rejected,2,Estimated", "6,E,3,X", "7,4,4,fail"]
     table = "date,tw,QC flag,Q (cms),Q_flag\n" + "".join(f"2024-01-2{i},{r}\n" for i, r in enumerate(rows))
     assert read(table).fillna(0).iloc[:, 1:].to_numpy().tolist() == [[5, 1], [0, 2], [0, 3], [7, 0]]
+    assert read(f"date,water temp,water quality\n{DAY},5,bad\n")["water_temp_c"].tolist() == [5]
     assert read(table, bad_flags=[4, "x"]).count().tolist() == [4, 1, 2]
 
 
@@ -148,6 +149,7 @@ def test_a_misspelt_heading_in_the_settings_is_refused():
         "latitude,timezone\n-12,America/Bahia\n\ntime,tw\n2024-07-13T12:00,5\n",
         "time,timezone,tw\n2024-07-13 12:00,America/Bahia,5\n",
         "Date-Time (CST),tw\n07/13/2024 09:00,5\n",
+        "date_time_gmt_06_00,tw\n07/13/2024 09:00,5\n",
         "# Exported 2025-01-01 10:00 UTC\ntime,tw\n2024-07-13 10:00,5\n",
         "date,time (UTC),AM/PM,tw\n2024-07-13,03:00,PM,5\n",
         "date,hour,tw,min,max\n2024-07-13,10,5,4,6\n",
