@@ -1,6 +1,7 @@
 """Read a study from its YAML file and station table."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,11 @@ def load_study(path: Path) -> Study:
     if isinstance(given.get("stations"), list):
         given["stations"] = [_station(entry, defaults, records) for entry in given["stations"]]
     try:
-        return Study.model_validate(given, context={"folder": folder})
+        study = Study.model_validate(given, context={"folder": folder})
     except ValidationError as error:
         raise RivertempError(f"{path}: {_explain(error, given)}") from None
+    _refuse_twin_groups(study, path)
+    return study
 
 
 def study_name(path: Path) -> str:
@@ -69,6 +72,19 @@ def _station(entry: Any, defaults: Mapping[str, Any], records: Path) -> dict[str
         sources = station["sources"] if isinstance(station["sources"], list) else [station["sources"]]
         station["sources"] = [*sources, {"kind": "corrections", "path": records / str(corrections)}]
     return station
+
+
+def _refuse_twin_groups(study: Study, path: Path) -> None:
+    """'Natural' beside 'natural' would be scored as two groups."""
+    spellings: dict[str, str] = {}
+    for station in study.stations:
+        if group := station.group:
+            first = spellings.setdefault(unicodedata.normalize("NFKC", group).casefold().strip(" ."), group)
+            if first != group:
+                raise RivertempError(
+                    f"{path}: station {station.station}: the group '{group}' is '{first}' at an earlier "
+                    "station; spell it one way"
+                )
 
 
 def _read(path: Path, what: str) -> bytes:
@@ -102,6 +118,8 @@ def _station_table(path: Path) -> list[dict[str, Any]]:
     cells = read_cells(_read(path, "station table"), str(path), expect=("station",))
     if "station" not in cells:
         raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
+    if cells.empty:
+        raise RivertempError(f"{path} lists no station; give each one a row below the headings")
     labels = [name for name in cells.columns if name not in (*TEXT_COLUMNS, *NUMBER_COLUMNS, "test_start")]
     values = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
     values |= {name: as_numbers(cells[name], str(path)) for name in NUMBER_COLUMNS if name in cells}
@@ -125,4 +143,6 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
     match problem["loc"]:
         case ("stations", int(row), *_):
             place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
+    if problem["type"].startswith("date_"):
+        return ": ".join([*place, f"'{problem['input']}' is not a date; write it as YYYY-MM-DD"])
     return ": ".join([*place, problem["msg"].removeprefix("Value error, ")])

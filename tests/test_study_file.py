@@ -30,6 +30,8 @@ def load(folder, text, encoding="utf-8"):
         ("name: a\nstations: [x]\ntimezone: Mars/Olympus", "unknown time zone"),
         ("name: a\nstations: [x]\ntest_start: 2020-02-30", "test_start"),
         ("name: a\nstations: [x]\ntest_start: 2020", "test_start"),
+        ("name: a\nstations: [x]\ndates: [25/10/2019]", "'25/10/2019' is not a date; write it as YYYY-MM-DD"),
+        ("name: a\nstations: [{station: x, group: dam}, {station: y, group: Dam}]", "y: .*spell it one way"),
         ("name: a\nstations: [x]\nrefit: each_date", "needs `dates`"),
         ("name: a\nstations: [x]\nsources: [{kind: usg}]", "did you mean 'usgs'"),
         ("name: a\nstations: nowhere.csv", "nowhere.csv cannot be read"),
@@ -87,6 +89,12 @@ def test_a_station_table_names_the_files_beside_it(tmp_path, table):
     )
     assert (y.group, y.test_start) == (None, date(2018, 1, 1))
     assert x.sources[0].path == tmp_path / "records/{station}.csv"
+
+
+def test_a_station_table_without_rows_is_named(tmp_path):
+    (tmp_path / "stations.csv").write_text("station,group\n")
+    with pytest.raises(RivertempError, match=r"stations\.csv lists no station"):
+        load(tmp_path, "name: a\nstations: stations.csv")
 
 
 def test_a_variant_overrides_the_studys_settings(tmp_path):

@@ -57,7 +57,8 @@ class Fitted:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"model": self.model, "site": self.site, "target": self.target, **vars(self.origins)}
+        ends = {f"{origin:%Y-%m-%d}": self.origins.end(origin) for origin in self.origins.every}
+        return {"model": self.model, "site": self.site, "target": self.target, "origins": ends}
 
     def days(self) -> StationDays:
         days = windows.calendar_days(self.lake.table(self.daily), self.scheme, self.target)
