@@ -30,6 +30,9 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
     def construct_id_or_int(self, node: yaml.ScalarNode) -> int | str:
         # YAML 1.1 would read the gauge number 01426500 as octal, and 06:30 as 390.
         return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
@@ -38,7 +41,7 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_id_or_int)
 # These stay as typed until their key's type is known: the station 12.10 is not 12.1, nor the label NO false.
 for _tag in ("timestamp", "float", "bool"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
 
 
 def load_study(path: Path) -> Study:

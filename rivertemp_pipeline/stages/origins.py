@@ -75,7 +75,7 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
 def _pinned_or_default(lake: Lake, pin: str, daily: str, target: str) -> date | None:
     """The day is a setting, so that a build heeds a pin that was deleted. Only then is the table opened."""
     if pinned := lake.pinned(pin):
-        return pd.Timestamp(pinned).date()
+        return pd.Timestamp(str(pinned)).date()
     observed = windows.calendar_days(lake.table(daily), "no_discharge", target)[WATER].dropna().index
     return windows.default_test_start(pd.DatetimeIndex(observed)).date() if len(observed) else None
 
