@@ -27,30 +27,33 @@ from rivertemp_pipeline.models.protocol import Fit, StationDays
 from tests import reaches
 
 
-def temperature(hybrid, x_m, t_s, conditions):
+def temperature(hybrid, x_m, t_s, weights):
     """The PINN's change since the start of the day, in units of step_c, with one row for each point."""
     fraction = t_s[:, None] / DAY_S
     splines = network.splines(fraction) - network.splines(torch.zeros_like(fraction))
-    weights = hybrid.pinn.branch(conditions).unflatten(-1, (4, -1))
+    weights = weights.unflatten(-1, (4, -1))
     return (splines[:, :, None] * weights * hybrid.pinn.profiles(x_m[:, None])[:, None]).sum((1, 2))
 
 
-def plain_losses(hybrid, examples, lstm):
-    """As a PINN is usually written: every collocation point goes through the network and torch.autograd."""
+def plain_losses(hybrid, examples, lstm, shared):
+    """As a PINN is usually written: every collocation point goes through the network and torch.autograd.
+
+    `shared` runs the hidden layers, which do not read x or t, once for a day rather than for each point.
+    """
     batch = examples.windows
     count, instants = len(examples.weight), torch.tensor(INSTANTS).float() * DAY_S
     grid = torch.meshgrid(instants, torch.arange(count).float(), hybrid.x_m, indexing="ij")
     t_s, rows, x_m = (axis.flatten().clone() for axis in grid)
-    change = temperature(
-        hybrid, x_m.requires_grad_(), t_s.requires_grad_(), batch.conditions[rows.long(), -1]
-    )
+    branch, last = hybrid.pinn.branch, batch.conditions[:, -1]
+    weights = branch(last)[rows.long()] if shared else branch(last[rows.long()])
+    change = temperature(hybrid, x_m.requires_grad_(), t_s.requires_grad_(), weights)
     temp = batch.water_c[rows.long(), -1] + hybrid.step_c * change
     d_t, d_x = torch.autograd.grad(temp.sum(), [t_s, x_m], create_graph=True)
     (d_xx,) = torch.autograd.grad(d_x.sum(), x_m, create_graph=True)
     field = equation.Field(*(part.view_as(grid[0]) for part in (temp, d_t, d_x, d_xx)))
 
     steps = (batch.conditions if lstm else batch.conditions[:, -1:]).flatten(0, 1)
-    estimates = temperature(hybrid, torch.zeros(len(steps)), torch.full((len(steps),), DAY_S), steps)
+    estimates = temperature(hybrid, torch.zeros(len(steps)), torch.full((len(steps),), DAY_S), branch(steps))
     estimates = estimates.view(count, -1)
     terms = {"pde": hybrid.pde_loss(field, batch), "data": hybrid.misfit(estimates[:, -1], examples)}
     if lstm:
@@ -58,7 +61,7 @@ def plain_losses(hybrid, examples, lstm):
     return terms
 
 
-def plain_fit(settings, history):
+def plain_fit(settings, history, shared):
     hybrid, lessons = training.untrained(settings, history)
     generator, days = torch.Generator().manual_seed(settings.seed), lessons.count
     for lstm in (False, True):
@@ -67,7 +70,7 @@ def plain_fit(settings, history):
         schedule = training.one_cycle(optimizer, rate, epochs * training.steps_per_epoch(days, size))
         for batches in lessons.epochs(hybrid, epochs, size, generator):
             for batch in batches:
-                terms = plain_losses(hybrid, batch, lstm)
+                terms = plain_losses(hybrid, batch, lstm, shared)
                 optimizer.zero_grad()
                 sum(getattr(settings, f"{name}_weight") * term for name, term in terms.items()).backward()
                 optimizer.step()
@@ -96,17 +99,18 @@ def timed(function, *arguments):
 
 
 def speed(data):
-    model, ours_s, plain_s = PinnLstm(), 0.0, 0.0
+    model, seconds = PinnLstm(), dict.fromkeys(["ours", "plain", "plain, hidden layers shared"], 0.0)
     for history, station, origin in alaska2(data):
-        PinnLstm(pinn_epochs=1, hybrid_epochs=1).fit({}, [history])  # loads what torch loads late
-        fit, ours = timed(model.fit, {}, [history])
-        arrays, plain = timed(plain_fit, model, history)
-        found = [
-            rmse(model, f, station, origin)["validation", "past", 1] for f in (fit, Fit(arrays, fit.notes))
-        ]
-        print(f"{station.station}: {ours:.2f} s to {found[0]:.4f} °C; plain {plain:.2f} s to {found[1]:.4f}")
-        ours_s, plain_s = ours_s + ours, plain_s + plain
-    print(f"ratio {plain_s / ours_s:.2f} (target 2)")
+        notes = PinnLstm(pinn_epochs=1, hybrid_epochs=1).fit({}, [history]).notes  # also warms torch up
+        runs = [timed(lambda seen: model.fit({}, [seen]).arrays, history)]
+        runs += [timed(plain_fit, model, history, shared) for shared in (False, True)]
+        for name, (arrays, spent) in zip(seconds, runs, strict=True):
+            error = rmse(model, Fit(arrays, notes), station, origin)["validation", "past", 1]
+            print(f"{station.station}, {name}: {spent:.2f} s to {error:.4f} °C")
+            seconds[name] += spent
+    ours = seconds.pop("ours")
+    for name, spent in seconds.items():
+        print(f"ratio to {name}: {spent / ours:.2f} (target 2)")
 
 
 def alaska(data):
@@ -135,16 +139,14 @@ def reach(data):
 
 def exact(_):
     river = {"velocity": 0.1, "dispersion": 50, "loss": 2e-5, "length_m": 5000}
-    rows, described = (
-        reaches.as_rows(reaches.sensors([0], days=4, **river)),
-        Reach(**reaches.described(**river)),
-    )
+    endless = {name: river[name] for name in ("velocity", "dispersion", "loss")}
+    rows = reaches.as_rows(reaches.sensors([0], days=2, **endless))
+    described = Reach(**reaches.described(**endless, length_m=10_000))
     field = reconstruction.field(reconstruction.fit(rows, described), rows, described, pd.Timestamp.max)
-    field = field.pivot(index="time", columns="position_m", values="water_temp_c").iloc[2 * 96 :]
-    truth = reaches.closed_form(
-        field.columns.to_numpy(), (field.index - reaches.START).total_seconds(), **river
-    )
-    print(f"no interior data: RMSE {np.sqrt(np.mean((field.to_numpy() - truth) ** 2)):.5f} °C (target 0.02)")
+    field = field.pivot(index="time", columns="position_m", values="water_temp_c").loc[:, :5000]
+    seconds = (field.index - reaches.START).total_seconds()
+    error = field.to_numpy() - reaches.from_level(field.columns.to_numpy(), seconds, **endless)
+    print(f"no interior data, from t = 0: RMSE {np.sqrt(np.mean(error**2)):.5f} °C (target 0.02)")
     found = []
     for seed in range(10):
         water = reaches.sensors(np.linspace(0, 5000, 6), noise_c=0.05, seed=seed, **river)

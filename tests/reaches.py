@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import erfc
 
 START = pd.Timestamp("2024-06-01", tz="UTC")
 EQUILIBRIUM_C = 12.0
@@ -25,6 +26,26 @@ def closed_form(x_m, seconds, velocity, dispersion, loss, length_m=None, gradien
     turn = 2j * np.pi / 86_400
     daily = mode(loss + turn, 3, 0) * np.exp(turn * np.asarray(seconds)[:, None])
     return EQUILIBRIUM_C + (mode(loss, 6, gradient) + daily).real
+
+
+def from_level(x_m, seconds, velocity, dispersion, loss):
+    """The endless river of `closed_form`, but at the inlet's 21 °C all along when t = 0.
+
+    It is Ogata and Banks's solution with a loss, for an inlet that goes as exp(rate t).
+    """
+    t = np.maximum(np.asarray(seconds, float), 1e-6)[:, None]
+
+    def response(rate):
+        speed = np.sqrt(velocity**2 + 4 * dispersion * (loss + rate) + 0j)
+        fronts = (
+            np.exp((velocity + w) * x_m / (2 * dispersion))
+            * erfc((x_m + w * t) / np.sqrt(4 * dispersion * t))
+            for w in (-speed, speed)
+        )
+        return np.exp(rate * t) * sum(fronts) / 2
+
+    first = 9 * (np.exp(-loss * t) - response(-loss))
+    return EQUILIBRIUM_C + (first + 6 * response(0) + 3 * response(2j * np.pi / 86_400)).real
 
 
 def sensors(x_m, days=3, step_s=900, noise_c=0.0, seed=0, **river):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.evaluation.levels import MODEL
+from rivertemp_pipeline.models.pinn.record import SKEWED
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
 from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
 
@@ -23,9 +24,9 @@ CASE = {
 }
 SENSITIVITY_COLUMNS = {
     "method": Column("text", "automatic_differentiation, or central_difference for a model that has none"),
-    "slope": Column("number", "mean(d forecast / d input) as the input shifts on all days, °C per its unit"),
+    "slope": Column("number", "mean(forecast's change) / mean(input's shift on all days), °C per its unit"),
     "sensitivity_c": Column(
-        "number", "mean(|d forecast / d input|) times the input's training deviation, °C"
+        "number", "mean(|d forecast / d shift|), for a shift that averages one training deviation, °C"
     ),
     "sensitivity_rank": Column("integer", "1 for the largest sensitivity; equals share the lower place"),
 }
@@ -58,8 +59,10 @@ INPUT_ABLATION = Table(
 
 @runtime_checkable
 class Differentiable(Protocol):
-    def gradients(self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex) -> pd.DataFrame:
-        """By issue day and input: the derivative of the `past` forecast at lead 1, as all its days shift."""
+    def gradients(
+        self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, shifts: pd.DataFrame
+    ) -> pd.DataFrame:
+        """By issue day and input: the derivative of the `past` forecast at lead 1 along its daily shifts."""
 
 
 def attribution(
@@ -93,22 +96,25 @@ def attribution(
     scaler = windows.Scaler.of_training_days(history, list(history.columns))
     means, deviations = scaler.mean.dropna(), scaler.std
     inputs = [str(name) for name in means.index]
+    shifts = days[inputs] * 0 + deviations[inputs]
+    # On a log-like scale, a whole deviation of rain added to a dry day would outweigh every other input.
+    for name in means[means > 0].index.intersection(SKEWED):
+        shifts[name] *= days[name].abs() / means[name]
     if isinstance(model, Differentiable):
         method = "automatic_differentiation"
-        slopes = model.gradients(fit, station, issued).reindex(columns=inputs, fill_value=0.0)
+        changes = model.gradients(fit, station, issued, shifts).reindex(columns=inputs, fill_value=0.0)
     else:
-        method, slopes = "central_difference", pd.DataFrame(index=usual.index)
+        method, changes = "central_difference", pd.DataFrame(index=usual.index)
         for name in inputs:
-            nudge = NUDGE * deviations[name]
-            above, below = (forecast(fit, **{name: days[name] + shift}) for shift in (nudge, -nudge))
-            slopes[name] = (above - below) / (2 * nudge)
+            above, below = (forecast(fit, **{name: days[name] + by * shifts[name]}) for by in (NUDGE, -NUDGE))
+            changes[name] = (above - below) / (2 * NUDGE)
     ablated = {name: forecast(fit, **{name: days[name] * 0 + means[name]}) for name in inputs}
-    sensitivity = slopes.abs().mean() * deviations[inputs]
+    sensitivity = changes.abs().mean()
     rise = pd.Series({name: error(predicted) - error(usual) for name, predicted in ablated.items()})
     columns = {
         "days": len(usual),
         "method": method,
-        "slope": slopes.mean(),
+        "slope": changes.mean() / shifts.loc[usual.index].mean().where(lambda s: s > 0, deviations[inputs]),
         "sensitivity_c": sensitivity,
         "sensitivity_rank": _rank(sensitivity),
         "mse_c2": error(usual),

@@ -11,17 +11,14 @@ ORIGIN = pd.Timestamp("2021-01-01")
 
 
 def simulated(seed):
-    """Air, dew point and wind drive the next day's water. Rain does nothing."""
+    """Air, dew point and wind drive the next day's water. Rain, on three days in ten, does nothing."""
     random, dates = np.random.default_rng(seed), pd.date_range("2017-01-01", "2021-12-31")
-    air, dew, wind, rain = (
-        pd.Series(random.normal(size=len(dates)), dates).ewm(alpha=0.6).mean() for _ in "1234"
-    )
+    air, dew, wind = (pd.Series(random.normal(size=len(dates)), dates).ewm(alpha=0.6).mean() for _ in "123")
+    rain = random.exponential(8, len(dates)) * (random.random(len(dates)) < 0.3)
     weather = {"air_temp_c": 20 + 5 * air, "dew_point_c": 10 + 4 * dew, "wind_speed_ms": 4 + wind}
     settled = 0.7 * weather["air_temp_c"] + 0.5 * weather["dew_point_c"] - 1.5 * weather["wind_speed_ms"]
     water = settled.ewm(alpha=0.4).mean().shift().bfill() + random.normal(0, 0.1, len(dates))
-    return StationDays(
-        "s", pd.DataFrame({"water_temp_c": water, **weather, "precipitation_mm": 9 + 2 * rain})
-    )
+    return StationDays("s", pd.DataFrame({"water_temp_c": water, **weather, "precipitation_mm": rain}))
 
 
 class Linear(Forecaster):
@@ -82,6 +79,17 @@ def test_a_linear_model_gives_back_the_coefficients_of_its_selected_fit():
     assert wind["mse_rise_c2"] == pytest.approx((ablated**2).mean() - (error**2).mean())
     assert wind["sensitivity_c"] == pytest.approx(training["wind_speed_ms"].std(ddof=0))
     assert wind["days"] == 365
+
+
+def test_rain_moves_in_proportion_so_a_dry_day_stays_dry():
+    class Rained(Linear):
+        def predict(self, fit, station, issued, outlook=None):
+            assert station.days["precipitation_mm"].min() >= 0
+            rain = station.days.loc[issued, "precipitation_mm"]
+            return super().predict(fit, station, issued).assign(predicted_c=-0.1 * rain)
+
+    table = attribution(Rained(), [Fit(notes={"window": 1})], simulated(0), ORIGIN).set_index("input")
+    assert table.loc["precipitation_mm", "slope"] == pytest.approx(-0.1)
 
 
 def test_a_station_with_no_test_days_has_no_rows():

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from rivertemp_pipeline.models import seasons
+from rivertemp_pipeline.models.pinn.record import SKEWED
 from rivertemp_pipeline.models.pinn.sun import sunlight
 from rivertemp_pipeline.schemas import DISCHARGE, WATER, WEATHER
 from rivertemp_pipeline.windows import fill
 
-SKEWED = (DISCHARGE, "precipitation_mm")
 HARMONICS = 1 + 2 * seasons.HARMONICS  # the mean, then a cosine and a sine for each wave
 LARGEST_Z = 6.0
 

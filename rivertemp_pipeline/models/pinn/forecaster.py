@@ -50,8 +50,10 @@ class PinnLstm(Forecaster):
 
         return rollout.forecast(fit, station, issued, outlook, self.leads)
 
-    def gradients(self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex) -> pd.DataFrame:
+    def gradients(
+        self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, shifts: pd.DataFrame
+    ) -> pd.DataFrame:
         """See `evaluation.attribution.Differentiable`."""
         from rivertemp_pipeline.models.pinn import rollout
 
-        return rollout.gradients(fit, station, issued)
+        return rollout.gradients(fit, station, issued, shifts)

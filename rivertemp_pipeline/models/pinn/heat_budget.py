@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from rivertemp_pipeline.models.pinn.sun import TOP
 from rivertemp_pipeline.schemas import AIR
 
 KELVIN = 273.15
@@ -43,7 +44,7 @@ def surface_forcing(weather: Mapping[str, Tensor]) -> dict[str, Tensor]:
     if "sunshine_h" in weather:
         cloud = 1 - (weather["sunshine_h"] / weather["daylight_h"].clamp(min=1)).clamp(0, 1)
     # Ångström's formula, with the coefficients of FAO paper 56.
-    shortwave = weather.get("shortwave_wm2", (0.75 - 0.5 * cloud) * weather["top_of_atmosphere_wm2"])
+    shortwave = weather.get("shortwave_wm2", (0.75 - 0.5 * cloud) * weather[TOP])
     # Brutsaert's clear sky, with Bolz's correction for cloud.
     sky = (1.24 * (vapour / (air + KELVIN)) ** (1 / 7) * (1 + 0.17 * cloud**2)).clamp(max=1)
     black_body = STEFAN_BOLTZMANN * (air + KELVIN) ** 4

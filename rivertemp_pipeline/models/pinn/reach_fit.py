@@ -26,6 +26,9 @@ LONGEST_MOVE = 1.0
 SETTLED = 1e-4  # a fall in the loss, as a share of it
 # Moving a parameter by one has to lower the loss by this share. It settles what the sensors cannot.
 PRIOR = 3e-4
+# A coefficient is undetermined if moving it by one, while the others make up for it, raises the loss by
+# less than this share. For U and D_L such a move is a factor of about e.
+FIRM = 0.05
 FLOOR_C2 = 1e-6  # no sensor reads closer than a thousandth of a degree
 
 
@@ -57,9 +60,14 @@ def fit(spans: Sequence[Span], sensors_m: Tensor, reach: Reach, length_m: float)
         solutions = [
             Solution(model, span, initial_profile(model, span, sensors_m), sensors_m) for span in chosen
         ]
-        tried.append((_descend(solutions, [model.coefficients.moved], FIRST_ITERATIONS), model, solutions))
+        cost, _ = _descend(solutions, [model.coefficients.moved], FIRST_ITERATIONS)
+        tried.append((cost, model, solutions))
     _, model, solutions = min(tried, key=lambda attempt: attempt[0])
-    _descend(solutions, [model.coefficients.moved, model.inflow_shape], ITERATIONS)
+    _, curvature = _descend(solutions, [model.coefficients.moved, model.inflow_shape], ITERATIONS)
+    learnt = [name for name, source in model.coefficients.sources.items() if source == "learnt"]
+    for name, rise in zip(learnt, 1 / curvature.inverse().diagonal(), strict=False):
+        if rise < FIRM:
+            model.coefficients.sources[name] = "undetermined"
     _descend(solutions, list(model.parameters()), 2)
     return model
 
@@ -71,11 +79,14 @@ def _spread(spans: Sequence[Span]) -> list[Span]:
     return [rich[i] for i in np.unique(np.linspace(0, len(rich) - 1, FIT_SPANS).round().astype(int))]
 
 
-def _descend(solutions: Sequence[Solution], parameters: Sequence[nn.Parameter], iterations: int) -> float:
-    """Levenberg-Marquardt on the logarithm of the loss plus the prior, which it returns."""
+def _descend(
+    solutions: Sequence[Solution], parameters: Sequence[nn.Parameter], iterations: int
+) -> tuple[float, Tensor]:
+    """Levenberg-Marquardt on the logarithm of the loss plus the prior. It returns that and its curvature."""
     coefficients = solutions[0].model.coefficients
     free = torch.cat([coefficients.learnt if p is coefficients.moved else p.isfinite() for p in parameters])
-    identity = torch.eye(len(free), dtype=torch.float64)
+    axes = torch.eye(len(free), dtype=torch.float64)[free]
+    curvature = identity = axes[:, free]
 
     def residuals_at(place: Tensor, action: Callable[[Solution], Tensor]) -> Tensor:
         vector_to_parameters(place, parameters)
@@ -92,13 +103,13 @@ def _descend(solutions: Sequence[Solution], parameters: Sequence[nn.Parameter], 
             residuals @ residuals,
             cost(place, residuals),
         )
-        slopes = [residuals_at(place + NUDGE * axis, Solution.followed) - base for axis in identity[free]]
+        slopes = [residuals_at(place + NUDGE * axis, Solution.followed) - base for axis in axes]
         jacobian = torch.stack(slopes) / NUDGE
-        curvature = jacobian @ jacobian.T / (loss + FLOOR_C2)
+        curvature = jacobian @ jacobian.T / (loss + FLOOR_C2) + PRIOR * identity
         slope = jacobian @ residuals / (loss + FLOOR_C2) + PRIOR * place[free]
         for _ in range(8):
-            move = torch.linalg.solve(curvature + (PRIOR + damping) * identity[free][:, free], slope)
-            trial = place - move @ identity[free] / max(float(move.abs().max()) / LONGEST_MOVE, 1)
+            move = torch.linalg.solve(curvature + damping * identity, slope)
+            trial = place - move @ axes / max(float(move.abs().max()) / LONGEST_MOVE, 1)
             moved = residuals_at(trial, Solution.solve)
             if cost(trial, moved) < before:
                 place, residuals, damping = trial, moved, damping / 4
@@ -106,7 +117,7 @@ def _descend(solutions: Sequence[Solution], parameters: Sequence[nn.Parameter], 
             damping = 8 * (damping + PRIOR)
         if before - cost(place, residuals) < SETTLED:
             break
-    return cost(place, residuals_at(place, Solution.solve))
+    return cost(place, residuals_at(place, Solution.solve)), curvature
 
 
 def simulate(model: ReachPinn, spans: Iterable[Span], sensors_m: Tensor, x_m: Tensor) -> pd.DataFrame:

@@ -28,7 +28,8 @@ REACH_HISTORY = Table(
 def usable(readings: pd.DataFrame, sources: Sequence[str], timezone: str | None) -> pd.DataFrame:
     """One value per time, variable and position. A daily value stands at local noon.
 
-    Each day comes from one source: the first of `sources` with times of day, or else the first.
+    Each day comes from one source: the first of `sources` with times of day, or else the first. The water
+    is all daily or all timed, whichever has more positions: a mix would read as a daily cycle dying away.
     """
     rows = readings[passing(readings) & readings["variable"].isin([WATER, *RATES])]
     rows = rows.dropna(subset="value")
@@ -40,9 +41,12 @@ def usable(readings: pd.DataFrame, sources: Sequence[str], timezone: str | None)
     rank = rows["source"].map({label: place for place, label in enumerate(sources)}).fillna(len(sources))
     rows = rows.assign(
         position_m=position_m,
+        timed=rows["time"].notna(),
         time=rows["time"].fillna(noon),
         rank=rank + rows["time"].isna() * (len(sources) + 1),
     )[~water | position_m.notna()]
+    timed, daily = (rows.loc[rows["timed"] == kind, "position_m"].nunique() for kind in (True, False))
+    rows = rows[rows["position_m"].isna() | (rows["timed"] == (timed >= daily))]
     first = rows.groupby(["date", "variable", "position_m"], dropna=False)["rank"].transform("min")
     by_time = rows[rows["rank"] == first].groupby(list(REACH_HISTORY.keys), dropna=False)
     return by_time.agg(date=("date", "first"), value=("value", "median")).reset_index()
@@ -91,7 +95,8 @@ def check(history: pd.DataFrame, reach: Reach, test_start: pd.Timestamp) -> None
     elif len(sensors) == 1 and lacking:
         problem = (
             f"only one position has {before}, so nothing can be learnt of the flow; give each sensor's "
-            f"position_m, or give {', '.join(lacking)} under `reach`"
+            "position_m, with all read daily or all through the day, "
+            f"or give {', '.join(lacking)} under `reach`"
         )
     elif len(sensors) > MOST_POSITIONS:
         problem = f"it has {len(sensors)} positions and the limit is {MOST_POSITIONS}; average neighbours"

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_forcing
 from rivertemp_pipeline.models.pinn.reach_readings import SOLAR, in_seconds, sample, usual_step
-from rivertemp_pipeline.models.pinn.sun import sunlight
+from rivertemp_pipeline.models.pinn.sun import TOP, sunlight
 from rivertemp_pipeline.schemas import AIR
 
 SHORTEST_STEP_S = 60.0
@@ -34,13 +34,42 @@ class Span:
     sensors_c: Tensor  # (time, sensor downstream), NaN where there is no reading
 
 
-def _weather_at(series: pd.Series, times: pd.DatetimeIndex) -> NDArray[np.float64]:
-    """A long gap takes the mean of the same hour. Some stations log no sunlight at night."""
-    by_hour = series.groupby(pd.DatetimeIndex(series.index).hour).mean().reindex(range(24))
-    hourly = usual_step(in_seconds(series.dropna().index)) <= 3600
-    usual = by_hour.fillna(0.0 if series.name in SOLAR and hourly else series.mean()).to_numpy()
-    values = sample(series, times, LONGEST_GAP_S)
-    return np.where(np.isnan(values), usual[times.hour], values)
+def _weather_at(series: pd.Series, times: pd.DatetimeIndex, step_s: float) -> NDArray[np.float64]:
+    """Its mean over each step of the water. A long gap takes the same hour of the days on either side."""
+    series = series.dropna()
+    own_step_s = usual_step(in_seconds(series.index))
+    if series.name in SOLAR and own_step_s <= 3600:
+        series = _with_nights(series)
+    if step_s >= 2 * own_step_s:
+        series = series.rolling(pd.Timedelta(seconds=step_s), center=True).mean()
+    values, wanted = sample(series, times, LONGEST_GAP_S), in_seconds(times)
+    hours, missing = pd.DatetimeIndex(series.index).hour, np.isnan(values)
+    for hour in times[missing].hour.unique():
+        alike = series[hours == hour] if hour in hours else series
+        gap = missing & (times.hour == hour)
+        values[gap] = np.interp(wanted[gap], in_seconds(alike.index), alike)
+    return values
+
+
+def _with_nights(sunlight_wm2: pd.Series) -> pd.Series:
+    """Some stations log no sunlight at night, so an hour of the day that never has a reading is dark."""
+    times = pd.DatetimeIndex(sunlight_wm2.index)
+    hours = pd.date_range(times[0].floor("D"), times[-1].ceil("D"), freq="h")
+    return sunlight_wm2.reindex(times.union(hours[~hours.hour.isin(times.hour)]), fill_value=0.0)
+
+
+def _surface(
+    weather: pd.DataFrame, times: pd.DatetimeIndex, step_s: float, place: Sequence[float | None]
+) -> dict[str, Tensor]:
+    latitude, longitude = place
+    columns = {name: _weather_at(weather[name], times, step_s) for name in weather.columns}
+    columns |= sunlight(times, latitude, longitude if step_s <= LONGEST_GAP_S else None)
+    # A daily mean of radiation would otherwise warm the water all night.
+    course = columns[TOP] / np.maximum(sunlight(times, latitude)[TOP], 1e-9)
+    for name in weather.columns.intersection(SOLAR):
+        if usual_step(in_seconds(weather[name].dropna().index)) >= 86_400:
+            columns[name] = columns[name] * course
+    return surface_forcing({name: torch.tensor(values) for name, values in columns.items()})
 
 
 def spans(
@@ -67,9 +96,7 @@ def spans(
     inlet_c = np.concatenate([curve(grid) for curve, grid in zip(curves, grids, strict=True)])
     forcing = {"bed_c": torch.tensor(pd.Series(inlet_c, times).rolling(BED_MEMORY).mean().to_numpy())}
     if AIR in weather:
-        columns = {name: _weather_at(weather[name], times) for name in weather.columns}
-        columns |= sunlight(times, place[0], place[1] if step_s <= LONGEST_GAP_S else None)
-        forcing |= surface_forcing({name: torch.tensor(values) for name, values in columns.items()})
+        forcing |= _surface(weather, times, step_s, place)
     sensors = np.column_stack([sample(water[position], times) for position in water])[:, 1:]
 
     start = 0

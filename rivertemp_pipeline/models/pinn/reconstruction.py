@@ -48,8 +48,9 @@ def fit(history: pd.DataFrame, reach: Reach, place: Place = (None, None)) -> Fit
         )
     model = reach_fit.fit(record, sensors_m, reach, length_m)
     knots_m = torch.linspace(0, length_m, len(model.inflow_shape), dtype=torch.float64)
+    source = model.coefficients.sources["inflow_per_km"]
     along = [
-        {"coefficient": "inflow_per_km", "position_m": sensors[0] + x, "value": value, "source": "learnt"}
+        {"coefficient": "inflow_per_km", "position_m": sensors[0] + x, "value": value, "source": source}
         for x, value in zip(knots_m.tolist(), model.inflow_per_km(knots_m).tolist(), strict=True)
     ]
     notes = {

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 from rivertemp_pipeline.windows import fill, validation_start
 
 FEWEST_DAYS = 30
+SKEWED = (DISCHARGE, "precipitation_mm")  # read on a log-like scale
 
 
 def training_days(history: pd.DataFrame) -> pd.DataFrame:

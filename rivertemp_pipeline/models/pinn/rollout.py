@@ -36,12 +36,13 @@ def forecast(
     return table.loc[answered, ["mode", "issued", "lead", "predicted_c"]].reset_index(drop=True)
 
 
-def gradients(fit: Fit, station: StationDays, issued: pd.DatetimeIndex) -> pd.DataFrame:
-    """By issue day, the derivative of the next day's forecast by a shift of each input on all days."""
+def gradients(fit: Fit, station: StationDays, issued: pd.DatetimeIndex, shifts: pd.DataFrame) -> pd.DataFrame:
+    """By issue day, the derivative of the next day's forecast as each input moves along its `shifts`."""
     hybrid, inputs = restore(fit, station), fit.notes["inputs"]
     issued = issued[has_air(station.days)[issued].to_numpy()]
     days = days_up_to(station.days, inputs, issued, HISTORY).requires_grad_()
     dates = calendar(issued, range(1 - HISTORY, 2), station.site.get("latitude"))
     _, water_c = next(hybrid.roll(days, dates, foreseen(None, inputs, issued, 1)))
     (by_day,) = torch.autograd.grad(water_c.sum(), days)
-    return pd.DataFrame(by_day.sum(dim=1).double().numpy(), issued, inputs)
+    along = by_day * days_up_to(shifts, inputs, issued, HISTORY)
+    return pd.DataFrame(along.nansum(dim=1).double().numpy(), issued, inputs)

@@ -5,7 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 SOLAR_CONSTANT_WM2 = 1367.0
-SUN = ("top_of_atmosphere_wm2", "daylight_h")
+TOP = "top_of_atmosphere_wm2"
+SUN = (TOP, "daylight_h")
 
 
 def sunlight(

@@ -82,7 +82,7 @@ def attribution(sensitivity: pd.DataFrame, ablation: pd.DataFrame) -> Figure:
 
 def losses(table: pd.DataFrame) -> Figure:
     """Each term, as the median over a model's fits."""
-    figure, axes = style.panels(1, 3, 3.0, sharex=True)
+    figure, axes = style.panels(1, 3, 3.0)
     for model, colour in style.colours(table["model"]).items():
         rows = table[table["model"] == model]
         medians = rows.groupby("epoch")[list(TERMS)].median()
@@ -93,6 +93,7 @@ def losses(table: pd.DataFrame) -> Figure:
             panel.axvline(rows.loc[rows["phase"] == "pinn", "epoch"].max() + 0.5, color=style.GREY, ls=":")
     for panel, title in zip(axes, TERMS.values(), strict=True):
         panel.set(title=title, xlabel="Epoch; the LSTM joins at the dots")
+        panel.locator_params("x", integer=True, nbins=6)
         low, high = panel.dataLim.intervaly
         if high > 100 * low > 0:
             panel.set_yscale("log")

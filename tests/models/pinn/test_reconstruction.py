@@ -9,7 +9,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.pinn import reach_readings, reach_record, reconstruction
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.pinn.reach_solver import banded_sum
-from tests.reaches import START, as_rows, closed_form, described, sensors
+from tests.reaches import START, as_rows, closed_form, described, from_level, sensors
 
 LATER = pd.Timestamp("2030-01-01")
 DISPERSIVE = {"velocity": 0.1, "dispersion": 50, "loss": 2e-5}
@@ -47,6 +47,17 @@ def test_with_no_interior_data_the_field_is_the_closed_form(river):
     assert "learnt" not in {row["source"] for row in fit.notes["coefficients"]}
 
 
+@pytest.mark.parametrize(
+    ("told", "right"),
+    [({}, True), ({"velocity": 0.105}, False), ({"dispersion": 60}, False), ({"loss": 2.1e-5}, False)],
+)
+def test_from_its_initial_condition_on_only_the_right_equation_meets_the_closed_form(told, right):
+    reach = Reach(**described(**DISPERSIVE | told, length_m=10_000))
+    field = solve(as_rows(sensors([0], days=2, **DISPERSIVE)), reach)[1].loc[:, :5000]
+    exact = from_level(field.columns.to_numpy(), (field.index - START).total_seconds(), **DISPERSIVE)
+    assert (np.sqrt(np.mean((field.to_numpy() - exact) ** 2)) <= 0.02) == right
+
+
 def test_a_reach_that_takes_six_days_to_pass_is_resolved():
     river = {"velocity": 0.3, "dispersion": 30, "loss": 2e-6, "length_m": 155_000}
     _, field = solve(as_rows(sensors([0], days=10, step_s=3600, **river)), Reach(**described(**river)))
@@ -72,6 +83,15 @@ def test_noisy_sensors_teach_velocity_and_dispersion(river, last_m, seed):
     assert learnt["velocity_ms"]["value"] == pytest.approx(river["velocity"], rel=0.05)
     assert learnt["dispersion_m2s"]["value"] == pytest.approx(river["dispersion"], rel=0.2)
     assert learnt["velocity_ms"]["source"] == learnt["dispersion_m2s"]["source"] == "learnt"
+
+
+@pytest.mark.parametrize("step_s", [3600, 86_400])
+def test_what_the_sensors_cannot_show_is_not_called_learnt(step_s):
+    # The water passes in ten minutes, between two readings.
+    quick = {"velocity": 0.5, "dispersion": 1, "loss": 2e-5}
+    water = sensors([0, 300], days=step_s / 1200, step_s=step_s, noise_c=0.05, **quick)
+    found = coefficients(reconstruction.fit(as_rows(water), Reach()))
+    assert found["velocity_ms"]["source"] == found["dispersion_m2s"]["source"] == "undetermined"
 
 
 def test_sensors_with_clocks_and_gaps_of_their_own_on_an_endless_river():
@@ -115,6 +135,52 @@ def test_sunshine_warms_a_parcel_by_its_dose():
         for sun in (100, 600)
     ]
     assert outlets[1] - outlets[0] == pytest.approx(500 * (100 / 0.2) / (4.186e6 * 0.5), rel=0.01)
+
+
+def forcing(name, water_times, weather, place=(None, None)):
+    (span,) = reach_record.spans(pd.DataFrame({0.0: 15.0}, water_times), pd.DataFrame(weather), place)
+    return pd.Series(span.forcing[name][::2, 0].numpy(), span.times)
+
+
+HOURS = pd.date_range("2024-01-01", "2024-12-31", freq="h", tz="UTC")
+JULY = pd.date_range("2024-07-10", "2024-07-14", freq="h", tz="UTC")
+SUNLIGHT = pd.Series(np.maximum(-800 * np.cos(np.pi * HOURS.hour / 12), 0).round(6), HOURS)
+
+
+def test_a_gap_in_the_weather_is_filled_from_its_own_season():
+    air = pd.Series(10 - 15 * np.cos(HOURS.day_of_year / 58.1) - 4 * np.cos(np.pi * HOURS.hour / 12), HOURS)
+    filled = forcing("air_c", JULY, {"air_temp_c": air.drop(JULY[30:70])})
+    np.testing.assert_allclose(filled, air[JULY], atol=0.01)
+
+
+def test_nights_with_no_reading_of_sunlight_are_dark():
+    weather = {"air_temp_c": 0 * SUNLIGHT, "net_solar_wm2": SUNLIGHT[SUNLIGHT > 0]}
+    np.testing.assert_allclose(forcing("solar_wm2", JULY, weather), SUNLIGHT[JULY])
+
+
+def test_daily_water_takes_the_days_mean_of_hourly_weather():
+    noons = pd.date_range("2024-07-10 12:00", periods=9, tz="UTC")
+    weather = {"air_temp_c": 0 * SUNLIGHT, "net_solar_wm2": SUNLIGHT}
+    np.testing.assert_allclose(forcing("solar_wm2", noons, weather), 800 / np.pi, rtol=0.01)
+
+
+def test_daily_radiation_follows_the_sun_over_hourly_water():
+    weather = pd.DataFrame({"air_temp_c": 20.0, "net_solar_wm2": 250.0}, HOURS[12::24])
+    solar = forcing("solar_wm2", JULY, weather, (43.0, -75.0))["2024-07-11"]
+    assert solar.mean() == pytest.approx(250, rel=0.01)
+    assert (solar.idxmax().hour, solar.iloc[5]) == (17, 0)
+
+
+@pytest.mark.parametrize(("daily_m", "kept_m"), [([900], [0, 400]), ([0, 400, 900], [0, 400, 900])])
+def test_daily_means_are_not_mixed_with_readings_through_the_day(daily_m, kept_m):
+    timed = as_rows(sensors([0, 400], **DISPERSIVE))
+    daily = as_rows(sensors(daily_m, days=20, step_s=86_400, **DISPERSIVE))
+    readings = pd.concat(
+        [timed, daily.assign(time=daily["time"].where([False] * len(daily)))], ignore_index=True
+    )
+    rows = reach_readings.usable(readings.assign(station="s", flag=1, source="a"), ["a"], "UTC")
+    assert reach_readings.positions(rows) == kept_m
+    assert rows["position_m"].value_counts().nunique() == 1
 
 
 def test_an_inlet_that_never_reads_with_the_others_is_refused():
