@@ -14,9 +14,12 @@ from filelock import FileLock, Timeout
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import graph, operational
+from rivertemp_pipeline.stages.failures import last_failure
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 from rivertemp_pipeline.stages.survey import Survey, few
 from rivertemp_pipeline.stages.workers import Workers
+
+SECOND_TRIES = 2
 
 log = logging.getLogger("rivertemp")
 
@@ -40,7 +43,12 @@ def build(
         log.info(f"Another build of {workspace.study.name} is running; waiting for it to end.")
     with lock:
         try:
-            survey, failures, worked = _run_phases(workspace, stages, stations, jobs)
+            survey, failures, worked = _run_phases(Survey(workspace, stages, refresh=True), stations, jobs)
+            for _try in range(SECOND_TRIES):
+                if not (worked and _overtaken(survey, stations)):
+                    break
+                log.info("An input changed during the build, or was found damaged; going round again.")
+                survey, failures, _ = _run_phases(survey, stations, jobs)
         except BaseException:
             from rivertemp_pipeline.defs.running import close_interrupted
 
@@ -56,7 +64,7 @@ def build(
             "`rivertemp status` tells why"
         )
     if waiting and not stations:
-        raise RivertempError(f"an input changed during the build ({waiting}); build again")
+        raise RivertempError(f"the inputs kept changing during the build ({waiting}); build again")
     return Built(worked, whole=not waiting)
 
 
@@ -84,11 +92,9 @@ def is_building(workspace: Workspace) -> bool:
     return True
 
 
-def _run_phases(
-    workspace: Workspace, stages: Sequence[Stage], stations: Sequence[str], jobs: int
-) -> tuple[Survey, set[str | None], bool]:
+def _run_phases(survey: Survey, stations: Sequence[str], jobs: int) -> tuple[Survey, set[str | None], bool]:
     """The last survey, the stations that failed, and whether there was anything to do."""
-    survey, build_id = Survey(workspace, stages, refresh=True), uuid.uuid4().hex
+    workspace, stages, build_id = survey.workspace, list(survey.stages.values()), uuid.uuid4().hex
     failed: set[str | None] = set()
     earlier: list[Stage] = []
     worked = False
@@ -118,6 +124,19 @@ def _run_phases(
                 for reason in dict.fromkeys(failures.get(station, ())):
                     log.error(f"{station or workspace.study.name} failed: {reason}")
     return survey, failed, worked
+
+
+def _overtaken(survey: Survey, stations: Sequence[str]) -> bool:
+    """Whether work is left that has not itself failed, as when the daily forecast brought in a new day."""
+    left: dict[str | None, list[str]] = {}
+    for stage in survey.stages.values():
+        for station in survey.partitions(stage, stations):
+            if survey.why_stale(stage, station) and not survey.why_waiting(stage, station):
+                left.setdefault(station, []).append(stage.name)
+    return any(
+        not any(last_failure(survey.workspace, name, station) for name in names)
+        for station, names in left.items()
+    )
 
 
 def _combines(stage: Stage) -> bool:

@@ -99,7 +99,7 @@ def job_on_worker(text: str) -> dg.JobDefinition:
 
     order = json.loads(text)
     workspace, stages = _shared_study(order["lake"], order["study"])
-    verdicts = {
+    verdicts: Verdicts = {
         (stage.name, station): "its raw files are not collected" if station in order["lacking"] else None
         for stage in stages
         if _collects(stage.name)

@@ -54,7 +54,7 @@ def forecast_definitions(workspace: Workspace) -> dg.Definitions:
             issues = issue_forecasts(workspace, today=today, scheduled=True, run=context.run.run_id)
         except RivertempError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        alert_crossings(study, [issue.rows for issue in issues])
+        alert_crossings(workspace, [issue.rows for issue in issues])
         yield dg.MaterializeResult(
             asset_key=key,
             metadata=_metadata(workspace, issues),

@@ -90,9 +90,19 @@ class Lake:
 
     def require(self, path: str) -> Record:
         record = self.record(path)
+        if record is None and path.startswith(f"{RAW}/"):
+            return self._recover(path)
         if record is None:
             raise RivertempError(f"{path} is not in the lake {self.root}; run `rivertemp build`")
         return record
+
+    def _recover(self, path: str) -> Record:
+        """A raw file cannot be made again, but its path holds its hash, so its record can."""
+        data = _get(self.root / path)
+        if data is None or not path.startswith(f"{RAW}/{sha256(data)[:20]}/"):
+            raise self.damaged(path)
+        facts = {"name": path.rpartition("/")[2], "origin": "unknown, since its record was damaged"}
+        return self.write(path, data, Provenance("raw", facts=facts))
 
     def intact(self, record: Record) -> bool:
         file = self.root / record.path
@@ -253,8 +263,10 @@ class Lake:
 
 def _connect(address: str) -> tuple[UPath, bytes | None]:
     """An object store's root, and its marker."""
+    # Other machines write there too, so no listing is kept. To read in parts, s3fs first asks for the size.
+    options: dict[str, Any] = {"max_concurrency": 1} if address.startswith("s3") else {}
     try:
-        root = UPath(address, use_listings_cache=False)  # other machines write there too
+        root = UPath(address, use_listings_cache=False, **options)
         return root, _get(root / MARKER)
     except ImportError:
         raise RivertempError(f"the lake {address} needs an extra: pip install '.[s3]'") from None

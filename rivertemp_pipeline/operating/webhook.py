@@ -13,7 +13,7 @@ import tenacity
 
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.sources.service import pause
-from rivertemp_pipeline.study import Study
+from rivertemp_pipeline.stages.stage import Workspace
 
 VARIABLE = "RIVERTEMP_WEBHOOK_URL"
 ATTEMPTS, TIMEOUT_S, LONGEST_TEXT = 3, 10, 3000
@@ -21,19 +21,21 @@ ATTEMPTS, TIMEOUT_S, LONGEST_TEXT = 3, 10, 3000
 log = logging.getLogger("rivertemp")
 
 
-def alert(event: str, message: str, **details: object) -> None:
-    """Post JSON if there is a webhook. Its address is a secret, and its faults stop nothing."""
+def alert(event: str, message: str, **details: object) -> bool:
+    """Post JSON to the webhook, if any, and say whether it arrived. Its faults stop nothing."""
     address = os.environ.get(VARIABLE, "").strip()
     if not address:
-        return
+        return False
     # Slack reads `text`, and would take <...> in a station's or file's name for a link or a mention.
     text = html.escape(message[:LONGEST_TEXT], quote=False)
     try:
         _post(address, to_json({"event": event, "text": text, **details}))
     except (OSError, ValueError, http.client.HTTPException) as error:
-        # An error's own message may quote the address.
+        # An error's own message may quote the address, which is a secret.
         fault = f"HTTP {error.code}" if isinstance(error, urllib.error.HTTPError) else type(error).__name__
         log.warning(f"the webhook could not be called ({fault}); check {VARIABLE}")
+        return False
+    return True
 
 
 @tenacity.retry(
@@ -53,17 +55,21 @@ def _post(address: str, body: bytes) -> None:
     urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
 
 
-def alert_crossings(study: Study, forecasts: Sequence[pd.DataFrame]) -> None:
-    """One call for the stations that were last seen at or below the threshold and are likely to pass it."""
-    rows = pd.concat(forecasts)
-    likely = rows["exceedance_probability"] >= study.operations.alert_probability
-    rows = rows[likely & (rows["persistence_c"] <= study.threshold_c)]
+def alert_crossings(workspace: Workspace, forecasts: Sequence[pd.DataFrame]) -> None:
+    """One call for the stations that have become likely to exceed the threshold. A spell is told once."""
+    study, note = workspace.study, f"_alerts/{workspace.study.name}.json"
+    rows = pd.concat(forecasts).dropna(subset="exceedance_probability").sort_values(["station", "date"])
+    likely = rows[rows["exceedance_probability"] >= study.operations.alert_probability]
+    cooled = set(rows["station"]) - set(likely["station"])
+    told = set(workspace.lake.pinned(note) or ()) - cooled
     crossings = [
         {"station": row["station"], "date": row["date"].date(), "probability": row["exceedance_probability"]}
-        for row in rows.sort_values(["station", "date"]).drop_duplicates("station").to_dict("records")
+        for row in likely.drop_duplicates("station").to_dict("records")
+        if row["station"] not in told
     ]
-    if crossings:
-        name = study.name + (" (simulated data)" if study.simulated else "")
-        places = ", ".join(f"{c['station']} on {c['date']} ({c['probability']:.0%})" for c in crossings)
-        message = f"{name}: the water is likely to pass {study.threshold_c:g} °C at {places}"
-        alert("threshold", message, study=study.name, crossings=crossings)
+    name = study.name + (" (simulated data)" if study.simulated else "")
+    places = ", ".join(f"{c['station']} on {c['date']} ({c['probability']:.0%})" for c in crossings)
+    message = f"{name}: the water is likely to be above {study.threshold_c:g} °C at {places}"
+    if crossings and alert("threshold", message, study=study.name, crossings=crossings):
+        told |= set(likely["station"])
+    workspace.lake.put(note, to_json(sorted(told)))

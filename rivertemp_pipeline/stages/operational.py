@@ -6,6 +6,7 @@ The evaluation reads nothing there, so its fits, scores and tables stay as they 
 import re
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from rivertemp_pipeline.stages.stage import Workspace
 
@@ -21,7 +22,7 @@ class Refitted(Workspace):
     @classmethod
     def of(cls, workspace: Workspace, origin: date) -> "Refitted":
         stations = [station.model_copy(update={"test_start": origin}) for station in workspace.study.stations]
-        changes = {"stations": tuple(stations), "refit": "once", "dates": (), "backtests": 0}
+        changes: dict[str, Any] = {"stations": tuple(stations), "refit": "once", "dates": (), "backtests": 0}
         # Not model_copy, which would carry over the cached `by_station`.
         fields = {name: getattr(workspace.study, name) for name in type(workspace.study).model_fields}
         return cls(workspace.study.model_construct(**fields | changes), workspace.lake, origin)
