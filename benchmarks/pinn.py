@@ -2,7 +2,7 @@
 
     python benchmarks/pinn.py ../shared/data [speed] [alaska] [reach] [exact]
 
-speed   the fit beside the same network, loss, batches and schedule written plainly, in CPU time
+speed   the fit beside the same network, loss, batches and schedule written plainly in two ways, in CPU time
 alaska  test RMSE on alaska2, with and without physics
 reach   test RMSE on the real reach, from its raw files with no quality control
 exact   the closed-form solution, forwards and backwards

@@ -98,7 +98,7 @@ def attribution(
     inputs = [str(name) for name in means.index]
     shifts = days[inputs] * 0 + deviations[inputs]
     # On a log-like scale, a whole deviation of rain added to a dry day would outweigh every other input.
-    for name in means[means > 0].index.intersection(SKEWED):
+    for name in means[means > 0].index.intersection([*SKEWED]):
         shifts[name] *= days[name].abs() / means[name]
     if isinstance(model, Differentiable):
         method = "automatic_differentiation"

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rivertemp_pipeline.publishing.figures import catu, style
 from tests.studies import build, export, river, write_study
 
 HYBRID = {"model": "pinn_lstm", "pinn_epochs": 3, "hybrid_epochs": 2}
@@ -82,6 +83,18 @@ def test_losses_coefficients_and_figures_are_kept(workspace):
     assert set(export(workspace, "heat_coefficients")["model"]) == {"pinn_lstm"}
     for name, text in {"peaks": "above 9 °C", "attribution": "Air temperature", "losses": "residual"}.items():
         assert text in workspace.lake.read(workspace.path("figures", name, suffix=".svg")).decode()
+
+
+def test_the_lstms_few_epochs_fill_their_panel(workspace):
+    pde, _, lstm = catu.losses(export(workspace, "losses")).axes
+    assert pde.get_xlim()[0] < 1 < 3 < lstm.get_xlim()[0]
+
+
+def test_the_legend_of_many_models_stays_on_the_page(workspace):
+    table = export(workspace, "monthly_peaks").query("model == 'persistence'")
+    table, drawn = pd.concat(table.assign(model=name) for name in ("persistence", *style.MODELS)), []
+    style.render(lambda: drawn.append(catu.peaks(table)) or drawn[0])
+    assert drawn[0].legends[0].get_window_extent().x1 <= drawn[0].bbox.x1
 
 
 def test_a_study_with_no_test_days_gets_empty_tables(tmp_path):

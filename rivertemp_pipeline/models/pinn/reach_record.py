@@ -66,7 +66,7 @@ def _surface(
     columns |= sunlight(times, latitude, longitude if step_s <= LONGEST_GAP_S else None)
     # A daily mean of radiation would otherwise warm the water all night.
     course = columns[TOP] / np.maximum(sunlight(times, latitude)[TOP], 1e-9)
-    for name in weather.columns.intersection(SOLAR):
+    for name in weather.columns.intersection([*SOLAR]):
         if usual_step(in_seconds(weather[name].dropna().index)) >= 86_400:
             columns[name] = columns[name] * course
     return surface_forcing({name: torch.tensor(values) for name, values in columns.items()})
