@@ -141,7 +141,7 @@ def _forecasts(lake: Lake, table: str, files: Files) -> "Figure":
         start = pd.Timestamp(lake.require(files["origins"][station]).facts["test_start"])
         predictions = lake.table(files[f"predictions/{model}/{scheme}"][station])
         panels[station] = select(predictions, origin=start, selected=True, split="test", mode="past", lead=1)
-    return forecasts.against_observations(panels, f"{model} ({scheme})")
+    return forecasts.against_observations(panels, f"{model} ({scheme.replace('_', ' ')})")
 
 
 def _skill_by_lead(lake: Lake, table: str) -> "Figure":

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.evaluation.seasons import is_southern
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing.report.cells import Stored
@@ -82,7 +83,7 @@ def _study(workspace: Workspace, stations: Sequence[str]) -> dict[str, Any]:
         "target": f"daily {'mean ' * (study.target == WATER)}{VARIABLES[study.target].label.lower()}",
         "stations": [
             study.by_station[name].model_dump(include={"station", "name", "group"})
-            | {"test_start": starts.get(name)}
+            | {"test_start": starts.get(name), "southern": is_southern(study.by_station[name].latitude)}
             for name in stations
         ],
         "models": [

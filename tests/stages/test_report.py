@@ -205,6 +205,20 @@ def test_a_study_of_daily_maxima_reports_the_agencies_seven_day_mean(tmp_path):
     assert export(workspace, "lag_correlations")["spearman"].notna().all()
 
 
+def test_a_southern_year_is_named_by_its_season(tmp_path):
+    stations = [{"station": "a", "latitude": -12}]
+    study = write_study(tmp_path, {"a": river(60, start="2026-10-01")}, stations=stations, models=[])
+    assert "In the 2026/27 season (July to June) it was" in Page(build(study, tmp_path / "lake")).findings
+
+
+def test_a_season_is_one_row_of_a_scheme_however_many_stations_have_it(basin):
+    table = Page(basin).html.partition("Test RMSE by season")[2].partition("</table>")[0]
+    rows = select(export(basin, "metrics"), level="study", split="test", mode="past", lead=1, model="ridge")
+    assert rows.groupby("scheme")["stations"].nunique().max() > 1
+    assert table.count("<tr><td>") == len(rows)
+    assert "<td class=n></td>" not in table
+
+
 def test_many_stations_with_a_day_or_two_each_still_make_a_report(tmp_path):
     rivers = {f"s{number}": river(1 + number % 2, number) for number in range(5)}
     page = Page(build(write_study(tmp_path, rivers, models=[]), tmp_path / "lake"))

@@ -51,7 +51,11 @@ def by_lead(metrics: pd.DataFrame, scheme: str) -> Figure:
             own = select(scores, model=model)
             if model != PERSISTENCE and len(own):
                 (entries[model],) = axes.plot(own["lead"], own["rmse_c"], "o-", color=colour, ms=4)
-        axes.set(title=MODE_TITLES[mode], xlabel=f"Days ahead ({scheme})", xticks=list(baseline["lead"]))
+        axes.set(
+            title=MODE_TITLES[mode],
+            xlabel=f"Days ahead ({scheme.replace('_', ' ')})",
+            xticks=list(baseline["lead"]),
+        )
     panels[0].set(ylabel="Test RMSE, °C", ylim=0)
     style.legend(figure, entries)
     return figure

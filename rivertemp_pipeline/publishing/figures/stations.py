@@ -25,8 +25,9 @@ def station_map(stations: pd.DataFrame) -> Figure:
     if np.ptp(east % 360) < np.ptp(east) - 1:  # they straddle the date line
         east = east % 360
     squeeze = max(np.cos(np.radians(north.mean())), 0.1)
-    width = 1.3 * max(np.ptp(east) * squeeze, np.ptp(north) * 2.3, 0.2)
-    height = max(1.35 * np.ptp(north), width / 4)
+    flatness = 3.6 if len(stations) < 10 else 2.3  # a few stations need little height
+    width = 1.3 * max(np.ptp(east) * squeeze, np.ptp(north) * flatness, 0.2)
+    height = max(1.35 * np.ptp(north), width / 5)
     figure, (axes,) = style.panels(height=0.9 + 8.2 * height / width)
 
     groups = stations["group"].fillna("no group")

@@ -69,7 +69,7 @@ def seasons(groups: pd.DataFrame, scheme: str) -> Figure:
         axes.set_xticks(range(len(SEASONS)), SEASONS, rotation=90 * (len(places) > 3))
         axes.set_title(style.shorten(str(group), 100 // len(places)))
         axes.grid(False, axis="x")
-    panels[0].set_ylabel(f"Mean absolute error, °C\n({scheme})")
+    panels[0].set_ylabel(f"Mean absolute error, °C\n({scheme.replace('_', ' ')})")
     style.legend(figure, entries)
     return figure
 

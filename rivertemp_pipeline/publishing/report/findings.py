@@ -1,6 +1,7 @@
 """The report's opening sentences. The tables decide their words, and each number in them is a cell."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -52,10 +53,10 @@ WORDING = {
 }
 
 
-def findings(tables: Tables, names: Mapping[str, str]) -> list[Finding]:
-    """`names` are the stations' full names, by id."""
+def findings(tables: Tables, stations: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
+    """`stations` have their `name` and `southern`, by id."""
     forecasts = _of_forecasts(tables) if "metrics" in tables else ()
-    return [*forecasts, *_warmest_week(tables["thermal"], names)]
+    return [*forecasts, *_warmest_week(tables["thermal"], stations)]
 
 
 def _say(sentence: str, cells: Mapping[str, object] | None = None, **more: object) -> Markup:
@@ -90,7 +91,7 @@ def _choice(metrics: Stored, best: pd.Series, own: pd.Series, tested: pd.DataFra
     """`best` and `own` are the chosen model's rows for validation and for the test."""
     lowest = select(tested, stations=own["stations"]).sort_values("rmse_c", kind="stable").iloc[0]
     outdone = lowest["model"] != own["model"] and lowest["rmse_c"] < own["rmse_c"]
-    days = "{days} test days" + (" at {stations} stations" if own["stations"] > 1 else "")
+    days = "{days} test days" + (" in all at {stations} stations" if own["stations"] > 1 else "")
     if best["model"] == PERSISTENCE:
         alone = tested["model"].nunique() == 1
         claim = "Persistence is the only model here." if alone else "No model beat persistence on validation."
@@ -138,8 +139,9 @@ def _comparison(tables: Tables, test: pd.Series) -> Finding:
 def _by_station(daily: pd.DataFrame) -> str:
     words = {BETTER: "a lower error", WORSE: "a higher error", UNCLEAR: UNCLEAR}
     found = {words[verdict]: list(select(daily, verdict=verdict)["station"]) for verdict in words}
+    everywhere = "any of them" if len(found[UNCLEAR]) == len(daily) else "each"
     parts = "; ".join(
-        f"{what} at {'each' if len(stations) == len(daily) else ', '.join(stations)}"
+        f"{what} at {everywhere if len(stations) == len(daily) else ', '.join(stations)}"
         for what, stations in found.items()
         if stations
     )
@@ -165,7 +167,7 @@ def _longest_lead(metrics: Stored, best: pd.Series) -> Iterator[Finding]:
     yield _say("At {lead} days ahead, the RMSE of {model} is {rmse_c} °C.", cells), grounds
 
 
-def _warmest_week(thermal: Stored, names: Mapping[str, str]) -> Iterator[Finding]:
+def _warmest_week(thermal: Stored, stations: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
     years = thermal.frame
     week, above, what = "max_7dadm", "days_max_above", "maximum"
     if years["max_7dadm_c"].count() < years["max_weekly_mean_c"].count():
@@ -174,11 +176,16 @@ def _warmest_week(thermal: Stored, names: Mapping[str, str]) -> Iterator[Finding
         cells = thermal.row(years[f"{week}_c"].idxmax())
         claim = "In the warmest week on record, the daily {what} averaged {warmth} °C."
         grounds = (
-            "That was at {name}, in the week to {end}. In that year it was above {threshold_c} °C on {above} "
+            "That was at {name}, in the week to {end}. {span} it was above {threshold_c} °C on {above} "
             "of {days} observed days."
         )
-        name, end = names[cells["station"].unescape()], cells[f"{week}_end"]
+        site, end, year = stations[cells["station"].unescape()], cells[f"{week}_end"], int(cells["year"])
+        span = (
+            f"In the {year - 1}/{year % 100:02} season (July to June)" if site["southern"] else f"In {year}"
+        )
         yield (
             _say(claim, what=what, warmth=cells[f"{week}_c"]),
-            _say(grounds, cells, name=name, end=end, above=cells[above]),
+            _say(
+                grounds, cells, name=site["name"] or site["station"], span=span, end=end, above=cells[above]
+            ),
         )

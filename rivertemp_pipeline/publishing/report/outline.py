@@ -24,22 +24,36 @@ class Section:
     items: Items
 
 
-def _by_lead(title: str, columns: str, note: str, seasons: tuple[str, ...] = (ALL,)) -> View:
+def _by_lead(title: str, columns: str, note: str, seasons: tuple[str, ...] = (ALL,), only: str = "") -> View:
     where = {**STUDY, "split": "test", "season": seasons}
-    return View("metrics", title, where, f"mode model scheme stations {columns}", "lead", note, order="mode")
+    return View("metrics", title, where, f"mode model scheme stations {columns}", "lead", note, "mode", only)
 
 
 def _by_year(title: str, columns: str, note: str) -> View:
+    note += " A year that lacks part of its summer reads low. South of the equator, a year ends in June."
     return View("thermal", title, columns=f"station {columns}", across="year", note=note, order="year")
 
 
-def _by_date(word: str, column: str) -> View:
+def _by_date(word: str, column: str, only: str = "") -> View:
     title = f"Representative dates: the {word} absolute error, °C"
     note = (
         "Over the fits of each model's grid (Yangtze paper, Tables 4 and 5). The paper calls these RMSE, but "
         "each is the error of one forecast. The whole test period's RMSE is in the table by station, above."
     )
-    return View("representative_dates", title, {}, f"station date season {column}", "model scheme", note)
+    columns = f"station date season {column}"
+    return View("representative_dates", title, {}, columns, "model scheme", note, only=only)
+
+
+def _sides(table: str, title: str, where: Where, columns: str) -> View:
+    sides = {
+        "discharge_effect": "The baseline is the same model without discharge (Yangtze paper, Table 7).",
+        "networks": "The xLSTM against the LSTM (Yangtze paper, Table 8).",
+    }
+    note = (
+        f"{sides[table]} The errors are of the representative dates, and the RMSEs of every test day, all "
+        "a day ahead. A negative difference is a gain on the baseline."
+    )
+    return View(table, title, where, f"{columns} {SIDES}", note=note)
 
 
 def _by_lag(what: str, column: str) -> View:
@@ -74,12 +88,12 @@ THERMAL: Items = [
     _by_year(
         "The highest seven-day mean of daily maxima (7DADM), °C",
         "max_7dadm_c",
-        "Gaps in summer can hide the peak. South of the equator a year ends in June.",
+        "By year.",
     ),
     _by_year(
         "The highest seven-day mean of daily means (MWAT), °C",
         "max_weekly_mean_c",
-        "A year that lacks its summer reads low. South of the equator a year ends in June.",
+        "By year.",
     ),
     _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Of those observed."),
     _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Of those observed."),
@@ -100,9 +114,10 @@ FORECASTS: Items = [
         "metrics",
         "Test RMSE by season, °C",
         {**STUDY, **NEXT_DAY, "split": "test"},
-        "model scheme stations rmse_c",
-        "season",
+        "scheme season stations days rmse_c",
+        "model",
         "A day ahead. Seasons follow each station's hemisphere.",
+        order="scheme",
     ),
     "skill_by_lead",
     _by_lead(
@@ -111,7 +126,12 @@ FORECASTS: Items = [
         "In past mode nothing after the issue day is known. In weather mode the observed weather stands in "
         "for a forecast of it, so those scores are an upper bound on skill.",
     ),
-    _by_lead("Skill by days ahead, %", "skill_pct", "The cut in RMSE from that of persistence."),
+    _by_lead(
+        "Skill by days ahead, %",
+        "skill_pct",
+        "The cut in RMSE from that of persistence.",
+        only="model != 'persistence'",
+    ),
     View(
         "metrics",
         "The warmest days and the threshold",
@@ -129,6 +149,7 @@ UNCERTAINTY: Items = [
         {**NEXT_DAY, "pairing": "stations"},
         f"{TESTS} verdict",
         note="One pair of test RMSEs per station, a day ahead. A negative difference favours the model.",
+        only="pairs > 1",
     ),
     View(
         "diebold_mariano",
@@ -165,8 +186,8 @@ YANGTZE: Items = [
     "hyperparameter_sensitivity",
     "hyperparameter_cases",
     _by_date("mean", "mean_error_c"),
-    _by_date("greatest", "max_error_c"),
-    _by_date("least", "min_error_c"),
+    _by_date("greatest", "max_error_c", "count > 1"),
+    _by_date("least", "min_error_c", "count > 1"),
     View(
         "groups",
         "Representative dates by group",
@@ -175,10 +196,10 @@ YANGTZE: Items = [
         "test_rmse_c",
     ),
     "seasons",
-    View("discharge_effect", "The effect of discharge by station", {"season": ALL}, f"place model {SIDES}"),
-    View("discharge_effect", "The effect of discharge by season", STUDY, f"model season {SIDES}"),
+    _sides("discharge_effect", "The effect of discharge by station", {"season": ALL}, "place model"),
+    _sides("discharge_effect", "The effect of discharge by season", STUDY, "model season"),
     "discharge_effect",
-    View("networks", "The two networks by station", {"season": ALL}, f"place model baseline scheme {SIDES}"),
+    _sides("networks", "The two networks by station", {"season": ALL}, "place model baseline scheme"),
     "networks",
     View(
         "wilcoxon",
@@ -187,8 +208,14 @@ YANGTZE: Items = [
         TESTS,
         note="A pair per station, representative date and grid point. Many pairs share one observation, so "
         "these p-values overstate the evidence, and no verdict rests on them.",
+        only="pairs > 1",
     ),
-    View("validation", "Validation beside the test"),
+    View(
+        "validation",
+        "Validation beside the test",
+        note="RMSE, MAE and R² are of the validation days, as means over the stations and the grid (Yangtze "
+        "paper, Table 9). The mean error is of the representative dates.",
+    ),
     View("heat_budget"),
 ]
 LAGS: Items = [
@@ -199,7 +226,11 @@ LAGS: Items = [
 CATU: Items = [
     View("input_summary"),
     "peaks",
-    View("extremes"),
+    View(
+        "extremes",
+        note="How often the forecast monthly peak called an extreme. Persistence repeats each peak a day "
+        "late, so it looks near perfect here and gives no warning.",
+    ),
     View("monthly_peaks", "Monthly peaks, °C", {}, "station month observed_c predicted_c", "model scheme"),
     View("campaigns"),
     "attribution",

@@ -44,7 +44,6 @@ def page(
     raw_files: pd.DataFrame,
 ) -> str:
     """`study` holds what the page says of the study and its stations, and `raw_files` is that table."""
-    names = {station["station"]: station["name"] or station["station"] for station in study["stations"]}
     sections = []
     for section in outline(tables, pictures):
         items = [_item(item, tables, pictures) for item in section.items]
@@ -60,7 +59,7 @@ def page(
     credits = raw_files.fillna("").groupby(["source", "credit", "terms"])["station"].unique()
     return environment.get_template("report.html").render(
         study=study,
-        findings=findings(tables, names),
+        findings=findings(tables, {station["station"]: station for station in study["stations"]}),
         headline=_item(HEADLINE, tables, pictures),
         sections=sections,
         tables=tables,

@@ -51,6 +51,7 @@ class View:
     across: str = ""  # keys whose values become headings, over the last of `columns`
     note: str = ""  # by default, the table's description
     order: str = ""
+    only: str = ""  # a query that drops the rows which would say nothing
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,8 @@ def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
     if PLACE in view.columns.split() and rows["station"].nunique() == 1:
         rows = rows.dropna(subset="station")  # its group and the study would only repeat it
-    if "pairs" in rows:
-        rows = rows[rows["pairs"] > 1]
+    if view.only:
+        rows = rows.query(view.only)
     if {"model", "scheme"} <= set(rows) and not {"model", "scheme"} & set(view.across.split()):
         rows = persistence_once(rows)
     return rows.sort_values(view.order.split(), kind="stable") if view.order else rows

@@ -4,8 +4,9 @@ const field = (name) => trace.querySelector(`[data-field=${name}]`);
 
 function rawFilesBeneath({ number, station, group }) {
   const files = document.getElementById("raw-files");
-  // A model that pools the stations has learnt from all of them.
-  const pooled = files.dataset.pooled.split(" ").some((model) => number.split("/").includes(model));
+  // A model that pools the stations has learnt from all of them, and Holm's correction counts its test.
+  const counts = (model) => number.split("/").includes(model) || number.endsWith("/p_holm");
+  const pooled = files.dataset.pooled.split(" ").filter(Boolean).some(counts);
   const beneath = ({ dataset }) => (station ? dataset.station === station : !group || dataset.group === group);
   return [...files.querySelectorAll("ul")].filter((list) => pooled || beneath(list));
 }
