@@ -33,8 +33,8 @@ def releases(workspace: Workspace) -> dg.Definitions:
                 raise dg.Failure(str(error), allow_retries=False) from None
         elif context.job_name == identifier(workspace, "publish"):
             raise dg.Failure("give the release a `tag` in the run's config", allow_retries=False)
-        metadata = {"releases": ", ".join(tags(lake, study)) or "none", "warnings": warnings}
-        return dg.MaterializeResult(asset_key=key, metadata=metadata)
+        names = ", ".join(tags(lake, study)) or "none"
+        return dg.MaterializeResult(asset_key=key, metadata={"releases": names, "warnings": warnings})
 
     @dg.asset_check(
         asset=key, name="audit", description="The newest release's numbers hold, and every release's hashes."

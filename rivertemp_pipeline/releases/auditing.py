@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,7 +120,7 @@ def _misprints(
     found = []
     for name, cells in shown.items():
         if paths.get(name) not in damaged:
-            values = release.numbers(paths[name]).to_dict() if name in paths else {}
+            values = release.values(paths[name], [number for number, _ in cells]) if name in paths else {}
             found += [
                 Finding(
                     f"the report prints {text} for {number}, which is {values.get(number, 'in no table')}",
@@ -163,15 +164,18 @@ def _compare(release: Release, lake: Lake, retrained: bool, result: Audit) -> No
 
     for path, table in manifest.tables.items():
         rows = release.frame(path)
+        if path in remade and path not in unlike:
+            result.derived += int(rows[numbers.number_columns(table, rows)].count().sum())
+            continue
         then = numbers.numbers(table, rows)
         if moved and retrained:
             then = then[then.index.str.startswith("metrics/") & then.index.str.endswith("_c")]
         result.derived += len(then)
         if path not in remade:
             result.findings.append(Finding(f"this rivertemp no longer makes {path}", list(then.index)))
-        elif path in unlike:
+        else:
             again = lake.table(path)
-            tolerance = 0 if not moved else RETRAINED_C if retrained else ROUNDING * np.maximum(1, then.abs())
+            tolerance = 0 if not moved else RETRAINED_C if retrained else ROUNDING * then.abs().clip(lower=1)
             wrong = list(_unequal_numbers(table, then, again, tolerance))
             # Later code may add rows or reword a verdict, and training elsewhere may overturn one.
             if not (moved and retrained) and recoded.keys().isdisjoint(manifest.beneath([path])):
@@ -197,16 +201,16 @@ def _unequal_numbers(
 
 def _unequal_cells(table: Table, then: pd.DataFrame, now: pd.DataFrame) -> Iterator[Cell]:
     """What comparing the published numbers cannot show: a changed word, or a cell or row left out."""
-    before, after = (
-        rows.set_axis(numbers.row_ids(table, rows)).rename_axis("id").astype(object).stack().dropna()
-        for rows in (then, now)
-    )
-    published, measured = before.to_dict(), numbers.number_columns(table, now)
-    for (row, column), value in after.items():  # type: ignore[misc]
+    published, measured = _cells(table, then), numbers.number_columns(table, now)
+    for (row, column), value in _cells(table, now).items():
         was = published.pop((row, column), None)
         if was is None or (column not in measured and was != value):
             yield f"{row}/{column}", "left out" if was is None else was, value
     yield from ((f"{row}/{column}", was, "empty") for (row, column), was in published.items())
+
+
+def _cells(table: Table, rows: pd.DataFrame) -> dict[Any, Any]:
+    return dict(rows.set_axis(numbers.row_ids(table, rows)).astype(object).stack().dropna().to_dict())
 
 
 def _moved_environment(manifest: Manifest) -> Iterator[str]:

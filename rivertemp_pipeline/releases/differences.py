@@ -101,7 +101,11 @@ class _Difference:
 
 
 def _raw_files(manifest: Manifest, listing: Record) -> dict[str, Any]:
-    return {manifest.files[path].facts["name"]: digest[:12] for path, digest in listing.raw.items()}
+    """An inbox may hold several versions of one name."""
+    versions = defaultdict(list)
+    for path, digest in sorted(listing.raw.items()):
+        versions[manifest.files[path].facts["name"]].append(digest[:12])
+    return {name: " and ".join(digests) for name, digests in versions.items()}
 
 
 def _change(before: Any, after: Any) -> str:
@@ -111,7 +115,7 @@ def _change(before: Any, after: Any) -> str:
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, list) and value and isinstance(value[0], Mapping):
             value = dict(enumerate(value, 1))

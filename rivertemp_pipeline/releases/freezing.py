@@ -9,6 +9,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
 from rivertemp_pipeline.releases.release import MANIFEST, SEAL, Release, frozen_path, release_folder, tags
+from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import Slug
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.origins import origins
@@ -44,7 +45,7 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
 def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
     survey = Survey(workspace, graph.stages(workspace))
     files: dict[str, Record] = {}
-    tables = {}
+    tables: dict[str, Table] = {}
     for stage in survey.stages.values():
         for station in survey.partitions(stage):
             # A failed check that blocks leaves its file unmade or stale, so it is refused here too.

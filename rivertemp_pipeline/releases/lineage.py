@@ -86,7 +86,7 @@ class Lineage:
 
     def resting_on(self, table: str, rows: pd.DataFrame, paths: Collection[str]) -> dict[str, list[str]]:
         """For each of these files, the ids of the table's numbers that a change in it could move."""
-        found = defaultdict(list)
+        found: dict[str, list[str]] = defaultdict(list)
         if not self.manifest.beneath([table]).keys().isdisjoint(paths):
             for subject, ids in self.by_subject(table, rows):
                 for path in self.with_rivals(table, subject):

@@ -84,7 +84,7 @@ class Manifest:
         own = {"study": self.study, "run": self.run, "environment": self.environment, "tables": tables}
         return to_json(
             {
-                "$schema": "https://datapackage.org/profiles/2.0/datapackage.json",
+                "$schema": "https://datapackage.org/profiles/1.0/datapackage.json",
                 "name": self.name.lower(),
                 "title": self.study["title"] or self.name,
                 "version": self.tag,
@@ -131,7 +131,9 @@ def _resource(record: Record) -> dict[str, Any]:
     """The path, size and hash stand once, where any reader of data packages checks them."""
     own = record.as_dict()
     path, size, digest = own.pop("path"), own.pop("size"), own.pop("sha256")
-    return {"name": path.lower(), "path": path, "bytes": size, "hash": f"sha256:{digest}", "rivertemp": own}
+    standard = {"name": path.lower(), "path": path, "bytes": size, "hash": f"sha256:{digest}"}
+    # Without a type, `frictionless validate` guesses a schema for each file, and trips on an empty date.
+    return {**standard, "type": "file", "rivertemp": own}
 
 
 def _record(resource: Mapping[str, Any]) -> Record:

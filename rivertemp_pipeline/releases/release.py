@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -110,6 +111,12 @@ class Release(ABC):
     def numbers(self, path: str) -> pd.Series:
         """The numbers of one published table, by id."""
         return numbers.numbers(self.manifest.tables[path], self.frame(path))
+
+    def values(self, path: str, ids: Iterable[str]) -> dict[Any, float]:
+        """The numbers in the rows of these ids. Naming all of a large table's takes far more memory."""
+        table, rows = self.manifest.tables[path], self.frame(path)
+        wanted = numbers.row_ids(table, rows).isin({number.rpartition("/")[0] for number in ids})
+        return numbers.numbers(table, rows[wanted]).to_dict()
 
     def table_path(self, name: str) -> str:
         paths = {table.name: path for path, table in self.manifest.tables.items()}

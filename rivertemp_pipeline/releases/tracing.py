@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -39,16 +40,19 @@ def look_up(release: Release, value: str) -> list[str]:
         release.read(release.manifest.report)
         return list(dict.fromkeys(shown))
     try:
-        near = float(value.replace("−", "-"))
-    except ValueError:
+        given = Decimal(value.replace("−", "-"))
+        near, place = float(given), 10.0 ** int(given.as_tuple().exponent)
+    except (ValueError, ArithmeticError):
         raise RivertempError(
             f"'{value}' is neither a number such as 0.749 nor an id such as metrics/..."
         ) from None
     found = []
-    for path in release.manifest.tables:
-        values = release.numbers(path)
-        close = values[np.abs(values - near) <= max(0.5, abs(near))]
-        found += [str(number) for number, cell in close.items() if numbers.agrees(value, cell)]
+    for path, table in release.manifest.tables.items():
+        rows = release.frame(path)
+        cells = rows[numbers.number_columns(table, rows)].astype("float64")
+        close = (cells - near).abs() <= place
+        values = numbers.numbers(table, rows[close.any(axis="columns")])
+        found += [str(number) for number, cell in values.items() if numbers.agrees(value, cell)]
     if not found:
         raise RivertempError(f"no number of the release {release.manifest.tag} prints as {value}")
     return found
@@ -108,7 +112,7 @@ class _Scored:
         )
         self.whole_grid = self.dates is not None or validated or column.startswith("grid_")
         self.every_origin = self.dates is not None or table == "hyperparameter_sensitivity"
-        self.wanted = {
+        self.wanted: dict[Any, Any] = {
             "split": "validation" if validated and self.dates is None else "test",
             "mode": "past",
             "lead": 1,
@@ -127,8 +131,8 @@ class _Scored:
             rows = rows[rows["origin"] >= start]
         if pd.notna(season := self.row.get("season")) and season != ALL:
             rows = rows[season_of(rows["date"], is_southern(site["latitude"])) == season]
-        if pd.notna(month := self.row.get("month")):
-            rows = rows[rows["date"].dt.to_period("M") == month.to_period("M")]
+        if "month" in self.row:
+            rows = rows[rows["date"].dt.to_period("M") == self.row["month"].to_period("M")]
         return rows
 
 
@@ -153,7 +157,7 @@ def _steps(
         unused = (step == "fits" and path not in used) or (step == "windows" and path not in windows)
         if unused or record.stage.startswith("raw/") or record.facts.get("rows") == 0:
             continue
-        entry = {"path": path, "sha256": record.sha256, "made_at": record.made_at}
+        entry: dict[str, Any] = {"path": path, "sha256": record.sha256, "made_at": record.made_at}
         if step == "raw":
             entry |= {"stations": sorted(set(map(str, readers[path]))), **record.facts}
         else:

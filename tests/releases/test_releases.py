@@ -95,7 +95,9 @@ def test_diff_names_a_changed_setting_and_gc_frees_only_what_nothing_needs(origi
     assert [path.rsplit("/", 1)[1] for path in freed if path.startswith("_")] == ["east.csv"]
     assert sum("window-8" in path for path in freed) == 2
     assert not any((lake.root / path).exists() for path in freed)
-    assert collect_garbage(lake, [workspace]) == {}
+    draft = f"test/daily/.{'0' * 32}.part"  # as a killed writer leaves one
+    (lake.root / draft).write_text("half")
+    assert collect_garbage(lake, [workspace]) == {draft: 4}
     for tag in ("v1", "v2", "v3"):
         kept = LakeRelease(lake, "test", tag)
         assert all(kept.read(path) for path in kept.manifest.files)
@@ -314,6 +316,10 @@ def test_a_number_is_traced_to_its_own_fit_and_raw_file(original, release):
         sha256((original / "east.csv").read_bytes()),
     )
     assert MEAN in look_up(release, trace(release, MEAN)["printed"])
+    assert EAST in look_up(release, f"{chain['value']:.7f}")
+    for text in ("nan", "1e999", "0,749"):
+        with pytest.raises(RivertempError, match="neither a number"):
+            look_up(release, text)
 
 
 def test_claims_hold_to_their_printed_precision(release):
@@ -336,6 +342,7 @@ def test_an_archive_audits_without_the_lake_or_the_study(release, tmp_path):
     assert audit(ArchivedRelease(tmp_path / "v1.zip")).findings == []
     with zipfile.ZipFile(tmp_path / "v1.zip") as archive:
         for resource in json.loads(archive.read("datapackage.json"))["resources"]:
+            assert resource["type"] == "file"
             assert resource["hash"] == f"sha256:{sha256(archive.read(resource['path']))}"
 
 
@@ -388,3 +395,16 @@ def test_every_number_in_a_us9_report_leads_to_the_raw_files_of_its_stations(sha
                 assert numbers.agrees(printed[number], values[number])
                 walked += 1
     assert walked == len(printed) > 500
+
+
+def test_diff_names_each_new_version_of_a_log_in_an_inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    sources = [{"kind": "inbox", "path": "inbox", "settle_s": 0}]
+    study = write_study(tmp_path, stations=["a"], sources=sources, models=[])
+    for month in (1, 2, 3):
+        river(10, month, f"2020-0{month}-01").to_csv(tmp_path / "inbox/log.csv", index=False)
+        workspace = build(study, tmp_path / "lake")
+        freeze(workspace, f"v{month}")
+    for tags in (("v1", "v2"), ("v2", "v3")):
+        causes = moved(*(LakeRelease(workspace.lake, "test", tag) for tag in tags))["cause"]
+        assert len(causes) and causes.str.startswith("the raw file log.csv of a changed").all()
