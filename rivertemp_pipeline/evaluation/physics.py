@@ -12,7 +12,9 @@ from rivertemp_pipeline.schemas import STATION, Column, Table
 COEFFICIENT = {
     "coefficient": Column("text", "Its name as a key of `reach`, ending in its unit"),
     "value": Column("number", "Its value in the equation"),
-    "source": Column("text", "given by the study file, learnt from the data, or assumed"),
+    "source": Column(
+        "text", "given by the study file, learnt from the data, undetermined by them, or assumed"
+    ),
 }
 KEYS = (*PLACE, *MODEL, "mode", "lead")
 
