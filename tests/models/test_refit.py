@@ -11,7 +11,7 @@ from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.models.ridge import Ridge
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
-from tests.forecasting import days_of, fitted, forecasts, rmse
+from tests.hindcasts import days_of, fitted, forecasts, rmse
 
 pytestmark = pytest.mark.parametrize(
     "model", [Ridge(), Air2stream(), Ensemble()], ids=lambda m: type(m).__name__

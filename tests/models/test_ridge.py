@@ -5,7 +5,7 @@ import pytest
 
 from rivertemp_pipeline.models.ridge import Ridge
 from rivertemp_pipeline.schemas import AIR, WATER
-from tests.forecasting import days_of, forecasts, rmse
+from tests.hindcasts import days_of, forecasts, rmse
 
 
 def test_a_linear_river_is_forecast_exactly_at_every_lead_given_the_weather():

@@ -8,7 +8,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.air2stream.forecaster import Air2stream, fitted_parameters, simulate_period
 from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
-from tests.forecasting import days_of, fitted
+from tests.hindcasts import days_of, fitted
 
 DAYS = days_of(days=500)
 ORIGIN = DAYS.index[400]

@@ -9,7 +9,7 @@ from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.schemas import AIR, WATER
-from tests.forecasting import days_of, fitted, forecasts, rmse
+from tests.hindcasts import days_of, fitted, forecasts, rmse
 
 MODEL = Ensemble()
 RIVERS = {name: days_of(days=1800, seed=seed) for seed, name in enumerate("abc")}
