@@ -51,6 +51,8 @@ def candidates(
     workspace: Workspace, station: str, today: pd.Timestamp, mode: str, model: str | None
 ) -> Iterator[Served]:
     """Those that reach furthest ahead, by their mean validation RMSE over the leads; or one model's."""
+    if workspace.lake.record(workspace.path("scores", station)) is None:
+        raise RivertempError("no model has been fitted and scored yet; run `rivertemp build`")
     study, every = workspace.study, origins(workspace, station).every
     if every[0] > today:
         raise RivertempError(

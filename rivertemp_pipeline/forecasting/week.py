@@ -14,7 +14,7 @@ from rivertemp_pipeline.evaluation.intervals import exceedance_probability
 from rivertemp_pipeline.forecasting import calibration, weather
 from rivertemp_pipeline.forecasting.serving import Served, candidates
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
-from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER, WEATHER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER, WEATHER
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
 from rivertemp_pipeline.stages.operational import newest_refit
 from rivertemp_pipeline.stages.stage import Workspace
@@ -131,6 +131,9 @@ def _serve(
 ) -> tuple[pd.DataFrame, list[str], str]:
     """The days after the last reading, in weather mode if that can be calibrated; its notes and status."""
     issued, model = pd.DatetimeIndex(observed[WATER].dropna().index[-1:]), served.fitted.model
+    needed = [*model.requires, *([DISCHARGE] if served.fitted.scheme == "with_discharge" else [])]
+    if lost := [name for name, count in observed.reindex(columns=needed).count().items() if not count]:
+        raise RivertempError(f"was fitted with {' and '.join(map(str, lost))}, which the records now lack")
     # The forecast's own last days stand in for the weather that the archive does not have yet.
     known = observed if ahead is None else observed.combine_first(ahead.days)[observed.columns].asfreq("D")
     days, runs, week = known.loc[: issued[0]], None, None

@@ -8,6 +8,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
+from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.schemas import QUANTILES
 from rivertemp_pipeline.stages import graph
@@ -77,6 +78,18 @@ def test_missing_air_widens_the_intervals_and_says_so(gauge):
     rows = week(gauge.on("2021-07-10", days))
     assert rows["status"][0] == "widened" and "air_temp_c" in rows["note"][0]
     assert width(rows).iloc[0] > 1.1 * width(whole).iloc[0]
+
+
+@pytest.mark.parametrize("lost", ["air_temp_c", "discharge_m3s"])
+def test_a_fit_whose_input_has_left_the_records_does_not_pass_as_current(gauge, lost):
+    days = gauge.truth[gauge.truth["date"] < "2021-07-10"].drop(columns=lost)
+    rows = week(gauge.on("2021-07-10", days), model="ridge")
+    assert list(rows["status"]) == ["refused"] and f"fitted with {lost}" in rows["note"][0]
+
+
+def test_a_study_that_was_never_built_says_so(tmp_path):
+    rows = week(open_study(write_study(tmp_path, {"a": river()}), tmp_path / "lake"))
+    assert list(rows["note"]) == ["no model has been fitted and scored yet; run `rivertemp build`"]
 
 
 def test_a_replay_equals_the_forecast_of_that_day_whatever_came_later(gauge):
