@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
-from rivertemp_pipeline.releases.claims import check_claims
+from rivertemp_pipeline.cli import app
 from rivertemp_pipeline.releases.freezing import freeze
-from rivertemp_pipeline.releases.release import LakeRelease
 from tests.studies import build, export, river, write_study
 
 
@@ -22,13 +22,13 @@ def test_a_release_reproduces_all_30_published_figures_of_air2stream(shared, tmp
         f"simulation_rmse/{row.station}/air2stream_{row.version}/with_discharge/{row.variable}"
         for row in figures.itertuples()
     ]
-    figures[["id", "value"]].to_csv(tmp_path / "claims.csv", index=False)
+    claims, lake = tmp_path / "claims.csv", tmp_path / "lake"
+    figures[["id", "value"]].to_csv(claims, index=False)
 
-    workspace = build(study, tmp_path / "lake")
-    freeze(workspace, "v1", None)
-    release = LakeRelease(workspace.lake, "test", "v1")
-    claims = check_claims(release, (tmp_path / "claims.csv").read_bytes(), "claims.csv")
-    assert [claim.holds for claim in claims] == [True] * 30
+    freeze(build(study, lake), "v1", None)
+    command = ["audit", study, "v1", "--claims", claims, "--lake", lake, "--jobs", 1]
+    audit = CliRunner().invoke(app, list(map(str, command)))
+    assert audit.exit_code == 0 and "30 of 30 claims hold" in audit.stdout, audit.output
 
 
 def test_the_errors_are_those_of_the_daily_runs_in_each_scheme_that_a_station_has(tmp_path):
