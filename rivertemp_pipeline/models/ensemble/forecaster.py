@@ -19,7 +19,7 @@ from rivertemp_pipeline.models.seasons import Array
 
 
 class Ensemble(Forecaster):
-    """The recommended model: a regression and a small network that pool the stations, with quantiles."""
+    """A regression blended with a small network. Both pool the stations, and it gives quantiles."""
 
     scope = "study"
     modes = ("past", "weather")
