@@ -1,4 +1,4 @@
-"""The forecasters against their peers on real rivers: python benchmarks/accuracy.py ../shared [SET ...]
+"""The forecasters against their peers on real rivers: python benchmarks/accuracy.py [SET ...]
 
 Each set is built by the pipeline with default settings, and scored by the peers' own script.
 """
@@ -11,9 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from rivertemp_pipeline.evaluation.intervals import covered
+from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
 from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
 from tests.studies import build, write_study
 
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 SETS = ("us9", "us90", "swiss3", "alaska2")
 MODELS = ("air2stream", "ridge", "ensemble")
 
@@ -40,8 +42,8 @@ def coverage(rows):
     return 100 * inside.groupby(["mode", "lead"]).mean(), crossed
 
 
-def score_set(shared, name, peers):
-    folder = shared / "data" / "rivers" / name
+def score_set(name, peers):
+    folder = SHARED / "data" / "rivers" / name
     rivers, scores, ensemble = peers["load"](folder), [], []
     with tempfile.TemporaryDirectory() as scratch:
         for station, model, rows in forecasts(folder, rivers, Path(scratch)):
@@ -59,17 +61,18 @@ def score_set(shared, name, peers):
     return pd.DataFrame(scores).pivot_table("rmse_c", ["set", "mode", "lead"], "model")
 
 
-def main(shared, sets):
-    peers = runpy.run_path(str(shared / "baselines" / "peers.py"))
-    table = pd.concat(score_set(shared, name, peers) for name in sets)
-    published = pd.read_csv(shared / "baselines" / "peers.csv").sort_values("rmse_c")
+def main(sets):
+    peers = runpy.run_path(str(SHARED / "baselines" / "peers.py"))
+    table = pd.concat(score_set(name, peers) for name in sets)
+    published = pd.read_csv(SHARED / "baselines" / "peers.csv").sort_values("rmse_c")
     best = published.groupby(["set", "mode", "lead"]).first().rename(columns={"rmse_c": "peer_rmse_c"})
     table = table.join(best)
     gain = 100 * (1 - table["ensemble"] / table["peer_rmse_c"])
     print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
+    print(f"weather mode is an {UPPER_BOUND}")
     print(f"\nthe ensemble wins {(gain > 0).sum()} of {len(gain)} cells (target: all)")
     print(f"its mean gain is {gain.mean():.1f} % (target: 3 %)")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:] or SETS)
+    main(sys.argv[1:] or SETS)

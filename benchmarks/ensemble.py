@@ -1,4 +1,4 @@
-"""What the ensemble costs: python benchmarks/ensemble.py ../shared [speed] [scale]
+"""What the ensemble costs: python benchmarks/ensemble.py [speed] [scale]
 
 speed  `rivertemp build` of us9 under both schemes, against the base LSTM of peers.py under one
 scale  the fit of us90 against that of us9, in time and peak memory
@@ -20,6 +20,9 @@ from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.protocol import StationDays
 from tests.studies import write_study
 
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+RIVERS = SHARED / "data" / "rivers"
+
 
 def measure(*command):
     """Wall seconds, CPU seconds and peak MiB."""
@@ -35,23 +38,20 @@ def compare(what, first, second, target):
     print(f"{what}: {first:.1f} / {second:.1f} = {first / second:.2f} (target: under {target})")
 
 
-def speed(shared):
-    folder = shared / "data" / "rivers" / "us9"
+def speed():
+    folder = RIVERS / "us9"
     with tempfile.TemporaryDirectory() as scratch:
         study = write_study(scratch, stations=str(folder / "stations.csv"), models=["ensemble"])
         own = measure(
             Path(sys.executable).with_name("rivertemp"), "build", study, "--lake", f"{scratch}/lake"
         )
-    peer = measure(sys.executable, "-B", shared / "baselines" / "peers.py", folder, "lstm")
+    peer = measure(sys.executable, "-B", SHARED / "baselines" / "peers.py", folder, "lstm")
     compare("wall seconds, build against base LSTM", own[0], peer[0], 1)
     compare("CPU seconds, build against base LSTM", own[1], peer[1], 1)
 
 
-def scale(shared):
-    small, large = (
-        measure(sys.executable, __file__, shared / "data" / "rivers" / name, "fit")
-        for name in ("us9", "us90")
-    )
+def scale():
+    small, large = (measure(sys.executable, __file__, "fit", RIVERS / name) for name in ("us9", "us90"))
     compare("CPU seconds, us90 against us9", large[1], small[1], 11)
     compare("peak MiB, us90 against us9", large[2], small[2], 1.5)
 
@@ -66,5 +66,8 @@ def fit(folder):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ("speed", "scale"):
-        {"speed": speed, "scale": scale, "fit": fit}[part](Path(sys.argv[1]).resolve())
+    if sys.argv[1:2] == ["fit"]:
+        fit(Path(sys.argv[2]))
+    else:
+        for part in sys.argv[1:] or ("speed", "scale"):
+            {"speed": speed, "scale": scale}[part]()

@@ -1,13 +1,14 @@
-"""The daily forecast on a folder of real rivers: its speed, or how well its intervals and checks hold.
+"""The daily forecast on us9: python benchmarks/forecast.py [speed] [coverage]
 
-python benchmarks/forecast.py speed ../shared/data/rivers/us9/stations.csv
-python benchmarks/forecast.py coverage ../shared/data/rivers/us9/stations.csv
+speed     `rivertemp forecast` against importing Dagster and pandas
+coverage  how well its intervals and its checks on decay hold over the test year
 """
 
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,13 +17,11 @@ import yaml
 from rivertemp_pipeline.evaluation import metrics
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
-from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.making import materialize_all
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.stage import Workspace
-from rivertemp_pipeline.stages.survey import Survey
+from tests.studies import build
 
+STATIONS = Path(__file__).resolve().parents[2] / "shared/data/rivers/us9/stations.csv"
 TARGET = 5
 RIVERTEMP = str(Path(sys.executable).with_name("rivertemp"))
 
@@ -80,18 +79,14 @@ def false_alarms(workspace: Workspace, station: str, observed: pd.Series) -> lis
     return [{name: judge(part)[0] for name, judge in decay.CHECKS.items()} for part in windows if len(part)]
 
 
-def main(what: str, stations: str) -> None:
+def main(parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        study, lake = Path(folder, "study.yaml"), Path(folder, "lake")
-        study.write_text(yaml.safe_dump({"name": "rivers", "stations": str(Path(stations).resolve())}))
-        workspace = open_study(study, lake)
-        stages = graph.needed_for(graph.stages(workspace), ["scores"])
-        materialize_all(Survey(workspace, stages), stages)
-        if what == "speed":
-            speed(study, workspace)
-        else:
-            coverage(workspace)
+        study = Path(folder, "study.yaml")
+        study.write_text(yaml.safe_dump({"name": "rivers", "stations": str(STATIONS)}))
+        workspace = build(study, Path(folder, "lake"), until="scores")
+        for part in parts:
+            {"speed": partial(speed, study), "coverage": coverage}[part](workspace)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:] or ["speed", "coverage"])
