@@ -50,6 +50,10 @@ class Forecaster(Settings):
         """A fixed list, longest first, that depends on the settings alone."""
         return [{}]
 
+    def sits_out(self, scheme: str, station: str) -> bool:
+        """Whether it leaves this scheme to the other models, as one that needs discharge does."""
+        return False
+
     def check(self, history: StationDays) -> None:
         """Raise RivertempError if this station cannot be fitted. It runs before any training."""
 

@@ -1,6 +1,7 @@
 """The figures of the stations, the forecasts and the Yangtze paper. One with nothing to show has no files."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,8 @@ def stages(workspace: Workspace) -> list[Stage]:
         if entry.latitude is not None and entry.longitude is not None
     ]
     found = [
-        *([figure("map", _map, sites=sites)] if len(sites) > 1 else []),
+        # With an unpartitioned root in the graph, the UI would not let a backfill choose its stations.
+        *([replace(figure("map", _map, sites=sites), deps=["daily"])] if len(sites) > 1 else []),
         figure("records", _records, files=["daily"], target=study.target, threshold_c=study.threshold_c),
         figure("lag_correlations", _lag_correlations, "lag_correlations"),
     ]
@@ -148,7 +150,8 @@ def _skill_by_lead(lake: Lake, table: str) -> "Figure":
     from rivertemp_pipeline.publishing.figures import forecasts
 
     metrics = lake.table(table)
-    return forecasts.by_lead(metrics, _widest_scheme(select(metrics, split="test"), "stations"))
+    tested = select(metrics[metrics["model"] != PERSISTENCE], split="test")
+    return forecasts.by_lead(metrics, _widest_scheme(tested, "stations"))
 
 
 def _seasons(lake: Lake, table: str) -> "Figure":

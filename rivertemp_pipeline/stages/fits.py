@@ -46,6 +46,10 @@ def fit_paths(workspace: Workspace, name: str, scheme: str, station: str, origin
     return [workspace.path(*folder, name, suffix=".safetensors") for name in names]
 
 
+def fit_origins(workspace: Workspace, model: Forecaster, scheme: str, station: str) -> list[pd.Timestamp]:
+    return [] if model.sits_out(scheme, station) else usable_origins(workspace, scheme, station)
+
+
 def site_of(workspace: Workspace, model: Forecaster, station: str) -> dict[str, Any]:
     return {key: getattr(workspace.study.by_station[station], key) for key in model.site_keys}
 
@@ -66,7 +70,7 @@ def _stage(workspace: Workspace, name: str, scheme: str) -> Stage:
 
 def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str]) -> list[Target]:
     model = workspace.study.models[name]
-    usable = {station: usable_origins(workspace, scheme, station) for station in stations}
+    usable = {station: fit_origins(workspace, model, scheme, station) for station in stations}
     targets = []
     for origin in sorted({origin for origins in usable.values() for origin in origins}):
         members = [

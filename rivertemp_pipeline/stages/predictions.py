@@ -14,10 +14,9 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
 from rivertemp_pipeline.schemas import PREDICTIONS
-from rivertemp_pipeline.stages.fits import fit_paths, site_of
+from rivertemp_pipeline.stages.fits import fit_origins, fit_paths, site_of
 from rivertemp_pipeline.stages.origins import Origins, origins
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
-from rivertemp_pipeline.stages.windows import usable_origins
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class Fitted:
 
     @classmethod
     def of(cls, workspace: Workspace, name: str, scheme: windows.Scheme, station: str) -> "Fitted":
-        model, usable = workspace.study.models[name], usable_origins(workspace, scheme, station)
+        model = workspace.study.models[name]
+        usable = fit_origins(workspace, model, scheme, station)
         return cls(
             workspace.lake,
             station,
@@ -99,7 +99,7 @@ def _plan(workspace: Workspace, name: str, scheme: windows.Scheme, station: str)
 
 def _predict(fitted: Fitted) -> Product:
     if not fitted.paths:
-        return Product(PREDICTIONS.empty(), facts={"empty": f"the station takes no part in {fitted.scheme}"})
+        return Product(PREDICTIONS.empty(), facts={"empty": f"the station or model sits out {fitted.scheme}"})
     days = fitted.days()
     parts = [
         hindcast(fitted.model, fitted.fits(day), days, day, fitted.origins.end(day)) for day in fitted.paths

@@ -67,8 +67,9 @@ def _ask(
     models: Mapping[str, Forecaster],
     sites: Mapping[str, Mapping[str, Any]],
 ) -> Product:
-    rows = []
-    for record in map(lake.require, paths):
+    rows, records = [], [lake.require(path) for path in paths]
+    schemes = {record.settings["scheme"] for record in records if record.facts["rows"]}
+    for record in records:
         scheme, origin, reason = (
             record.settings["scheme"],
             record.settings["origin"],
@@ -78,7 +79,9 @@ def _ask(
         if reason is None:
             days = history(lake, record.path)
             for name, model in models.items():
-                _check(name, model, StationDays(station, days, sites[name]), origin)
+                # A model may sit out one scheme, but must say why if that leaves it none.
+                if len(schemes) == 1 or not model.sits_out(scheme, station):
+                    _check(name, model, StationDays(station, days, sites[name]), origin)
     check = Check("required_inputs", True, f"{', '.join(models)} can be fitted")
     return Product(pd.DataFrame(rows, columns=list(READINESS.columns)), [check])
 

@@ -3,6 +3,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rivertemp_pipeline.cli import app
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.releases.freezing import freeze
 from tests.studies import build, export, river, write_study
 
@@ -46,3 +47,13 @@ def test_the_errors_are_those_of_the_daily_runs_in_each_scheme_that_a_station_ha
     rmse = ((later["simulated_c"] - later["observed_c"]) ** 2).mean() ** 0.5
     assert errors["validation_rmse_c"].iloc[-1] == pytest.approx(rmse)
     assert rmse < 0.4
+
+
+def test_a_version_that_needs_discharge_sits_out_no_discharge_unless_that_is_all_there_is(tmp_path):
+    models = ["persistence", {"name": "four", "model": "air2stream", "version": 4}]
+    workspace = build(write_study(tmp_path, {"a": river()}, models=models), tmp_path / "lake")
+    for table in ("metrics", "simulation_rmse"):
+        assert set(export(workspace, table).query("model == 'four'")["scheme"]) == {"with_discharge"}
+    ungauged = write_study(tmp_path, {"a": river().drop(columns="discharge_m3s")}, models=models)
+    with pytest.raises(RivertempError, match="version 4 needs discharge"):
+        build(ungauged, tmp_path / "lake")

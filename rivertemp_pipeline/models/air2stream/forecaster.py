@@ -69,9 +69,15 @@ class Air2stream(Forecaster):
             f"air2stream's parameters have none for {station}, only for {', '.join(self.parameters)}"
         )
 
+    def _chosen_version(self, station: str) -> int | None:
+        given = self._given(station)
+        return len(given) if given else self.version
+
     def _version(self, history: StationDays) -> int:
-        given = self._given(history.station)
-        return len(given) if given else self.version or (8 if DISCHARGE in history.days else 5)
+        return self._chosen_version(history.station) or (8 if DISCHARGE in history.days else 5)
+
+    def sits_out(self, scheme: str, station: str) -> bool:
+        return scheme == "no_discharge" and self._chosen_version(station) in WITH_DISCHARGE
 
     def check(self, history: StationDays) -> None:
         require_days(history)
@@ -79,7 +85,7 @@ class Air2stream(Forecaster):
         if version in WITH_DISCHARGE and DISCHARGE not in history.days:
             raise RivertempError(
                 f"{history.station}: air2stream version {version} needs discharge, which this station or "
-                "scheme lacks; use the scheme with_discharge alone, or version 3 or 5"
+                "scheme lacks; give it discharge and the scheme with_discharge, or use version 3 or 5"
             )
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:

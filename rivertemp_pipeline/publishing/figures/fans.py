@@ -53,7 +53,8 @@ def _fan(axes: Axes, week: pd.DataFrame, observed: pd.Series) -> dict[str, Artis
 
     status = "" if first["status"] == "current" else f", {first['status']}"
     axes.set_title(
-        f"{style.shorten(first['station'], 22)}: {style.shorten(first['model'], 12)}, {first['mode']}\n"
+        f"{style.shorten(first['station'], 22)}: {style.shorten(first['model'], 20)}\n"
+        f"{'with' if first['mode'] == 'weather' else 'without'} a weather forecast\n"
         f"from {first['issued']:%Y-%m-%d}{status}\n"
         f"daily chance over {threshold:g} °C: up to {100 * week['exceedance_probability'].max():.0f} %",
         fontsize=8.5,
