@@ -18,7 +18,7 @@ lint: .venv/.installed
 
 # The benchmarks read real rivers from ../shared, and want idle cores.
 bench: .venv/.installed
-	for script in grid read pinn ensemble accuracy forecast interfaces; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in grid read pinn ensemble accuracy forecast interfaces logger_years station_cost; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -62,7 +62,6 @@ def many_stations() -> None:
         imports,
         3,
     )
-    show("forecast us9, against imports", measure(RIVERTEMP, "forecast", few)[0], imports, 5)
 
 
 def long_records() -> None:
@@ -72,14 +71,6 @@ def long_records() -> None:
         days.tail(365 * years).to_csv(f"years-{years}.csv", index=False)
         seconds[years], _ = measure(RIVERTEMP, "build", study(f"years-{years}", stations=[f"years-{years}"]))
     show("build, 30 years against 3", seconds[30], seconds[3], 11)
-
-    for years in (1, 10):
-        water = days.tail(365 * years + 1).set_index("date")["water_temp_c"]
-        log = water.set_axis(pd.to_datetime(water.index, utc=True)).asfreq("10min").interpolate()
-        log.round(3).rename_axis("time").to_csv(f"log-{years}.csv")
-        file = study(f"log-{years}", stations=[f"log-{years}"], timezone="UTC", models=[])
-        seconds[years], _ = measure(RIVERTEMP, "build", file)
-    show("build, 10 years of ten-minute logs against 1", seconds[10], seconds[1], 11)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The Catu model against its targets.
 
-    python benchmarks/pinn.py ../shared/data [speed] [alaska] [reach] [exact]
+    python benchmarks/pinn.py [speed] [alaska] [reach] [exact]
 
 speed   the fit beside the same network, loss, batches and schedule written plainly in two ways, in CPU time
 alaska  test RMSE on alaska2, with and without physics
@@ -162,5 +162,5 @@ def exact(_):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     parts = {part.__name__: part for part in (speed, alaska, reach, exact)}
-    for name in sys.argv[2:] or parts:
-        parts[name](Path(sys.argv[1]))
+    for name in sys.argv[1:] or parts:
+        parts[name](Path(__file__).resolve().parents[2] / "shared/data")

@@ -12,12 +12,12 @@ WITH_TABLES = ("schemas", "evaluation", "stages", "forecasting")
 INTRODUCTION = """\
 # Data dictionary
 
-`rivertemp export STUDY TABLE` prints any of these tables that a study has. Keys are in bold, and are empty where they
-do not apply. Dates are ISO 8601, and times are UTC. `python docs/data_dictionary.py` writes this page.
+`rivertemp export STUDY TABLE` prints any of these tables that a study has. Keys are in bold, and are empty
+where they do not apply. Dates are ISO 8601, and times are UTC. `python docs/data_dictionary.py` writes this page.
 
 ## Variables
 
-A value outside its range is flagged and left out. A table has columns only for the variables that were measured.
+A value outside its range is flagged and left out. A table has only the variables that were measured.
 
 | Variable | Meaning | Range | A day's value |
 |---|---|---|---|"""

@@ -100,7 +100,7 @@ class Study(Settings):
     grid: Grid | None = None
     epochs: int | None = Field(None, ge=1, le=100_000)
     seed: int | None = Field(None, ge=0, lt=2**32)
-    models: dict[Slug, SerializeAsAny[Forecaster]] = Field(default=None, validate_default=True)  # type: ignore[arg-type]
+    models: dict[Slug, SerializeAsAny[Forecaster]] = Field(default=None, validate_default=True)
     target: Literal["water_temp_c", "water_temp_max_c"] = "water_temp_c"
     dates: Annotated[tuple[date, ...], BeforeValidator(_as_list)] = ()
     refit: Literal["once", "each_date"] = "once"

@@ -59,7 +59,7 @@ def plot(png: bytes) -> dg.MarkdownMetadataValue:
 def preview(head: pd.DataFrame) -> dg.TableMetadataValue:
     head = head.astype(dict.fromkeys(head.select_dtypes(["datetime", "datetimetz"]), "str"))
     rows = json.loads(head.to_json(orient="records", double_precision=4))
-    columns = dg.TableSchema([dg.TableColumn(name) for name in head])
+    columns = dg.TableSchema([dg.TableColumn(str(name)) for name in head])
     return dg.MetadataValue.table([dg.TableRecord(row) for row in rows], columns)
 
 

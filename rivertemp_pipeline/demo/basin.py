@@ -31,7 +31,8 @@ GAUGES = (
 def _noise(seed: int, count: int, memory: float) -> np.ndarray:
     """Red noise of unit variance. A longer run starts with the same values, so the record grows by days."""
     white = pd.Series(np.random.default_rng(seed).normal(size=count))
-    return white.ewm(alpha=1 - memory, adjust=False).mean().to_numpy() * np.sqrt((1 + memory) / (1 - memory))
+    red = white.ewm(alpha=1 - memory, adjust=False).mean()
+    return np.asarray(red * np.sqrt((1 + memory) / (1 - memory)))
 
 
 def _summer(days: pd.DatetimeIndex, peak: int) -> np.ndarray:
@@ -84,7 +85,8 @@ def through_the_day(daily: pd.Series, step: str, swing: float) -> pd.Series:
     )
     level += (daily - level.resample("D").mean()).reindex(clock.normalize()).to_numpy()
     hour = clock.hour.to_numpy() + clock.minute.to_numpy() / 60
-    return (level + swing * np.cos(2 * np.pi * (hour - 15) / 24)).tz_localize("Etc/GMT+3").tz_convert("UTC")
+    readings = pd.Series(level + swing * np.cos(2 * np.pi * (hour - 15) / 24))
+    return readings.tz_localize("Etc/GMT+3").tz_convert("UTC")
 
 
 def reach(start: pd.Timestamp) -> pd.DataFrame:

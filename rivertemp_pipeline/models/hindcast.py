@@ -25,7 +25,9 @@ def hindcast(
     issued = issued if end is None else issued[issued < end - windows.DAY]
     outlook = windows.observed_outlook(days, issued, model.leads) if "weather" in model.modes else None
 
-    rows = pd.concat([model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True)
+    rows: pd.DataFrame = pd.concat(
+        [model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True
+    )
     if not np.isfinite(rows["predicted_c"]).all():
         raise RivertempError("the fit diverged: some of its forecasts are not finite numbers")
     rows = rows.assign(**{name: np.nan for name in (*HYPERPARAMETERS, *QUANTILES) if name not in rows})
