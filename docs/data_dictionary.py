@@ -13,7 +13,8 @@ INTRODUCTION = """\
 # Data dictionary
 
 `rivertemp export STUDY TABLE` prints any of these tables that a study has. Keys are in bold, and are empty
-where they do not apply. Dates are ISO 8601, and times are UTC. `python docs/data_dictionary.py` writes this page.
+where they do not apply. Dates are ISO 8601, and times are UTC.
+`python docs/data_dictionary.py` writes this page.
 
 ## Variables
 

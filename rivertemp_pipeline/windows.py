@@ -54,9 +54,9 @@ def why_unusable(days: pd.DataFrame, variable: str) -> str | None:
 def default_test_start(observed: pd.DatetimeIndex) -> pd.Timestamp:
     """The last year of the record, or its last quarter if that would leave under two years to learn from."""
     last_year = observed[-1] + DAY - pd.DateOffset(years=1)
-    return (
-        last_year if (observed < last_year).sum() >= 700 else pd.Timestamp(observed[len(observed) * 3 // 4])
-    )
+    enough = (observed < last_year).sum() >= 700
+    start: pd.Timestamp = last_year if enough else observed[len(observed) * 3 // 4]
+    return start
 
 
 def validation_start(history: pd.DataFrame) -> pd.Timestamp:

@@ -25,9 +25,7 @@ def hindcast(
     issued = issued if end is None else issued[issued < end - windows.DAY]
     outlook = windows.observed_outlook(days, issued, model.leads) if "weather" in model.modes else None
 
-    rows: pd.DataFrame = pd.concat(
-        [model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True
-    )
+    rows = pd.concat([model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True)
     if not np.isfinite(rows["predicted_c"]).all():
         raise RivertempError("the fit diverged: some of its forecasts are not finite numbers")
     rows = rows.assign(**{name: np.nan for name in (*HYPERPARAMETERS, *QUANTILES) if name not in rows})
@@ -41,7 +39,7 @@ def hindcast(
     # A forecast from before the origin into the test period belongs to neither split.
     rows = rows[(test | (rows["date"] < origin)) & (rows["date"] <= days.index[-1])]
     rows = rows.sort_values([*HYPERPARAMETERS, "mode", "issued", "lead"], ignore_index=True)
-    return rows.assign(selected=best_on_validation(rows))
+    return pd.DataFrame(rows.assign(selected=best_on_validation(rows)))
 
 
 def best_on_validation(rows: pd.DataFrame) -> pd.Series:
