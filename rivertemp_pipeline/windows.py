@@ -54,15 +54,13 @@ def why_unusable(days: pd.DataFrame, variable: str) -> str | None:
 def default_test_start(observed: pd.DatetimeIndex) -> pd.Timestamp:
     """The last year of the record, or its last quarter if that would leave under two years to learn from."""
     last_year = observed[-1] + DAY - pd.DateOffset(years=1)
-    enough = (observed < last_year).sum() >= 700
-    start: pd.Timestamp = last_year if enough else observed[len(observed) * 3 // 4]
-    return start
+    return last_year if (observed < last_year).sum() >= 700 else observed[len(observed) * 3 // 4]
 
 
 def validation_start(history: pd.DataFrame) -> pd.Timestamp:
     """The first of the last tenth of the days whose water temperature was observed."""
-    observed = history.index[history[WATER].notna()]
-    return pd.Timestamp(observed[int((1 - VALIDATION_SHARE) * len(observed))])
+    observed = pd.DatetimeIndex(history.index[history[WATER].notna()])
+    return observed[int((1 - VALIDATION_SHARE) * len(observed))]
 
 
 def fill(days: pd.DataFrame) -> pd.DataFrame:
