@@ -4,8 +4,9 @@ import io
 import json
 import logging
 import os
+import platform
 import re
-import uuid
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
@@ -15,10 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, ReadWriteLock
+from filelock import FileLock, ReadWriteLock, Timeout
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.disk import DRAFT, sync_folders, write_whole
 from rivertemp_pipeline.lake.record import Provenance, Record, sha256, to_json
 from rivertemp_pipeline.lake.versions import library_versions
 
@@ -26,7 +28,6 @@ FORMAT = 1
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
 RAW, RECORDS, OBJECTS = "_raw", "_records", "_objects"
 MARKER = "format.json"
-DRAFT = re.compile(r"(^|/)\.[0-9a-f]{32}\.part$")
 MOST_REMEMBERED = 20_000
 
 log = logging.getLogger("rivertemp")
@@ -128,11 +129,11 @@ class Lake:
         raise self.damaged(path)
 
     def damaged(self, path: str) -> RivertempError:
-        remedy = (
-            "supply its original again, or restore it from a backup"
-            if path.startswith(RAW)
-            else "build again to remake it"
-        )
+        remedy = "build again to remake it"
+        if path.startswith(RAW):
+            remedy = "supply its original again, or restore it from a backup"
+        elif path.split("/")[1:2] == ["issued"]:
+            remedy = "restore it from a backup"
         return RivertempError(
             f"{self.root / path} is missing or damaged: it is not the file on record; {remedy}"
         )
@@ -162,7 +163,7 @@ class Lake:
     def _writing(self, path: str) -> FileLock:
         return self.lock(f"files/{sha256(path.encode())[:2]}")
 
-    def _note(self, record: Record, sync: bool = False) -> None:
+    def _note(self, record: Record, sync: bool = True) -> None:
         self.put(f"{RECORDS}/{record.path}.json", to_json(record.as_dict()), sync)
 
     def keep(self, data: bytes, name: str, origin: str) -> Record:
@@ -208,19 +209,9 @@ class Lake:
         if not isinstance(file, Path):
             file.fs.pipe_file(file.path, data)  # an object store's put is atomic already
             return
-        draft = file.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as opened:
-                opened.write(data)
-                if sync:
-                    opened.flush()
-                    os.fsync(opened.fileno())
-            draft.replace(file)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(file)) from None
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(file, data, sync)
+        if sync:
+            sync_folders(file, self.local)
 
     def remove(self, path: str) -> None:
         self.discard(f"{RECORDS}/{path}.json")
@@ -234,6 +225,21 @@ class Lake:
 
     def lock(self, name: str) -> FileLock:
         return FileLock(self._lock_file(name))
+
+    @contextmanager
+    def slot(self, pool: str, size: int) -> Iterator[None]:
+        """Wait for one of a pool's places on this machine. Unlike a Dagster pool's, a kill frees it."""
+        locks = [self.lock(f"{pool}/{platform.node()}-{number}") for number in range(size)]
+        while True:
+            for lock in locks:
+                try:
+                    held = lock.acquire(blocking=False)
+                except Timeout:
+                    continue
+                with held:
+                    yield
+                return
+            time.sleep(0.1)
 
     def in_use(self) -> AbstractContextManager[object]:
         """Held by any number of writers, so that `rivertemp gc` frees nothing that one is about to name."""

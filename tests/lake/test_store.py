@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,19 @@ def test_a_pin_never_slides(lake):
     lake.pin("s/pins/a.json", "2020-01-01")
     lake.pin("s/pins/a.json", "2021-01-01")
     assert lake.pinned("s/pins/a.json") == "2020-01-01"
+
+
+def test_what_cannot_be_made_again_is_on_the_disk_with_its_name_before_its_record(tmp_path, monkeypatch):
+    lake, synced = Lake(tmp_path), []
+    lake.put("s/other", b"")
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+
+    def way_to(path):
+        return [(tmp_path / part).stat().st_ino for part in (path, *Path(path).parents)]
+
+    raw = lake.keep(b"1", "a.csv", "here").path
+    lake.pin("s/pins/a.json", "2020-01-01")
+    assert synced == [*way_to(raw), *way_to(f"_records/{raw}.json"), *way_to("s/pins/a.json")]
 
 
 def test_a_newer_format_is_refused(tmp_path):
