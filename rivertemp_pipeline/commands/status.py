@@ -20,8 +20,9 @@ def status(
     from rivertemp_pipeline.operating import status
 
     workspace = open_study(study, lake)
-    if verify:
-        status.verify(workspace)
+    damage = status.verify(workspace) if verify else []
+    for fault in damage:
+        typer.echo(fault, err=True)
     states = status.stage_states(workspace, workspace.study.known(station or ()))
     stations = status.worst(states)
     rows = [("station", "state", "stage", "why")]
@@ -36,5 +37,5 @@ def status(
     typer.echo(
         "Stations: " + ", ".join(f"{count} {state}" for state, count in sorted(counts.items())), err=True
     )
-    if check and any(s.state != "fresh" for s in stations):
+    if check and (damage or any(s.state != "fresh" for s in stations)):
         raise typer.Exit(1)

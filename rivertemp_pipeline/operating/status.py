@@ -1,7 +1,6 @@
 """What is fresh, stale or failed, and why."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -48,13 +47,16 @@ def worst(states: Sequence[State]) -> list[State]:
     return [min(own, key=lambda s: (order.index(s.state), not s.why)) for own in by_station.values()]
 
 
-def verify(workspace: Workspace) -> None:
-    """Hash every file, to find damage that left its size and time stamp alone. It then counts as stale."""
-    lake = workspace.lake
-    for record in filter(None, map(lake.record, lake.files(workspace.study.name))):
-        for path in (record.path, *record.raw):
-            with suppress(RivertempError):
-                lake.read(path)
+def verify(workspace: Workspace) -> list[str]:
+    """Hash every file, and tell which are damaged. Even with size and time stamp intact, they go stale."""
+    lake, faults = workspace.lake, []
+    records = filter(None, map(lake.record, lake.files(workspace.study.name)))
+    for path in sorted({path for record in records for path in (record.path, *record.raw)}):
+        try:
+            lake.read(path)
+        except RivertempError as error:
+            faults.append(str(error))
+    return faults
 
 
 def _is_at(stage: Stage, station: str | None) -> bool:

@@ -76,6 +76,32 @@ def test_silent_damage_is_found_by_verifying(copy):
     assert status.worst(status.stage_states(workspace))[0].why == f"{DAILY} is missing or damaged"
 
 
+def test_verifying_reports_a_damaged_forecast_which_no_build_can_remake(copy):
+    study, lake = copy
+    Lake(lake).write(path := "test/issued/a/2020-01-01_001.parquet", b"issued", Provenance("issued"))
+    assert status.verify(open_study(study, lake)) == []
+    flip(lake / path)
+    (fault,) = status.verify(open_study(study, lake))
+    assert path in fault and fault.endswith("restore it from a backup")
+
+
+def test_no_file_is_put_on_record_against_an_input_that_changed_while_it_was_made(copy, monkeypatch):
+    study, lake = copy
+    Lake(lake).remove(origins := "test/origins/a.parquet")
+    table = Lake.table
+
+    def read_and_then_change(self, path, *columns):
+        frame = table(self, path, *columns)
+        if path == DAILY:
+            self.write(DAILY, frame[:-1].to_parquet(), Provenance("daily"))
+        return frame
+
+    monkeypatch.setattr(Lake, "table", read_and_then_change)
+    with pytest.raises(RivertempError, match=f"{DAILY} changed while {origins} was being made"):
+        build(study, lake, "origins")
+    assert Lake(lake).record(origins) is None
+
+
 def test_a_damaged_raw_file_that_has_left_the_inbox_is_reported_until_it_is_supplied_again(tmp_path):
     (tmp_path / "inbox").mkdir()
     station = {
