@@ -8,6 +8,7 @@ import dagster as dg
 
 from rivertemp_pipeline.defs import display
 from rivertemp_pipeline.defs.assets import asset_key, identifier
+from rivertemp_pipeline.defs.instance import DAILY_TAG
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.chart import fan_chart
@@ -65,6 +66,7 @@ def forecast_definitions(workspace: Workspace) -> dg.Definitions:
         identifier(workspace, "daily_forecast"),
         [forecast],
         description="Refresh the sources, clean the new days and issue the forecast. It retrains nothing.",
+        tags={DAILY_TAG: "true"},
     )
     schedule = dg.ScheduleDefinition(
         name=identifier(workspace, "every_day"),

@@ -22,6 +22,7 @@ from rivertemp_pipeline.stages.workers import cores
 POSTGRES = "RIVERTEMP_POSTGRES_URL"
 BUILD_TAG, STUDY_TAG = "rivertemp/build", "rivertemp/study"  # on each run that a build starts
 BUILDS_TAG, TRAINING_TAG = "rivertemp/builds", "rivertemp/training"  # on a run that is itself a build
+DAILY_TAG = "rivertemp/daily"
 TIME_TO_START = timedelta(minutes=10)
 HEADER = "# rivertemp rewrites this file at each start. Delete this line to keep settings of your own.\n"
 UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
@@ -29,13 +30,13 @@ UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
 
 
 def instance_settings() -> str:
-    limits = [{"key": "dagster/partition", "limit": cores()}, {"key": TRAINING_TAG, "limit": 1}]
+    caps = {"dagster/partition": cores(), DAILY_TAG: cores(), TRAINING_TAG: 1}
+    limits = [{"key": tag, "limit": limit} for tag, limit in caps.items()]
     settings: dict[str, Any] = {
         "telemetry": {"enabled": False},
         "nux": {"enabled": False},
-        # A station's runs take a core each. A backfill's own run only waits for them, and the daily
-        # forecast must get past it.
-        "concurrency": {"runs": {"max_concurrent_runs": cores() + 2, "tag_concurrency_limits": limits}},
+        # A cap on each kind. One on all would count a build's own runs, and hold the forecast behind them.
+        "concurrency": {"runs": {"max_concurrent_runs": -1, "tag_concurrency_limits": limits}},
         "run_queue": {"dequeue_interval_seconds": 1},
         # The default starts a process for every step to copy its output, and the assets print nothing.
         "compute_logs": {

@@ -3,9 +3,8 @@
 import io
 import logging
 import os
-import zlib
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -19,7 +18,7 @@ from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.failures import noting_failure
 from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target
 from rivertemp_pipeline.stages.survey import Survey
-from rivertemp_pipeline.stages.workers import Workers
+from rivertemp_pipeline.stages.workers import Workers, cores
 
 DOWNLOADS_AT_ONCE = 4
 
@@ -66,7 +65,12 @@ def stale_files(
     with remembering({}):
         return {
             target.path: partial(
-                _make, survey.lake, target, stage.table, replace(start, inputs=survey.input_hashes(target))
+                _make,
+                survey.lake,
+                target,
+                stage.table,
+                replace(start, inputs=survey.input_hashes(target)),
+                stage.trains,
             )
             for target in targets
             if survey.why_target_stale(target, refresh=True)
@@ -84,11 +88,16 @@ def _pools(stage: Stage) -> bool:
     return isinstance(stage, StudyStage) and not stage.needs_every_station
 
 
-def _make(lake: Lake, target: Target, table: Table | None, start: Provenance) -> Record:
+def _slot(lake: Lake, target: Target, trains: bool) -> AbstractContextManager[None]:
+    """The cap on all runs together: a build starts its own, which Dagster's queue cannot hold back."""
+    if trains:
+        return lake.slot("fits", cores())
+    return nullcontext() if target.refresh_after is None else lake.slot("downloads", DOWNLOADS_AT_ONCE)
+
+
+def _make(lake: Lake, target: Target, table: Table | None, start: Provenance, trains: bool) -> Record:
     _use_one_thread()
-    # Unlike the slots of a Dagster pool, these are freed when their holder is killed.
-    slot = f"downloads/{zlib.crc32(target.path.encode()) % DOWNLOADS_AT_ONCE}"
-    with lake.in_use(), lake.lock(slot) if target.refresh_after is not None else nullcontext():
+    with _slot(lake, target, trains), lake.in_use():
         product = target.make()
         if lost := lake.lost(product.raw):
             raise lake.damaged(lost[0])

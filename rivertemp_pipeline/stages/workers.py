@@ -56,8 +56,8 @@ class Workers:
             self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
         # Jobs are handed over one at a time, since a queued one could not be called off after Ctrl-C.
         waiting = iter(jobs)
-        running = {self._pool.submit(job) for job in islice(waiting, self.count)}
         try:
+            running = {self._pool.submit(job) for job in islice(waiting, self.count)}
             while running:
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 results = [future.result() for future in finished]
