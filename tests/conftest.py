@@ -7,7 +7,8 @@ from hypothesis import settings
 from tests.fakes.fixtures import closed_port, services  # noqa: F401
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-for name in ("RIVERTEMP_LAKE", "RIVERTEMP_STUDIES", "DAGSTER_HOME"):
+# An operator's own lake, webhook and cluster are none of the tests' business.
+for name in ["DAGSTER_HOME", *(name for name in os.environ if name.startswith("RIVERTEMP_"))]:
     os.environ.pop(name, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

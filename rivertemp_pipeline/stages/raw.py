@@ -1,6 +1,8 @@
 """Raw files: one asset per kind of source, holding a listing for each source of each station."""
 
+import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from inspect import getdoc
@@ -49,7 +51,12 @@ def listing_path(workspace: Workspace, station: str, source: Source) -> str:
 
 
 def listed(lake: Lake, path: str) -> list[RawFile]:
-    return [RawFile(*row) for row in lake.table(path, ["name", "path", "origin"]).itertuples(index=False)]
+    return _files(lake.read(path))
+
+
+def _files(listing: bytes) -> list[RawFile]:
+    rows = pd.read_parquet(io.BytesIO(listing), columns=["name", "path", "origin"])
+    return [RawFile(*row) for row in rows.itertuples(index=False)]
 
 
 def _plan(workspace: Workspace, kind: str, station: str) -> Sequence[Target]:
@@ -83,10 +90,19 @@ def _collect(lake: Lake, path: str, source: Source, site: Site) -> Product:
 
 
 def _held(lake: Lake, path: str) -> list[RawFile]:
-    """The last listing. If that is damaged, its record still names the files."""
-    record = lake.record(path)
-    try:
-        return listed(lake, path) if record else []
-    except RivertempError:
-        kept = sorted(map(lake.require, record.raw if record else ()), key=lambda file: file.made_at)
-        return [RawFile(file.facts["name"], file.path, file.facts["origin"]) for file in kept]
+    """The last listing, which alone knows of the logs that have left an inbox."""
+    with suppress(RivertempError):
+        return listed(lake, path)
+    record, listing = lake.record(path), lake.root / path
+    # It is sound if only its record was damaged, or was not yet written at a kill.
+    with suppress(RivertempError, ValueError, OSError):
+        files = _files(listing.read_bytes())
+        if record is None or all(lake.require(file.path).facts["name"] == file.name for file in files):
+            return files
+    if record is None and listing.exists():
+        raise RivertempError(
+            f"{listing} and its record are both damaged; restore them from a backup, or delete it to start "
+            "again from what the source has now"
+        )
+    kept = sorted(map(lake.require, record.raw if record else ()), key=lambda file: file.made_at)
+    return [RawFile(file.facts["name"], file.path, file.facts["origin"]) for file in kept]

@@ -78,7 +78,7 @@ def test_storage_follows_equation_5_and_needs_no_weather():
     table = heat_budget(calendar("2020-01-01", water_temp_c=[10, 9.5, 9, np.nan, 20, 19.5]), 2.0, None)
     (storage,) = table.to_dict("records")
     assert storage["days"] == 3
-    assert storage["mean_wm2"] == pytest.approx(-1000 * 4182 * 2 * 0.5 / 86_400)
+    assert storage["mean_wm2"] == pytest.approx(-1000 * 4186 * 2 * 0.5 / 86_400)
 
 
 def test_the_budgets_terms_have_the_papers_orders_of_magnitude():

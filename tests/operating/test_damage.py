@@ -122,6 +122,31 @@ def test_a_damaged_raw_file_that_has_left_the_inbox_is_reported_until_it_is_supp
     assert hashes(build(study, tmp_path / "lake", "daily")) == before
 
 
+@pytest.mark.parametrize("fault", ["listing", "record", "kill", "both"])
+def test_logs_that_have_left_the_inbox_outlast_a_fault_in_their_listing(tmp_path, fault):
+    (inbox := tmp_path / "inbox").mkdir()
+    source = {"kind": "inbox", "path": "inbox", "settle_s": 0}
+    study = write_study(
+        tmp_path, stations=[{"station": "a", "timezone": "UTC", "sources": source}], models=[]
+    )
+    lake, records = tmp_path / "lake", []
+    for start in ("2024-05-01", "2024-06-01"):
+        (file := inbox / f"{start}.csv").write_text(as_csv(log(days=4, start=start)))
+        before = hashes(build(study, lake, "daily"))
+        file.unlink()
+        (listing,), (record,) = lake.glob("test/raw/inbox/a/*"), lake.glob("_records/test/raw/inbox/a/*")
+        records.append(record.read_bytes())
+    for file in {"listing": [listing], "record": [record], "both": [listing, record]}.get(fault, ()):
+        os.truncate(file, 10)
+    if fault == "kill":  # between the listing and its record
+        record.write_bytes(records[0])
+    if fault == "both":
+        with pytest.raises(RivertempError, match="both damaged"):
+            build(study, lake, "daily")
+    else:
+        assert hashes(build(study, lake, "daily"))[DAILY] == before[DAILY]
+
+
 def test_a_damaged_pin_is_reported_and_the_test_period_does_not_slide(copy):
     study, lake = copy
     os.truncate(lake / "test/pins/a.json", 3)
