@@ -14,6 +14,7 @@ from rivertemp_pipeline.sources.formats.rows import Rows, split_rows
 
 _SEPARATORS = "\t;|,"
 _DATUM = re.compile(r"[-+.,]?\d[\d .,:/+TZ-]{0,40}")
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _HEAD_BYTES = 2**21
 
 
@@ -28,9 +29,9 @@ def to_utf8(data: bytes, name: str) -> bytes:
 
 
 def first_lines(text: bytes) -> list[bytes]:
-    lines = text[:_HEAD_BYTES].splitlines(keepends=True)
-    comments = sum(1 for _ in itertools.takewhile(lambda line: line.lstrip(b'"').startswith(b"#"), lines))
-    return lines[: comments + HEAD_ROWS]
+    head, lines = itertools.tee(line[0] for line in _LINE.finditer(text, 0, _HEAD_BYTES))
+    comments = sum(1 for _ in itertools.takewhile(lambda line: line.lstrip(b'"').startswith(b"#"), head))
+    return list(itertools.islice(lines, comments + HEAD_ROWS))
 
 
 def grid_of_text(text: bytes, name: str, first_line: int = 1) -> Grid:

@@ -52,7 +52,7 @@ def _as_text(column: pd.Series) -> pd.Series:
     """Long runs, as of a station, repeat one block, which costs no time and no memory."""
     labels = column.astype("category").cat
     codes, texts = labels.codes.to_numpy(), pa.array([*labels.categories, None], pa.large_string())
-    starts = np.flatnonzero(np.diff(codes, prepend=codes[:1] - 1))
+    starts = np.flatnonzero(np.append(len(codes) > 0, codes[1:] != codes[:-1]))
     if len(starts) * 1000 > len(codes):
         return pd.Series(texts.take(codes % np.int64(len(texts))), dtype="str")
     chunks = []

@@ -22,7 +22,7 @@ from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
 from rivertemp_pipeline.sources.formats.grids import Body, Expected, holds, transpose
 
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**21
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z?)")
 _DECIMAL = re.compile(r"-?\d*([.,])(?:\d\d?|\d{4,})")  # three digits could follow a thousands mark
 
@@ -53,9 +53,8 @@ class Rows:
         width = max(widths, key=lambda width: (widths[width], width), default=1)
         has_quotes = self.text.find(b'"', self.offset) >= 0
         blocks = self._blocks()
-        counts = [
-            int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1 for block in blocks
-        ]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            counts = list(pool.map(_count_lines, blocks))
         limits.check_shape(self.name, sum(counts) if max(counts) > 1 else self.text.count(b"\r"), width)
         columns = None
         if len(widths) == 1:
@@ -83,7 +82,7 @@ class Rows:
         names = [str(column) for column in range(len(types))]
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES + 2**20),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
                 newlines_in_values=multiline,
@@ -153,7 +152,7 @@ class Rows:
                 pa.py_buffer(self.text)[self.offset :], [pa.string()] * width, ".", has_quotes, set_aside
             )
         except pa.ArrowInvalid:
-            raise RivertempError(f"{self.name} has a row of over 2 MiB; look for an unclosed quote") from None
+            raise RivertempError(f"{self.name} has a row of over 3 MiB; look for an unclosed quote") from None
         if not uneven:
             return even
         texts = (io.StringIO(text, newline="") for text in uneven.values())
@@ -179,6 +178,10 @@ class Rows:
                     )
             breaks += counts
         return np.cumsum(breaks) - breaks
+
+
+def _count_lines(block: pa.Buffer) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n"))) + 1
 
 
 def _type(expected: str | None, cells: list[str], mark_is_known: bool) -> pa.DataType:

@@ -173,9 +173,9 @@ def _not_a_date(sheet: Sheet, stamp_text: pa.ChunkedArray, row: int) -> Rivertem
 
 def _garbled(sheet: Sheet, unreadable: dict[int, Rows], dated: Rows, is_log: bool) -> dict[int, Rows]:
     """Text among the numbers stops a table. In a log it is a failed reading, as long as most are sound."""
-    garbled = {column: rows & dated for column, rows in unreadable.items()}
+    garbled = {column: rows & dated if rows.any() else rows for column, rows in unreadable.items()}
     for column, rows in garbled.items():
-        if count := int(rows.sum()):
+        if count := int(np.count_nonzero(rows)):
             row = int(rows.argmax())
             if not is_log or count > dated.sum() / 2:
                 raise numbers.refusal(sheet, row, column)
