@@ -1,4 +1,4 @@
-# The whole Yangtze design on nine US gauges, at one origin: 972 fits of 100 epochs.
+# The whole Yangtze design on nine US gauges, at one origin: 972 fits of 100 epochs. See docs/results.md.
 name: us9
 title: The Yangtze design on nine US gauges
 stations: ../../shared/data/rivers/us9/stations.csv
