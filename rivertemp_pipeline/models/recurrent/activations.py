@@ -7,7 +7,7 @@ import numpy as np
 from rivertemp_pipeline.models.recurrent.compiling import inlined
 
 # Numba widens float32 to float64 when it meets a Python number.
-ZERO, HALF, ONE, TWO = (np.float32(number) for number in (0, 0.5, 1, 2))
+ZERO, ONE, TWO = (np.float32(number) for number in (0, 1, 2))
 
 _LIMIT = np.float32(40)  # keeps the product of two exponentials within float32's normal range
 _NEGLIGIBLE = np.float32(1e-17)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 INK, GREY, FAINT = "#1c2733", "#7b8794", "#e4e8ec"
 # Okabe and Ito's colours, which stay apart under colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31")
-BLUE, RED, GREEN = PALETTE[:3]
+BLUE, RED = PALETTE[:2]
 MODELS = ("lstm", "xlstm", "ridge", "pinn_lstm", "air2stream", "pinn_lstm_no_physics", "ensemble")
 MODEL_COLOURS = {"persistence": GREY} | dict(zip(MODELS, PALETTE, strict=False))
 WIDTH_INCHES = 9.0
