@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
@@ -16,6 +17,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.lower(), choices, n=1)
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
     return f"unknown {kind} '{name}'; {hint}"
+
+
+def complaint(problem: ErrorDetails) -> str:
+    """What a validator said, without the words that pydantic puts before it."""
+    return problem["msg"].removeprefix("Value error, ")
 
 
 class Settings(BaseModel):

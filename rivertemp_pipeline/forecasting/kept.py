@@ -1,6 +1,5 @@
 """The issued forecasts in the lake: a file for each station, day and edition, which is never rewritten."""
 
-import io
 from collections import defaultdict
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from rivertemp_pipeline.forecasting.tables import ISSUED
 from rivertemp_pipeline.forecasting.week import Request, Week
 from rivertemp_pipeline.lake.record import Provenance, sha256
-from rivertemp_pipeline.lake.store import RECORDS
+from rivertemp_pipeline.lake.store import RECORDS, to_parquet
 from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.stages.stage import Workspace
 
@@ -48,8 +47,7 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
         edition = (
             max((int(path.removesuffix(".parquet").rpartition("_")[2]) for path in earlier), default=0) + 1
         )
-        rows, data = ISSUED.conform(rows.assign(edition=edition)), io.BytesIO()
-        rows.to_parquet(data, index=False, compression="zstd")
+        rows = ISSUED.conform(rows.assign(edition=edition))
         provenance = Provenance(
             ISSUED.name,
             station,
@@ -60,5 +58,5 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
             raw={path: lake.require(path).sha256 for path in week.raw},
             facts={**week.facts, "content": content, "rows": len(rows), "columns": list(rows.columns)},
         )
-        lake.write(workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), data.getvalue(), provenance)
+        lake.write(workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), to_parquet(rows), provenance)
     return rows

@@ -267,6 +267,10 @@ class Lake:
         return sorted(name.removeprefix(root.path).lstrip("/") for name in root.fs.find((root / folder).path))
 
 
+def to_parquet(frame: pd.DataFrame) -> bytes:
+    return frame.to_parquet(index=False, compression="zstd")
+
+
 def _connect(address: str) -> tuple[UPath, bytes | None]:
     """An object store's root, and its marker."""
     # Other machines write there too, so no listing is kept. To read in parts, s3fs first asks for the size.

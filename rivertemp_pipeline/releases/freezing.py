@@ -10,7 +10,7 @@ from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
 from rivertemp_pipeline.releases.release import MANIFEST, SEAL, Release, frozen_path, release_folder, tags
 from rivertemp_pipeline.schemas import Table
-from rivertemp_pipeline.settings import Slug
+from rivertemp_pipeline.settings import Slug, complaint
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.stage import Workspace
@@ -23,7 +23,7 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
     try:
         TypeAdapter(Slug).validate_python(tag)
     except ValidationError as error:
-        raise RivertempError(f"the tag {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise RivertempError(f"the tag {complaint(error.errors()[0])}") from None
     with lake.lock(f"publish-{study}"), lake.in_use():
         if tag.lower() in map(str.lower, tags(lake, study)):
             raise RivertempError(

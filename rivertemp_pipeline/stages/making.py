@@ -1,6 +1,5 @@
 """Make a stage's stale files, and record what made them."""
 
-import io
 import logging
 import os
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance, Record
-from rivertemp_pipeline.lake.store import Lake, remembering
+from rivertemp_pipeline.lake.store import Lake, remembering, to_parquet
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.failures import noting_failure
 from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target
@@ -104,9 +103,8 @@ def _make(lake: Lake, target: Target, table: Table | None, start: Provenance, tr
         content, facts = product.content, dict(product.facts)
         if isinstance(content, pd.DataFrame):
             assert table is not None, f"{start.stage} makes a frame and declares no table"
-            frame, buffer = table.conform(content), io.BytesIO()
-            frame.to_parquet(buffer, index=False, compression="zstd")
-            content, facts = buffer.getvalue(), {**facts, "rows": len(frame), "columns": list(frame.columns)}
+            frame = table.conform(content)
+            content, facts = to_parquet(frame), {**facts, "rows": len(frame), "columns": list(frame.columns)}
         if changed := [path for path, digest in start.inputs.items() if lake.require(path).sha256 != digest]:
             raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
         provenance = replace(
