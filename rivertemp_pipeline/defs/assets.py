@@ -1,5 +1,6 @@
 """One Dagster asset for each stage of a study. `stages.graph` is the table of contents."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from functools import lru_cache
 import dagster as dg
 
 from rivertemp_pipeline.defs import display
+from rivertemp_pipeline.defs.instance import UNFINISHED
 from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.stages.making import materialize
@@ -30,6 +32,19 @@ def asset_key(workspace: Workspace, stage: str) -> dg.AssetKey:
 def identifier(workspace: Workspace, name: str) -> str:
     """A name for a job, group or sensor, which may hold only letters, digits and underscores."""
     return re.sub(r"\W", "_", f"{workspace.study.name}_{name}")
+
+
+def _workers(context: dg.AssetExecutionContext) -> int:
+    """A build divides the cores among its runs. Other runs share them with those that are left now.
+
+    A backfill's last station, or one that is materialized alone, would otherwise leave cores idle.
+    """
+    if WORKERS_TAG in context.run.tags:
+        return int(context.run.tags[WORKERS_TAG])
+    if not context.has_partition_key:
+        return cores()
+    left = context.instance.get_runs_count(dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNFINISHED]))
+    return math.ceil(cores() / max(left, 1))
 
 
 def assets(
@@ -64,8 +79,7 @@ def assets(
             context: dg.AssetExecutionContext,
         ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
             station, run = context.partition_key if partitions else None, context.run
-            share = max(1, cores() // len(workspace.study.stations)) if station else cores()
-            workers = int(run.tags.get(WORKERS_TAG, share))
+            workers = _workers(context) if stage.trains else 1
             if run.is_finished:  # a cluster's queue outlives a build that was stopped
                 raise dg.Failure("the run has ended", allow_retries=False)
             try:

@@ -1,9 +1,14 @@
 from pathlib import Path
 
 import dagster as dg
+import pytest
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 
+from rivertemp_pipeline.defs import assets
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.locations import open_studies, open_study
+from rivertemp_pipeline.stages.making import Outcome
+from rivertemp_pipeline.stages.stage import StationStage
 from tests.studies import river, write_study
 
 
@@ -60,3 +65,26 @@ def test_a_later_run_refuses_to_build_on_what_failed(tmp_path):
     assert run(tmp_path, river()).success
     assert not run(tmp_path, river(30)).success
     assert not run(tmp_path, river(30), "test_train").success
+
+
+@pytest.mark.parametrize(
+    ("others", "tags", "workers"),
+    [
+        (["SUCCESS", "FAILURE"], {}, 4),
+        (["STARTED"], {}, 2),
+        (["STARTED", *["QUEUED"] * 3], {}, 1),
+        ([], {assets.WORKERS_TAG: "3"}, 3),
+    ],
+)
+def test_a_stations_fits_take_the_cores_that_other_runs_leave(tmp_path, monkeypatch, others, tags, workers):
+    given = []
+    monkeypatch.setattr(assets, "cores", lambda: 4)
+    monkeypatch.setattr(assets, "materialize", lambda *job: given.append(job[-1]) or Outcome([], []))
+    workspace = open_study(write_study(tmp_path, stations=list("abcdef")), tmp_path / "lake")
+    stage = StationStage(name="fits", description="", plan=list, trains=True)
+    instance = dg.DagsterInstance.ephemeral()
+    origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "all"), "other")
+    for status in others:
+        instance.add_run(dg.DagsterRun("other", status=dg.DagsterRunStatus[status], remote_job_origin=origin))
+    dg.materialize(assets.assets(workspace, [stage]), instance=instance, partition_key="a", tags=tags)
+    assert given == [workers]
