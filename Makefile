@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench accuracy lock
 
 demo: .venv/.installed
 	$(BIN)/rivertemp demo
@@ -18,7 +18,10 @@ lint: .venv/.installed
 
 # The benchmarks read real rivers from ../shared, and want idle cores.
 bench: .venv/.installed
-	for script in grid read pinn ensemble accuracy forecast interfaces logger_years station_cost; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/together.py grid read interfaces "forecast speed" logger_years "pinn speed" ensemble backfill
+
+accuracy: .venv/.installed
+	$(BIN)/python benchmarks/together.py accuracy "pinn alaska reach exact" "forecast coverage"
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -9,13 +9,13 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from measuring import RIVERS, SHARED, row
 
 from rivertemp_pipeline.evaluation.intervals import covered
 from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
 from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
 from tests.studies import build, write_study
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 SETS = ("us9", "us90", "swiss3", "alaska2")
 MODELS = ("air2stream", "ridge", "ensemble")
 
@@ -43,7 +43,7 @@ def coverage(rows):
 
 
 def score_set(name, peers):
-    folder = SHARED / "data" / "rivers" / name
+    folder = RIVERS / name
     rivers, scores, ensemble = peers["load"](folder), [], []
     with tempfile.TemporaryDirectory() as scratch:
         for station, model, rows in forecasts(folder, rivers, Path(scratch)):
@@ -55,9 +55,9 @@ def score_set(name, peers):
     table, crossed = coverage(pd.concat(ensemble))
     off = (table - [80, 90, 80, 90]).abs().max()
     print(f"{name}: the ensemble's coverage, %\n{table.round(1)}\nquantiles cross: {crossed}")
-    print(
-        f"furthest off: {off[:2].max():.1f} points, {off[2:].max():.1f} in summer (us90's targets: 3 and 5)\n"
-    )
+    for days, points, target in (("all", off[:2].max(), 3), ("summer", off[2:].max(), 5)):
+        what = f"{name}, the ensemble's coverage on {days} days, most points off"
+        row(what, points, at_most=target if name == "us90" else None)  # the others are too few to judge
     return pd.DataFrame(scores).pivot_table("rmse_c", ["set", "mode", "lead"], "model")
 
 
@@ -70,8 +70,8 @@ def main(sets):
     gain = 100 * (1 - table["ensemble"] / table["peer_rmse_c"])
     print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
     print(f"weather mode is an {UPPER_BOUND}")
-    print(f"\nthe ensemble wins {(gain > 0).sum()} of {len(gain)} cells (target: all)")
-    print(f"its mean gain is {gain.mean():.1f} % (target: 3 %)")
+    row("cells in which the ensemble beats the best peer", (gain > 0).sum(), at_least=len(gain))
+    row("the ensemble's mean gain on the best peer, %", gain.mean(), at_least=3)
 
 
 if __name__ == "__main__":

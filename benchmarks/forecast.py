@@ -4,32 +4,20 @@ speed     `rivertemp forecast` against importing Dagster and pandas
 coverage  how well its intervals and its checks on decay hold over the test year
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import yaml
+from measuring import RIVERS, RIVERTEMP, import_seconds, measure, ratio
 
 from rivertemp_pipeline.evaluation import metrics
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
+from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.stage import Workspace
-from tests.studies import build
-
-STATIONS = Path(__file__).resolve().parents[2] / "shared/data/rivers/us9/stations.csv"
-TARGET = 5
-RIVERTEMP = str(Path(sys.executable).with_name("rivertemp"))
-
-
-def seconds(*command: str) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def speed(study: Path, workspace: Workspace) -> None:
@@ -37,14 +25,18 @@ def speed(study: Path, workspace: Workspace) -> None:
         for path in workspace.lake.files(workspace.study.name):
             if path.split("/")[1].startswith(("issued", "forecast", "fan_chart")):
                 workspace.lake.remove(path)
-        return seconds(*forecast)
+        return measure(*forecast).wall_s
 
-    forecast = (RIVERTEMP, "forecast", str(study), "--lake", str(workspace.lake.root))
-    baseline = min(seconds(sys.executable, "-c", "import dagster, pandas") for _ in range(3))
-    first, again = min(afresh() for _ in range(3)), min(seconds(*forecast) for _ in range(3))
-    print(f"import dagster, pandas: {baseline:.2f} s")
-    for name, took in {"a new forecast with its chart": first, "the same forecast again": again}.items():
-        print(f"{name}: {took:.2f} s, {took / baseline:.1f} times (target: at most {TARGET})")
+    forecast, imports = (RIVERTEMP, "forecast", study, "--lake", workspace.lake.root), import_seconds()
+    ratio(
+        "forecast for us9 with its chart, against imports",
+        min(afresh() for _ in range(3)),
+        imports,
+        at_most=5,
+    )
+    ratio(
+        "the same forecast again, against imports", measure(*forecast, repeats=3).wall_s, imports, at_most=5
+    )
 
 
 def coverage(workspace: Workspace) -> None:
@@ -82,8 +74,9 @@ def false_alarms(workspace: Workspace, station: str, observed: pd.Series) -> lis
 def main(parts: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.yaml")
-        study.write_text(yaml.safe_dump({"name": "rivers", "stations": str(STATIONS)}))
-        workspace = build(study, Path(folder, "lake"), until="scores")
+        study.write_text(f"name: rivers\nstations: {RIVERS / 'us9/stations.csv'}\n")
+        measure(RIVERTEMP, "build", study, "--lake", f"{folder}/lake")
+        workspace = open_study(study, f"{folder}/lake")
         for part in parts:
             {"speed": partial(speed, study), "coverage": coverage}[part](workspace)
 

@@ -1,81 +1,126 @@
-"""What a user waits for besides training, each as a ratio beside its target.
+"""What a user waits for besides training: at the command line, in Python and in the UI.
 
-python benchmarks/interfaces.py
+    python benchmarks/interfaces.py [light] [years] [stations] [ui] [ui_all]
+
+light     what `--help` and `read` of a small file load
+years     a build of 30 years against 3
+stations  us90 against us9, through the commands and the Python functions
+ui        the UI on both
+ui_all    the UI's "Materialize all" with nothing to do on us90; it is long, and runs only when named
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
+from contextlib import chdir
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
-import yaml
+from browser import open_ui
+from measuring import RIVERS, RIVERTEMP, Cost, import_seconds, measure, ratio, row
 
-RIVERS = Path(__file__).resolve().parents[2] / "shared/data/rivers"
-RIVERTEMP = str(Path(sys.executable).with_name("rivertemp"))
+from tests.studies import write_study
+
+SETS = ("us9", "us90")
 NUMBER = "metrics/study/ensemble/with_discharge/test/past/1/all/rmse_c"
+DEFAULTS = {"models": None, "schemes": ["with_discharge"]}
+READ_TABLE = """
+import sys
+from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.stages.exporting import read_table
+read_table(open_study(sys.argv[1]), sys.argv[2])
+"""
 
 
-def measure(*command: object, repeats: int = 1) -> tuple[float, float]:
-    """The least wall seconds, and the peak MB of the largest process."""
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+@cache
+def study(name: str) -> Path:
+    return write_study(
+        Path(name).resolve(), name=name, stations=str(RIVERS / name / "stations.csv"), **DEFAULTS
+    )
+
+
+@cache
+def built(name: str) -> Cost:
+    return measure(RIVERTEMP, "build", study(name))
+
+
+def growth(what: str, small: Cost, large: Cost, memory: float | None = 1.5) -> None:
+    ratio(f"{what}, us90 against us9", large.wall_s, small.wall_s, at_most=11)
+    ratio(f"{what}, us90 against us9, peak memory", large.peak_mib, small.peak_mib, "MiB", at_most=memory)
+
+
+def light() -> None:
+    imports = import_seconds()
+    for words in (["--help"], ["read", RIVERS / "us9/red-river.csv"]):
+        # -X importtime names each module on standard error.
+        log = measure(
+            "sh", "-c", '"$@" 2>&1', "sh", sys.executable, "-X", "importtime", RIVERTEMP, *words
+        ).output
+        loaded = {line.split("|")[-1].strip() for line in log.splitlines() if line.startswith("import time:")}
+        assert "rivertemp_pipeline.cli" in loaded, log
+        row(
+            f"{words[0]}, how many of Dagster and torch it loads",
+            len(loaded & {"dagster", "torch"}),
+            at_most=0,
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"failed: {command}")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(runs)
+        ratio(f"{words[0]}, against imports", measure(RIVERTEMP, *words, repeats=3).wall_s, imports)
 
 
-def show(what: str, ours: float, base: float, target: float, unit: str = "s") -> None:
-    verdict = "met" if ours / base <= target else "MISSED"
-    print(
-        f"{what}: {ours:.1f} / {base:.1f} {unit} = {ours / base:.2f}, target at most {target}: {verdict}",
-        flush=True,
-    )
+def years() -> None:
+    days, seconds = pd.read_csv(RIVERS / "swiss3/rhone-sion.csv"), {}
+    for count in (30, 3):  # anything left to compile counts against the longer
+        file = write_study(f"years-{count}", {"a": days.tail(365 * count)}, name=f"years-{count}", **DEFAULTS)
+        seconds[count] = measure(RIVERTEMP, "build", file).wall_s
+    ratio("build, 30 years against 3", seconds[30], seconds[3], at_most=11)
 
 
-def study(name: str, **settings: object) -> str:
-    Path(f"{name}.yaml").write_text(yaml.safe_dump({"name": name, "schemes": ["with_discharge"], **settings}))
-    return f"{name}.yaml"
+def stations() -> None:
+    def both(*command: object, after: tuple = ()) -> list[Cost]:
+        return [measure(*command, study(name), *after) for name in SETS]
+
+    growth("build", *map(built, SETS))
+    for name in SETS:
+        Path("lake", name, "report.html").unlink()
+    growth("build of the report alone", *both(RIVERTEMP, "build"))
+    for command in ("publish", "audit"):
+        growth(command, *both(RIVERTEMP, command, after=("v1",)))
+    growth("Python, read_table of metrics", *both(sys.executable, "-c", READ_TABLE, after=("metrics",)), None)
+    growth("Python, read_table of daily", *both(sys.executable, "-c", READ_TABLE, after=("daily",)), None)
+    many, imports = study("us90"), import_seconds()
+    quick = {"build with nothing to do": ["build", many], "tracing a number": ["audit", many, "v1", NUMBER]}
+    for what, words in quick.items():
+        ratio(
+            f"{what}, us90, against imports", measure(RIVERTEMP, *words, repeats=3).wall_s, imports, at_most=3
+        )
 
 
-def many_stations() -> None:
-    imports, _ = measure(sys.executable, "-c", "import dagster, pandas", repeats=3)
-    few, many = (study(name, stations=str(RIVERS / name / "stations.csv")) for name in ("us9", "us90"))
-    for command in (["build"], ["publish", "v1"], ["audit", "v1"]):
-        small, large = (measure(RIVERTEMP, command[0], file, *command[1:]) for file in (few, many))
-        show(f"{command[0]}, us90 against us9", large[0], small[0], 11)
-        show(f"{command[0]}, peak memory", large[1], small[1], 1.5, "MB")
-    show(
-        "nothing to do on us90, against imports", measure(RIVERTEMP, "build", many, repeats=3)[0], imports, 3
-    )
-    show(
-        "trace a number of us90, against imports",
-        measure(RIVERTEMP, "audit", many, "v1", NUMBER, repeats=3)[0],
-        imports,
-        3,
-    )
+def ui() -> None:
+    waits = {}
+    for name in SETS:
+        built(name)
+        with open_ui(study(name), Path("lake").resolve()) as (browser, seconds):
+            Path("lake", name, "daily", f"{browser.stations[0]}.parquet").unlink()
+            waits[name] = {
+                "start to a loaded graph": seconds,
+                "one station's daily table": browser.materialize([name, "daily"], browser.stations[0]),
+                "the backfill job with nothing to do": browser.launch({"jobName": f"{name}_backfill"}),
+            }
+    for what, seconds in waits["us90"].items():
+        ratio(f"UI, {what}, us90 against us9", seconds, waits["us9"][what], at_most=11)
+    ui_all("us9")
 
 
-def long_records() -> None:
-    days = pd.read_csv(RIVERS / "swiss3/rhone-sion.csv")
-    seconds = {}
-    for years in (3, 30):
-        days.tail(365 * years).to_csv(f"years-{years}.csv", index=False)
-        seconds[years], _ = measure(RIVERTEMP, "build", study(f"years-{years}", stations=[f"years-{years}"]))
-    show("build, 30 years against 3", seconds[30], seconds[3], 11)
+def ui_all(name: str = "us90") -> None:
+    built(name)
+    with open_ui(study(name), Path("lake").resolve()) as (browser, _):
+        seconds, runs = browser.materialize_all()
+    row(f"UI, Materialize all with nothing to do, {name}, seconds", seconds, f"{len(runs)} runs")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["RIVERTEMP_LAKE"] = "lake"
-        many_stations()
-        long_records()
+    parts = {part.__name__: part for part in (light, years, stations, ui, ui_all)}
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        os.environ["RIVERTEMP_LAKE"] = str(Path(folder, "lake"))
+        for part in sys.argv[1:] or ("light", "years", "stations", "ui"):
+            parts[part]()

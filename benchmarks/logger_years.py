@@ -9,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import yaml
+from measuring import ratio
 
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages import cleaning, raw
 from rivertemp_pipeline.stages.making import materialize_all
 from rivertemp_pipeline.stages.survey import Survey
-
-TARGET = 11
+from tests.studies import write_study
 
 
 def write_logs(inbox: Path, years: int) -> int:
@@ -54,11 +53,11 @@ def main() -> None:
             count = write_logs(folder / "inbox", years)
             source = {"kind": "inbox", "path": "inbox", "settle_s": 0}
             station = {"station": "a", "timezone": "Europe/Zurich", "sources": [source]}
-            (folder / "study.yaml").write_text(yaml.safe_dump({"name": "logs", "stations": [station]}))
+            write_study(folder, stations=[station])
             # The best of several, so that imports do not flatter the ratio by slowing the first.
             best[years] = min(cpu_seconds(folder, f"lake{repeat}") for repeat in range(3))
             print(f"{years:2} year(s), {count:9,} readings: {best[years]:.2f} s of CPU")
-    print(f"ten years cost {best[10] / best[1]:.1f} times one (target: at most {TARGET})")
+    ratio("ten-minute logs, 10 years against 1, CPU time", best[10], best[1], at_most=11)
 
 
 if __name__ == "__main__":

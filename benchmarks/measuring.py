@@ -21,6 +21,10 @@ class Cost(NamedTuple):
     peak_mib: float  # of the largest process
     output: str
 
+    @property
+    def peak_gb(self) -> float:
+        return self.peak_mib * 2**20 / 1e9
+
 
 def measure(*command: object, repeats: int = 1, cwd: Path | None = None, **environment: str) -> Cost:
     """The cost of a command's quickest run."""
@@ -36,6 +40,11 @@ def measure(*command: object, repeats: int = 1, cwd: Path | None = None, **envir
                 sys.exit(f"{' '.join(words[3:])} failed:\n{done.stderr}")
             costs.append(Cost(*json.load(usage), done.stdout))
     return min(costs)
+
+
+def import_seconds() -> float:
+    """The yardstick of the commands that should be quick."""
+    return measure(sys.executable, "-c", "import dagster, pandas", repeats=3).wall_s
 
 
 def row(
@@ -62,7 +71,7 @@ def row(
             print(line, file=rows)
 
 
-def ratio(what: str, first: float, second: float, unit: str = "s", **target: float) -> None:
+def ratio(what: str, first: float, second: float, unit: str = "s", **target: float | None) -> None:
     """A row for `first / second`. `target` is `at_most` or `at_least`."""
     row(what, first / second, f"{first:.4g} / {second:.4g} {unit}", **target)
 

@@ -10,11 +10,11 @@ exact   the closed-form solution, forwards and backwards
 
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from measuring import SHARED, ratio, row
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.evaluation.reach import errors, reach_scores
@@ -25,6 +25,8 @@ from rivertemp_pipeline.models.pinn.hybrid import DAY_S, INSTANTS
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from tests import reaches
+
+SPEED_TARGETS = {"plain": 2}  # the other is partly tuned
 
 
 def temperature(hybrid, x_m, t_s, weights):
@@ -80,11 +82,11 @@ def plain_fit(settings, history, shared):
 
 def alaska2(data):
     folder = data / "rivers/alaska2"
-    for row in pd.read_csv(folder / "stations.csv", parse_dates=["test_start"]).itertuples():
-        daily = pd.read_csv(folder / f"{row.station}.csv", parse_dates=["date"])
-        days, site = windows.calendar_days(daily, "no_discharge"), {"latitude": row.latitude}
-        history = StationDays(row.station, windows.before(days, row.test_start), site)
-        yield history, StationDays(row.station, days, site), row.test_start
+    for entry in pd.read_csv(folder / "stations.csv", parse_dates=["test_start"]).itertuples():
+        daily = pd.read_csv(folder / f"{entry.station}.csv", parse_dates=["date"])
+        days, site = windows.calendar_days(daily, "no_discharge"), {"latitude": entry.latitude}
+        history = StationDays(entry.station, windows.before(days, entry.test_start), site)
+        yield history, StationDays(entry.station, days, site), entry.test_start
 
 
 def rmse(model, fit, station, origin):
@@ -110,17 +112,19 @@ def speed(data):
             seconds[name] += spent
     ours = seconds.pop("ours")
     for name, spent in seconds.items():
-        print(f"ratio to {name}: {spent / ours:.2f} (target 2)")
+        ratio(f"pinn_lstm, times as fast as {name}, CPU time", spent, ours, at_least=SPEED_TARGETS.get(name))
 
 
 def alaska(data):
+    next_day = []
     for physics in (True, False):
         for seed in range(3):
             model = PinnLstm(physics=physics, seed=seed)
             scores = [rmse(model, model.fit({}, [seen]), *rest)["test"] for seen, *rest in alaska2(data)]
             mean = (sum(scores) / len(scores)).unstack()[[1, 3, 7]].round(4)
             print(f"physics {physics}, seed {seed}, leads 1, 3, 7:", mean.T.to_dict("list"))
-    print("target: 0.455 °C in past mode at lead 1")
+            next_day += [mean.loc["past", 1]] if physics else []
+    row("pinn_lstm on alaska2, test RMSE a day ahead in past mode, °C", np.mean(next_day), at_most=0.455)
 
 
 def reach(data):
@@ -131,10 +135,10 @@ def reach(data):
     rows, test_start = reaches.as_rows(water.rename(columns=float), weather), pd.Timestamp("2012-06-17")
     fit, seconds = timed(reconstruction.fit, rows[rows["date"] < test_start], Reach())
     print(pd.DataFrame(fit.notes["coefficients"]).round(3))
-    print(
-        reach_scores(errors(reconstruction.field(fit, rows, Reach(), test_start), rows, test_start)).round(4)
-    )
-    print(f"fitted in {seconds:.1f} s; target: 0.133 °C on the test days")
+    scores = reach_scores(errors(reconstruction.field(fit, rows, Reach(), test_start), rows, test_start))
+    print(scores.round(4))
+    test_rmse = scores.set_index(["split", "predictor"]).loc[("test", "pinn"), "rmse_c"]
+    row("the real reach, test RMSE, °C", test_rmse, f"fitted in {seconds:.1f} s", at_most=0.133)
 
 
 def exact(_):
@@ -146,21 +150,19 @@ def exact(_):
     field = field.pivot(index="time", columns="position_m", values="water_temp_c").loc[:, :5000]
     seconds = (field.index - reaches.START).total_seconds()
     error = field.to_numpy() - reaches.from_level(field.columns.to_numpy(), seconds, **endless)
-    print(f"no interior data, from t = 0: RMSE {np.sqrt(np.mean(error**2)):.5f} °C (target 0.02)")
+    row("closed form with no interior data, RMSE, °C", np.sqrt(np.mean(error**2)), at_most=0.02)
     found = []
     for seed in range(10):
         water = reaches.sensors(np.linspace(0, 5000, 6), noise_c=0.05, seed=seed, **river)
         learnt = reconstruction.fit(reaches.as_rows(water), Reach(length_m=5000)).notes["coefficients"]
         found.append([learnt[0]["value"] / river["velocity"], learnt[1]["value"] / river["dispersion"]])
-    print(
-        "worst error of U and D_L in 10 draws: {:.1%} and {:.1%} (targets 5 % and 20 %)".format(
-            *np.abs(np.array(found) - 1).max(0)
-        )
-    )
+    velocity, dispersion = 100 * np.abs(np.array(found) - 1).max(0)
+    row("closed form, worst error of U in 10 draws, %", velocity, at_most=5)
+    row("closed form, worst error of D_L in 10 draws, %", dispersion, at_most=20)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     parts = {part.__name__: part for part in (speed, alaska, reach, exact)}
     for name in sys.argv[1:] or parts:
-        parts[name](Path(__file__).resolve().parents[2] / "shared/data")
+        parts[name](SHARED / "data")

@@ -3,34 +3,30 @@
 python benchmarks/station_cost.py
 """
 
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
+from measuring import RIVERS, RIVERTEMP, measure
 
-RIVERS = Path(__file__).resolve().parents[2] / "shared/data/rivers/us9"
 FEW, MANY = 2, 8
 
 
-def cpu_seconds(folder: Path, *arguments: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [Path(sys.executable).with_name("rivertemp"), *arguments, "study.yaml"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def costs(folder: Path, count: int) -> dict[str, float]:
-    stations = pd.read_csv(RIVERS / "stations.csv", dtype=str).head(count)
+    stations = pd.read_csv(RIVERS / "us9/stations.csv", dtype=str).head(count)
     stations.to_csv(folder / "stations.csv", index=False)
     (folder / "study.yaml").write_text("name: sizing\nstations: stations.csv\n")
 
+    peaks = []
+
+    def cpu_seconds(*arguments: str) -> float:
+        cost = measure(RIVERTEMP, *arguments, "study.yaml", cwd=folder)
+        peaks.append(cost.peak_gb)
+        return cost.cpu_s
+
     def supply(days_short: int) -> None:
         for station in stations["station"]:
-            lines = (RIVERS / f"{station}.csv").read_text().splitlines(keepends=True)
+            lines = (RIVERS / f"us9/{station}.csv").read_text().splitlines(keepends=True)
             (folder / f"{station}.csv").write_text("".join(lines[: len(lines) - days_short]))
 
     def sizes(history: bool) -> list[int]:
@@ -38,15 +34,15 @@ def costs(folder: Path, count: int) -> dict[str, float]:
         return [file.stat().st_size for file in files if ("_dagster" in file.parts) == history]
 
     supply(days_short=1)
-    found = {"first build, CPU-s": cpu_seconds(folder, "build", "--jobs", "1")}
+    found = {"first build, CPU-s": cpu_seconds("build", "--jobs", "1")}
     found |= {"lake, MB": sum(sizes(False)) / 1e6, "lake, files": len(sizes(False))}
-    found["build with nothing to do, CPU-s"] = cpu_seconds(folder, "build")
+    found["build with nothing to do, CPU-s"] = cpu_seconds("build")
     supply(days_short=0)
     history = sum(sizes(True))
-    found["forecast after a new day, CPU-s"] = cpu_seconds(folder, "forecast")
-    found["backfill after a new day, CPU-s"] = cpu_seconds(folder, "build", "--jobs", "1")
+    found["forecast after a new day, CPU-s"] = cpu_seconds("forecast")
+    found["backfill after a new day, CPU-s"] = cpu_seconds("build", "--jobs", "1")
     found["run history of that backfill, MB"] = (sum(sizes(True)) - history) / 1e6
-    found["peak memory, MB"] = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+    found["peak memory, GB"] = max(peaks)
     return found
 
 
