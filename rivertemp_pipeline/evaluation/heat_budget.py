@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rivertemp_pipeline.models.pinn.reach_settings import HEAT_CAPACITY_J_M3K
 from rivertemp_pipeline.schemas import AIR, STATION, WATER, WEATHER, Column, Table
 
 DAY_S = 86_400
@@ -29,8 +30,6 @@ HEAT_BUDGET = Table(
 
 def heat_budget(days: pd.DataFrame, depth_m: float, latitude: float | None) -> pd.DataFrame:
     """`days` has a row for every day of the calendar. The surface fluxes need a latitude and the air."""
-    from rivertemp_pipeline.models.pinn.equation import HEAT_CAPACITY_J_M3K
-
     water = days.reindex(columns=[WATER])[WATER]
     terms = pd.DataFrame({"storage": HEAT_CAPACITY_J_M3K * depth_m * water.diff() / DAY_S})
     weather = days.filter(WEATHER)[water.notna()]

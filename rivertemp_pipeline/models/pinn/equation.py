@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_fluxes
-from rivertemp_pipeline.models.pinn.reach_settings import LIMITS, Reach
+from rivertemp_pipeline.models.pinn.reach_settings import HEAT_CAPACITY_J_M3K, LIMITS, Reach
 
-HEAT_CAPACITY_J_M3K = 4.186e6  # rho c_p
 ICE_BAND_C = 0.5
 
 TRANSPORT = ("velocity_ms", "dispersion_m2s")

@@ -11,7 +11,7 @@ from rivertemp_pipeline.models.pinn import equation
 from rivertemp_pipeline.models.pinn.climate import HARMONICS, Climate
 from rivertemp_pipeline.models.pinn.heat_budget import Forcing, surface_forcing
 from rivertemp_pipeline.models.pinn.network import Pinn, Times, on_grid
-from rivertemp_pipeline.models.pinn.reach_settings import reach_of
+from rivertemp_pipeline.models.pinn.reach_settings import HEAT_CAPACITY_J_M3K, reach_of
 from rivertemp_pipeline.models.pinn.sun import SUN
 from rivertemp_pipeline.schemas import AIR
 
@@ -60,7 +60,7 @@ class Hybrid(nn.Module):
         values = self.coefficients()
         flushes = DAY_S * (values["velocity_ms"] / length_m + values["dispersion_m2s"] / length_m**2).item()
         # A shallow or spring-fed reach forgets an error within the day, so its residual counts for less.
-        relaxation = USUAL_EXCHANGE_WM2K / equation.HEAT_CAPACITY_J_M3K / (self.reach.depth_m or np.inf)
+        relaxation = USUAL_EXCHANGE_WM2K / HEAT_CAPACITY_J_M3K / (self.reach.depth_m or np.inf)
         relaxation += values["velocity_ms"].item() * (self.reach.inflow_per_km or 0) / 1000
         self.memory_s = DAY_S / (1 + DAY_S * relaxation)
         features = 2 * len(inputs) + 6

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from rivertemp_pipeline.settings import Settings
 
+HEAT_CAPACITY_J_M3K = 4.186e6  # of water, rho c_p
+
 # The values that a river can have, whether given or learnt.
 LIMITS = {
     "velocity_ms": (0.001, 10.0),
