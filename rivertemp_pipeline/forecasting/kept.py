@@ -51,7 +51,7 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
         provenance = Provenance(
             ISSUED.name,
             station,
-            inputs={path: lake.require(path).sha256 for path in week.inputs},
+            inputs=week.inputs,
             settings={**vars(request), "today": day, "max_age_days": study.forecast.max_age_days},
             code=code_version(__name__, "rivertemp_pipeline.forecasting.week"),
             run=run,

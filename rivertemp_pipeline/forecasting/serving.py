@@ -1,6 +1,6 @@
 """Which model serves a station, and from which stored fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,6 +9,8 @@ from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.lake.store import from_parquet
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
@@ -26,7 +28,7 @@ class Served:
 
     fitted: Fitted
     origin: pd.Timestamp
-    path: str
+    inputs: Mapping[str, str]  # the hashes of the fit, and of the scores that chose it
     fit: Fit
     validation_skill_pct: pd.Series  # by lead, in past mode
 
@@ -51,7 +53,8 @@ def candidates(
     workspace: Workspace, station: str, today: pd.Timestamp, mode: str, model: str | None
 ) -> Iterator[Served]:
     """Those that reach furthest ahead, by their mean validation RMSE over the leads; or one model's."""
-    if workspace.lake.record(workspace.path("scores", station)) is None:
+    path = workspace.path("scores", station)
+    if workspace.lake.record(path) is None:
         raise RivertempError("no model has been fitted and scored yet; run `rivertemp build`")
     study, every = workspace.study, origins(workspace, station).every
     if every[0] > today:
@@ -60,8 +63,8 @@ def candidates(
             "known yet; choose a later day, or an earlier test_start"
         )
     origin = max(day for day in every if day <= today)
-    scores = workspace.lake.table(workspace.path("scores", station))
-    scores = select(scores, origin=origin, split="validation", season=ALL)
+    data = workspace.lake.read(path)
+    scores = select(from_parquet(data), origin=origin, split="validation", season=ALL)
     errors = scores.groupby(["model", "scheme", "mode"])["rmse_c"].mean().to_dict()
 
     def rank(pair: tuple[str, windows.Scheme]) -> tuple[int, float]:
@@ -73,18 +76,19 @@ def candidates(
         fitted = Fitted.of(workspace, name, scheme, station)
         if origin in fitted.paths:
             _require_built_as_set(workspace, fitted)
-            yield _load(fitted, origin, select(scores, model=name, scheme=scheme, mode="past"))
+            own = select(scores, model=name, scheme=scheme, mode="past")
+            yield _load(fitted, origin, own, {path: sha256(data)})
 
 
-def _load(fitted: Fitted, origin: pd.Timestamp, scores: pd.DataFrame) -> Served:
+def _load(fitted: Fitted, origin: pd.Timestamp, scores: pd.DataFrame, read: Mapping[str, str]) -> Served:
     selected = scores[list(HYPERPARAMETERS)].head(1).dropna(axis="columns").to_dict("records") or [{}]
     path = next(
         path
         for task, path in zip(fitted.model.tasks(), fitted.paths[origin], strict=True)
         if all(task[str(name)] == value for name, value in selected[0].items())
     )
-    fit = stored.from_bytes(fitted.lake.read(path))
-    return Served(fitted, origin, path, fit, scores.set_index("lead")["skill_pct"])
+    data, skill = fitted.lake.read(path), scores.set_index("lead")["skill_pct"]
+    return Served(fitted, origin, {**read, path: sha256(data)}, stored.from_bytes(data), skill)
 
 
 def _require_built_as_set(workspace: Workspace, fitted: Fitted) -> None:

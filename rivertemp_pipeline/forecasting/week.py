@@ -1,6 +1,6 @@
 """One station's forecast for one day, from what was known on that day."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,8 @@ from rivertemp_pipeline.evaluation.intervals import exceedance_probability
 from rivertemp_pipeline.forecasting import calibration, weather
 from rivertemp_pipeline.forecasting.serving import Served, candidates
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
+from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.lake.store import from_parquet
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER, WEATHER
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
 from rivertemp_pipeline.stages.operational import newest_refit
@@ -38,7 +40,8 @@ class Request:
 class Week:
     rows: pd.DataFrame
     notes: Sequence[str]
-    inputs: Sequence[str] = ()
+    # The hashes are those of the bytes that were read, since a build may replace a file at any moment.
+    inputs: Mapping[str, str] = field(default_factory=dict)
     raw: Sequence[str] = ()
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -62,7 +65,8 @@ def _forecast(workspace: Workspace, request: Request) -> Week:
     study, today = workspace.study, request.today
     entry, path = study.by_station[request.station], workspace.path("daily", request.station)
     archives = [str(source.label) for source in entry.sources if isinstance(source, OpenMeteoSource)]
-    daily = _known(workspace.lake.table(path), request, archives)
+    data = workspace.lake.read(path)
+    daily = _known(from_parquet(data), request, archives)
     days = windows.calendar_days(daily, "with_discharge", study.target)
     if not days[WATER].count():
         raise RivertempError(f"no {study.target} was observed before {today:%Y-%m-%d}")
@@ -109,7 +113,7 @@ def _forecast(workspace: Workspace, request: Request) -> Week:
             validation_skill_pct=rows["lead"].map(served.validation_skill_pct),
             exceedance_probability=exceedance_probability(rows, study.threshold_c),
         )
-        inputs = [path, served.path, workspace.path("scores", request.station)]
+        inputs = {path: sha256(data), **served.inputs}
         if ahead is None or (rows["mode"] == "past").all():
             return Week(rows, [*notes, *passed_over], inputs)
         return Week(rows, [*notes, *passed_over], inputs, ahead.raw, {"air_bias_c": ahead.air_bias_c})

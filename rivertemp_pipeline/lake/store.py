@@ -143,7 +143,7 @@ class Lake:
         return data if data is not None and sha256(data) == record.sha256 else None
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        return pd.read_parquet(io.BytesIO(self.read(path)), columns=list(columns) if columns else None)
+        return from_parquet(self.read(path), columns)
 
     def write(self, path: str, data: bytes, provenance: Provenance, sync: bool = True) -> Record:
         with self._writing(path):
@@ -269,6 +269,10 @@ class Lake:
 
 def to_parquet(frame: pd.DataFrame) -> bytes:
     return frame.to_parquet(index=False, compression="zstd")
+
+
+def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    return pd.read_parquet(io.BytesIO(data), columns=list(columns) if columns else None)
 
 
 def _connect(address: str) -> tuple[UPath, bytes | None]:

@@ -1,6 +1,5 @@
 """Raw files: one asset per kind of source, holding a listing for each source of each station."""
 
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -11,7 +10,7 @@ import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.lake.store import Lake, from_parquet
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.sources.protocol import RawFile, Site, Source
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
@@ -55,7 +54,7 @@ def listed(lake: Lake, path: str) -> list[RawFile]:
 
 
 def _files(listing: bytes) -> list[RawFile]:
-    rows = pd.read_parquet(io.BytesIO(listing), columns=["name", "path", "origin"])
+    rows = from_parquet(listing, ["name", "path", "origin"])
     return [RawFile(*row) for row in rows.itertuples(index=False)]
 
 

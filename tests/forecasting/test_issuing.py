@@ -6,8 +6,10 @@ import pytest
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.forecasting import issuing
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
+from rivertemp_pipeline.forecasting.week import forecast_week
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.schemas import QUANTILES
@@ -223,3 +225,21 @@ def test_every_model_is_served_as_it_was_tested_with_intervals(tmp_path, model, 
     assert len(rows) == leads and (rows["q05"] < rows["q95"]).all()
     for column in ["predicted_c", *tested[list(QUANTILES)].dropna(axis="columns")]:
         assert list(rows[column]) == pytest.approx(list(tested[column].clip(lower=0)), abs=1e-3)
+
+
+def test_the_hashes_on_record_are_of_what_was_read_though_a_build_overtakes_the_forecast(gauge, monkeypatch):
+    workspace, read = gauge.on("2021-07-10"), {}
+
+    def overtaken(*arguments):
+        forecast = forecast_week(*arguments)
+        read.update(made(workspace))
+        gauge.on("2021-07-10", gauge.truth[:921].assign(water_temp_c=lambda days: days["water_temp_c"] + 1))
+        build(gauge.study, gauge.lake, "scores")
+        return forecast
+
+    monkeypatch.setattr(issuing, "forecast_week", overtaken)
+    week(workspace)
+    inputs = workspace.lake.require("test/issued/a/2021-07-10_001.parquet").inputs
+    assert len(inputs) == 3
+    for path, digest in inputs.items():
+        assert digest == read[path].sha256 != workspace.lake.require(path).sha256
