@@ -15,7 +15,7 @@ from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, schedule_zone
 from rivertemp_pipeline.forecasting.tables import CURRENT, ISSUED, REFUSED
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.operating.webhook import alert_crossings
+from rivertemp_pipeline.operating.webhook import alert_round
 from rivertemp_pipeline.stages.stage import Workspace
 
 CHECKS = {
@@ -55,7 +55,7 @@ def forecast_definitions(workspace: Workspace) -> dg.Definitions:
             issues = issue_forecasts(workspace, today=today, scheduled=True, run=context.run.run_id)
         except RivertempError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        alert_crossings(workspace, [issue.rows for issue in issues])
+        alert_round(workspace, [issue.rows for issue in issues])
         yield dg.MaterializeResult(
             asset_key=key,
             metadata=_metadata(workspace, issues),

@@ -1,4 +1,4 @@
-"""Tell a webhook of a failed run, or of a likely crossing of the threshold."""
+"""Tell a webhook of a failed run, a station without a forecast, or a likely crossing of the threshold."""
 
 import html
 import http.client
@@ -6,11 +6,12 @@ import logging
 import os
 import urllib.error
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 import tenacity
 
+from rivertemp_pipeline.forecasting.tables import REFUSED
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.sources.service import pause
 from rivertemp_pipeline.stages.stage import Workspace
@@ -55,21 +56,45 @@ def _post(address: str, body: bytes) -> None:
     urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
 
 
-def alert_crossings(workspace: Workspace, forecasts: Sequence[pd.DataFrame]) -> None:
-    """One call for the stations that have become likely to exceed the threshold. A spell is told once."""
-    study, note = workspace.study, f"_alerts/{workspace.study.name}.json"
-    rows = pd.concat(forecasts).dropna(subset="exceedance_probability").sort_values(["station", "date"])
-    likely = rows[rows["exceedance_probability"] >= study.operations.alert_probability]
-    cooled = set(rows["station"]) - set(likely["station"])
-    told = set(workspace.lake.pinned(note) or ()) - cooled
-    crossings = [
-        {"station": row["station"], "date": row["date"].date(), "probability": row["exceedance_probability"]}
-        for row in likely.drop_duplicates("station").to_dict("records")
-        if row["station"] not in told
-    ]
+def alert_round(workspace: Workspace, forecasts: Sequence[pd.DataFrame]) -> None:
+    """Tell of the stations that have lost their forecast, or have become likely to exceed the threshold.
+
+    Each spell is told once, and one that could not be told is tried again in the next round.
+    """
+    study, rows = workspace.study, pd.concat(forecasts).sort_values(["station", "date"])
     name = study.name + (" (simulated data)" if study.simulated else "")
-    places = ", ".join(f"{c['station']} on {c['date']} ({c['probability']:.0%})" for c in crossings)
-    message = f"{name}: the water is likely to be above {study.threshold_c:g} °C at {places}"
-    if crossings and alert("threshold", message, study=study.name, crossings=crossings):
-        told |= set(likely["station"])
+    refused, issued = rows[rows["status"] == REFUSED], rows[rows["status"] != REFUSED]
+    likely = issued[issued["exceedance_probability"] >= study.operations.alert_probability]
+
+    def tell_refusals(new: pd.DataFrame) -> bool:
+        reasons = dict(zip(new["station"], new["note"], strict=True))
+        told = "; ".join(f"{station} ({reason})" for station, reason in reasons.items())
+        return alert("refusal", f"{name}: there is no forecast for {told}", study=study.name, reasons=reasons)
+
+    def tell_crossings(new: pd.DataFrame) -> bool:
+        crossings = [
+            {"station": station, "date": day.date(), "probability": chance}
+            for station, day, chance in new[["station", "date", "exceedance_probability"]].to_numpy()
+        ]
+        places = ", ".join(f"{c['station']} on {c['date']} ({c['probability']:.0%})" for c in crossings)
+        message = f"{name}: the water is likely to be above {study.threshold_c:g} °C at {places}"
+        return alert("threshold", message, study=study.name, crossings=crossings)
+
+    _tell_once(workspace, "refusal", refused, rows, tell_refusals)
+    _tell_once(workspace, "threshold", likely, issued, tell_crossings)
+
+
+def _tell_once(
+    workspace: Workspace,
+    event: str,
+    found: pd.DataFrame,
+    judged: pd.DataFrame,
+    tell: Callable[[pd.DataFrame], bool],
+) -> None:
+    """A station's spell ends when it is among the rows `judged`, and not among those `found`."""
+    note = f"_alerts/{workspace.study.name}/{event}.json"
+    told = set(workspace.lake.pinned(note) or ()) - (set(judged["station"]) - set(found["station"]))
+    new = found[~found["station"].isin(told)].drop_duplicates("station")
+    if len(new) and tell(new):
+        told |= set(new["station"])
     workspace.lake.put(note, to_json(sorted(told)))

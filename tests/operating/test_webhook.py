@@ -4,6 +4,7 @@ import logging
 import pandas as pd
 import pytest
 
+from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.operating import webhook
 from tests.fakes.server import status
@@ -53,8 +54,9 @@ def test_a_warm_spell_is_told_once_with_its_first_likely_day(hook, tmp_path):
         hook.requests.clear()
         dates = pd.date_range("2024-07-01", periods=len(chances))
         week = pd.DataFrame({"station": "a", "date": dates, "exceedance_probability": chances})
-        webhook.alert_crossings(workspace, [week])
-        return hook.calls()
+        week["status"] = week["exceedance_probability"].isna().map({True: "refused", False: "current"})
+        webhook.alert_round(workspace, [week.assign(note="")])
+        return [call for call in hook.calls() if call["event"] == "threshold"]
 
     assert told(0.1, 0.4) == []
     hook.outage = status(500)
@@ -65,3 +67,18 @@ def test_a_warm_spell_is_told_once_with_its_first_likely_day(hook, tmp_path):
     assert "21 °C at a on 2024-07-02 (60%)" in call["text"]
     refused = float("nan")
     assert [len(told(chance)) for chance in (0.9, refused, 0.9, 0.1, 0.9)] == [0, 0, 0, 0, 1]
+
+
+def test_a_round_without_a_forecast_calls_once_with_each_stations_reason(hook, tmp_path):
+    workspace = open_study(write_study(tmp_path, {"a": river(), "b": river()}), tmp_path / "lake")
+    job = definitions([workspace]).resolve_job_def("test_daily_forecast")
+    job.execute_in_process()
+    job.execute_in_process()
+    (call,) = hook.calls()
+    assert call["event"] == "refusal" and "there is no forecast for a (the last reading is" in call["text"]
+    assert list(call["reasons"]) == ["a", "b"] and "2020-05-14" in call["reasons"]["b"]
+
+    for statuses in (["current", "refused"], ["refused", "refused"]):
+        rows = {"station": ["a", "b"], "status": statuses, "date": 0, "exceedance_probability": 0, "note": ""}
+        webhook.alert_round(workspace, [pd.DataFrame(rows)])
+    assert [list(call["reasons"]) for call in hook.calls()] == [["a", "b"], ["a"]]
