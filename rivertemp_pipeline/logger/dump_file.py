@@ -1,6 +1,5 @@
 """The CSV files that a pull leaves in an inbox. Their names say which records the inbox already has."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.disk import write_whole
 from rivertemp_pipeline.logger.protocol import TIME_FORMAT, ClockSet, Lost, Record, Sample, Status
 
 NAME = re.compile(r"logger-([0-9A-F]{8})-([0-9A-F]{8})-(\d+)-(\d+)\.csv")
@@ -36,15 +36,25 @@ def losses(overwritten: range, records: Sequence[Record]) -> Iterator[tuple[str,
             yield cause, range(sequences[0], sequences[-1] + 1)
 
 
-def _notes(status: Status, overwritten: range, records: Sequence[Record]) -> Iterator[str]:
+def moves(records: Sequence[Record]) -> Iterator[tuple[int, list[int]]]:
+    """Each shift in seconds that readings were redated by, with their sequence numbers."""
+    samples = (record for record in records if isinstance(record, Sample))
+    for shift_s, run in groupby(samples, lambda sample: sample.moved_s):
+        if shift_s is not None:
+            yield shift_s, [sample.sequence for sample in run]
+
+
+def _notes(status: Status, overwritten: range, records: Sequence[Record], trust: str | None) -> Iterator[str]:
     yield "rivertemp logger file, format 1"
     yield f"logger: {status.logger}"
     yield f"log: {status.log}"
     yield f"pulled: {status.asked:{TIME_FORMAT}}"
     yield f"clock: {status.clock}"
     yield f"clock_drift_s: {status.drift_s}"
-    if redated := [record.sequence for record in records if isinstance(record, Sample) and record.redated]:
-        yield f"redated: {redated[0]}-{redated[-1]} by {-status.drift_s} s to the computer's clock"
+    if trust:
+        yield f"trusted: {trust}"
+    for shift_s, moved in moves(records):
+        yield f"redated: {moved[0]}-{moved[-1]} by {shift_s} s to the computer's clock"
     for cause, lost in losses(overwritten, records):
         yield f"{cause}: {lost[0]}-{lost[-1]}"
     for record in records:
@@ -64,24 +74,24 @@ def _row(sample: Sample) -> str:
     )
 
 
-def write_dump(inbox: Path, status: Status, overwritten: range, records: Sequence[Record]) -> Path:
+def write_dump(
+    inbox: Path, status: Status, overwritten: range, records: Sequence[Record], trust: str | None
+) -> Path:
     """Writes consecutive records, which follow the `overwritten` ones, as a file that appears whole."""
     first = overwritten[0] if overwritten else records[0].sequence
     path = inbox / f"logger-{status.logger}-{status.log}-{first:07}-{records[-1].sequence:07}.csv"
-    lines = [f"# {note}" for note in _notes(status, overwritten, records)]
+    lines = [f"# {note}" for note in _notes(status, overwritten, records, trust)]
     lines.append("time,probe,water_temp_c,fault,supply_v,sequence")
     lines += [_row(record) for record in records if isinstance(record, Sample)]
-    partial = path.with_name(f".{path.name}.part")
+    write_into(path, "\n".join([*lines, ""]).encode())
+    return path
+
+
+def write_into(path: Path, data: bytes) -> None:
     try:
-        inbox.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write("\n".join([*lines, ""]).encode())
-            file.flush()
-            os.fsync(file.fileno())  # the name promises the content, even if the laptop dies now
-        partial.replace(path)
+        write_whole(path, data, sync=True)  # the name promises the content, even if the laptop dies now
     except OSError as error:
         raise RivertempError(
-            f"{inbox}: cannot write there ({error.strerror}); the logger still has every record, so mend "
-            "that and pull again"
+            f"{path.parent}: cannot write there ({error.strerror}); the logger still has every record, so "
+            "mend that and pull again"
         ) from error
-    return path

@@ -90,7 +90,7 @@ class Sample:
     supply_v: float
     clock_fault: str
     restart: str  # why the board restarted just before it, if it did
-    redated: bool = False  # its time has been corrected by the computer's clock
+    moved_s: int | None = None  # how far its time has been corrected, by the computer's clock
 
 
 @dataclass(frozen=True)

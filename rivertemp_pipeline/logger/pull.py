@@ -3,15 +3,15 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Literal, NoReturn
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.logger.dump_file import Dump, dumps_in, losses, write_dump
+from rivertemp_pipeline.logger.dump_file import Dump, dumps_in, losses, moves, write_dump
 from rivertemp_pipeline.logger.link import Link, LinkError, connect
 from rivertemp_pipeline.logger.protocol import Record, Sample, Status
+from rivertemp_pipeline.logger.redating import Redating
 from rivertemp_pipeline.logger.upkeep import MEMORY_ADVICE, clock_dispute, problems
 
 RECORDS_PER_FILE = 8192
@@ -54,13 +54,15 @@ def _refuse_a_stranger(status: Status, inbox: Path, here: list[Dump], elsewhere:
     )
 
 
-def _save(inbox: Path, status: Status, overwritten: range, records: list[Record], say: Say) -> int:
+def _save(
+    inbox: Path, status: Status, trust: Trust | None, say: Say, overwritten: range, records: list[Record]
+) -> int:
     samples = [record for record in records if isinstance(record, Sample)]
     if not samples:
         return 0
-    say(f"wrote {len(samples):,} readings to {write_dump(inbox, status, overwritten, records)}")
-    if redated := sum(sample.redated for sample in samples):
-        say(f"moved the times of {redated:,} of them by {-status.drift_s:,} s, to the computer's clock")
+    say(f"wrote {len(samples):,} readings to {write_dump(inbox, status, overwritten, records, trust)}")
+    for shift_s, moved in moves(records):
+        say(f"moved the times of {len(moved):,} of them by {shift_s:,} s, to the computer's clock")
     for cause, lost in losses(overwritten, records):
         say(f"warning: records {lost[0]} to {lost[-1]} were {cause} before they reached this inbox")
     faults = Counter(
@@ -74,18 +76,14 @@ def _save(inbox: Path, status: Status, overwritten: range, records: list[Record]
     return len(samples)
 
 
-def _redate(record: Record, status: Status) -> Record:
-    """The record with the time that the computer's clock would have given it, where that is known."""
-    if (
-        not isinstance(record, Sample)
-        or record.sequence not in status.steady
-        or record.clock_fault == "no_clock"
-    ):
-        return record
-    return replace(record, time=record.time - timedelta(seconds=status.drift_s), clock_fault="", redated=True)
-
-
-def _copy(link: Link, inbox: Path, status: Status, gap: range, redate: bool, say: Say) -> int:
+def _copy(
+    link: Link,
+    status: Status,
+    gap: range,
+    redating: Redating,
+    save: Callable[[range, list[Record]], int],
+    say: Say,
+) -> int:
     wanted = range(max(gap.start, status.kept.start), gap.stop)
     overwritten = range(gap.start, wanted.start)
     if len(wanted) > RECORDS_PER_FILE:
@@ -94,13 +92,13 @@ def _copy(link: Link, inbox: Path, status: Status, gap: range, redate: bool, say
     saved = 0
     try:
         for record in link.dump(status.log, wanted):
-            records.append(_redate(record, status) if redate else record)
+            records.append(redating.applied(record))
             if len(records) >= RECORDS_PER_FILE and isinstance(record, Sample):
                 full, records = records, []
-                saved += _save(inbox, status, overwritten, full, say)
+                saved += save(overwritten, full)
                 overwritten = range(0)
     finally:  # a pulled cable or Ctrl-C keeps what has arrived
-        saved += _save(inbox, status, overwritten, records, say)
+        saved += save(overwritten, records)
     return saved
 
 
@@ -124,16 +122,20 @@ def pull(
     if not held and any(dump.logger == status.logger for dump in here):
         say(f"logger {status.logger} has a new or erased memory chip; its log starts again")
     missing = list(gaps(held, status.kept.stop))
-    dispute = clock_dispute(status) if missing and missing[-1][-1] in status.steady else None
-    if dispute and not trust:
+    redating, current = Redating.of(inbox, status.log), missing and missing[-1][-1] in status.steady
+    dispute = clock_dispute(status) if current else None
+    if dispute and not trust and redating.shift_s(missing[-1][-1]) is None:
         raise RivertempError(
             f"{link.name}: {dispute}. Check the computer's date, time and time zone. If they are right, add "
             "`--trust computer` to date the readings by them; `--trust logger` takes the log as it is"
         )
     for problem in problems(status):
         say(f"warning: {problem}")
-    redate = trust == "computer" and (dispute is not None or status.clock == "clock_unset")
-    return sum(_copy(link, inbox, status, gap, redate, say) for gap in missing)
+    if trust and current:
+        redate = trust == "computer" and (dispute is not None or status.clock == "clock_unset")
+        redating = redating.decide(status.steady, -status.drift_s if redate else None)
+    save = partial(_save, inbox, status, trust, say)
+    return sum(_copy(link, status, gap, redating, save, say) for gap in missing)
 
 
 def watch(port: str | None, pull_once: Callable[[Link], object], every_s: float, say: Say) -> NoReturn:

@@ -138,6 +138,30 @@ class InboxSource(TableSource):
         return {name: stamp for name, stamp in self.stamps(site).items() if before.get(name) == stamp}
 
 
+def dated_once(files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    """The files, less those records of our own logger that another pull gave a better time.
+
+    A time that was chosen with --trust stands, and otherwise that of the latest pull.
+    """
+    kept, pulls = dict(enumerate(files)), []
+    for place, (_, data) in kept.items():
+        if (opening := OWN_LOG.match(data)) and opening[1].endswith(b",sequence\n"):
+            notes = dict(re.findall(rb"# (\w+): (.*)", opening[0]))
+            rank = b"trusted" in notes or b"redated" in notes, notes.get(b"pulled", b"")
+            pulls.append((rank, notes.get(b"log"), opening[0], place))
+    times: dict[object, dict[bytes, bytes]] = {}  # by log, then by sequence number
+    for _, log, head, place in sorted(pulls, key=lambda pull: pull[0], reverse=True):
+        (name, data), standing = kept[place], times.setdefault(log, {})
+        rows = whole_lines(data)[len(head) :].splitlines()
+        dated = ((row, row.partition(b",")[0], row.rpartition(b",")[2]) for row in rows)
+        own = [row for row, time, number in dated if not number or standing.setdefault(number, time) == time]
+        if rows and not own:
+            del kept[place]
+        elif len(own) < len(rows):
+            kept[place] = name, head + b"\n".join([*own, b""])
+    yield from kept.values()
+
+
 def joined(files: Iterable[tuple[str, bytes]], apart: Collection[str] = ()) -> Iterator[tuple[str, bytes]]:
     """Each run of our own logger's files as one, but for those named in `apart`.
 

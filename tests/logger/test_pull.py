@@ -23,7 +23,7 @@ def pull(rig, inbox, now=None, **options):
 
 
 def rows(inbox):
-    return pd.concat(pd.read_csv(path, comment="#") for path in sorted(inbox.iterdir()))
+    return pd.concat(pd.read_csv(path, comment="#") for path in sorted(inbox.glob("*.csv")))
 
 
 def notes(inbox):
@@ -149,6 +149,29 @@ def test_readings_under_an_unset_clock_are_dated_back_to_its_last_stop(rig, inbo
     pull(rig, inbox, right_time, trust="computer")
     assert trusted_times(inbox) == pytest.approx([600 * i for i in range(81)], abs=2)
     assert (rows(inbox).fault == "clock_unset").sum() == 2 + 6
+
+
+def test_a_redated_file_that_was_removed_comes_back_redated_until_the_logger_is_trusted(rig, inbox):
+    rig.run_samples(2)
+
+    def pulled_again(now, **options):
+        for file in inbox.glob("*.csv"):
+            file.unlink()
+        pull(rig, inbox, now, **options)
+        return trusted_times(inbox)
+
+    def right_time():
+        return rig.clock() + pd.Timedelta(hours=3)
+
+    redated = pulled_again(right_time, trust="computer")
+    assert redated == pytest.approx([10_800, 11_400], abs=2) and pulled_again(right_time) == redated
+    assert pulled_again(right_time, trust="logger") == pulled_again(None) == [0, 600]
+
+    redated = pulled_again(right_time, trust="computer")
+    with rig.link(lambda: START + pd.Timedelta(hours=3, minutes=14.9999)) as link:
+        link.set_clock()
+    rig.run_samples(1)
+    assert pulled_again(None) == [*redated, 12_000]
 
 
 def test_a_second_logger_is_refused_until_it_is_confirmed(rig, new_rig, inbox):
