@@ -11,11 +11,6 @@ ALL = "all"
 SEASON = Column("text", "all, or a three-month season of the station's hemisphere")
 
 
-def is_southern(latitude: float | None) -> bool:
-    """A station with no latitude is taken to lie north of the equator."""
-    return latitude is not None and latitude < 0
-
-
 def season_of(dates: pd.Series | pd.DatetimeIndex, southern: bool) -> NDArray[np.str_]:
     """December to February is winter in the north and summer in the south."""
     quarter = pd.DatetimeIndex(dates).month.to_numpy() // 3

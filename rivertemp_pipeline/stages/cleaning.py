@@ -8,12 +8,13 @@ from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
 from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.flags import passing
+from rivertemp_pipeline.cleaning.hemisphere import warms_in_january
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
-from rivertemp_pipeline.sources.inbox import InboxSource, joined
+from rivertemp_pipeline.sources.inbox import InboxSource, dated_once, joined
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
@@ -81,7 +82,9 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
     for source, listing in sorted(listed_for, key=lambda pair: not isinstance(pair[0], CorrectionsSource)):
         raw: Iterable[tuple[str, bytes]] = ((f.name, lake.read(f.path)) for f in listed(lake, listing))
         if isinstance(source, InboxSource):
-            raw = joined(raw, apart={each.filters.get("file", "").lower() for each in corrections})
+            raw = joined(
+                dated_once(raw), apart={each.filters.get("file", "").lower() for each in corrections}
+            )
         files = [(name, source.read(data, name, entry.site)) for name, data in raw]
         if isinstance(source, CorrectionsSource):
             corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
@@ -134,7 +137,7 @@ def _plan_daily(workspace: Workspace, station: str) -> Sequence[Target]:
             partial(_daily, workspace.lake, readings, station, zone, precedence),
             inputs=[readings],
             settings={"timezone": zone, "precedence": precedence},
-            code=["cleaning.findings"],
+            code=["cleaning.findings", "cleaning.hemisphere"],
         )
     ]
 
@@ -142,7 +145,8 @@ def _plan_daily(workspace: Workspace, station: str) -> Sequence[Target]:
 def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence: Sequence[str]) -> Product:
     flagged = lake.table(readings)
     days = daily_table(flagged, zone, precedence)
-    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days, flagged))])
+    facts = {"warms_in_january": warms_in_january(days.set_index("date"))}
+    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days, flagged))], facts)
 
 
 def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.cleaning.hemisphere import southern_by_zone, warms_in_january
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
@@ -57,6 +58,17 @@ def origins(workspace: Workspace, station: str) -> Origins:
     return Origins(pd.Timestamp(facts["test_start"]), [pd.Timestamp(day) for day in facts["origins"]])
 
 
+def is_southern(workspace: Workspace, station: str) -> bool:
+    """By the latitude, or the time zone, or else the record: with models, by its days before every origin."""
+    entry = workspace.study.by_station[station]
+    if entry.latitude is not None:
+        return entry.latitude < 0
+    if entry.timezone in southern_by_zone():
+        return southern_by_zone()[entry.timezone]
+    record = workspace.lake.require(workspace.path("origins" if workspace.study.models else "daily", station))
+    return bool(record.facts["warms_in_january"])
+
+
 def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     study, lake, daily = workspace.study, workspace.lake, workspace.path("daily", station)
     refits = study.dates if study.refit == "each_date" else ()
@@ -69,7 +81,8 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
         "target": study.target,
     }
     make = partial(_choose, lake, daily, pin, station, **settings)
-    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin}, ["windows"])]
+    code = ["windows", "cleaning.hemisphere"]
+    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin}, code)]
 
 
 def _pinned_or_default(lake: Lake, pin: str, daily: str, target: str) -> date | None:
@@ -112,7 +125,11 @@ def _choose(
     skipped = backtests - len(purposes)
     purposes |= {pd.Timestamp(day): "refit" for day in refits} | {start: "test"}
     table = pd.DataFrame(sorted(purposes.items()), columns=["origin", "purpose"]).assign(station=station)
-    facts = {"test_start": f"{start:%Y-%m-%d}", "origins": [f"{day:%Y-%m-%d}" for day in sorted(purposes)]}
+    facts = {
+        "test_start": f"{start:%Y-%m-%d}",
+        "origins": [f"{day:%Y-%m-%d}" for day in sorted(purposes)],
+        "warms_in_january": warms_in_january(windows.before(days, min(purposes))),
+    }
     if pin and not pinned:
         lake.pin(pin, facts["test_start"])
         facts["notice"] = (

@@ -7,21 +7,22 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal
-from rivertemp_pipeline.evaluation.seasons import is_southern
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.stages.origins import is_southern
 from rivertemp_pipeline.stages.stage import Product, Stage, StudyStage, Target, Workspace
 
 Describe = Callable[..., pd.DataFrame]
 Settings = Mapping[str, Mapping[str, Any]]  # of each station that the table covers
 
+BY_SEASON = (thermal.THERMAL, lags.LAG_CORRELATIONS)
+
 
 def stages(workspace: Workspace) -> list[Stage]:
     study = workspace.study
     stations = dict(sorted(study.by_station.items()))
-    hemispheres = {name: {"southern": is_southern(entry.latitude)} for name, entry in stations.items()}
-    thresholds = {name: {**site, "threshold_c": study.threshold_c} for name, site in hemispheres.items()}
-    targets = {name: {**site, "target": study.target} for name, site in hemispheres.items()}
+    thresholds = {name: {"threshold_c": study.threshold_c} for name in stations}
+    targets = {name: {"target": study.target} for name in stations}
     depths = {
         name: {"depth_m": depth_m, "latitude": entry.latitude}
         for name, entry in stations.items()
@@ -38,7 +39,7 @@ def stages(workspace: Workspace) -> list[Stage]:
             name=f"tables/{table.name}",
             description=table.description,
             plan=partial(_plan, workspace, table, describe, settings),
-            deps=_sources(table),
+            deps=[*_sources(table), *(["origins"] if table in BY_SEASON and study.models else [])],
             table=table,
         )
         for table, describe, settings in tables
@@ -53,6 +54,8 @@ def _sources(table: Table) -> list[str]:
 def _plan(
     workspace: Workspace, table: Table, describe: Describe, settings: Settings, stations: Sequence[str]
 ) -> Sequence[Target]:
+    if table in BY_SEASON:
+        settings = {name: {**own, "southern": is_southern(workspace, name)} for name, own in settings.items()}
     paths = {station: [workspace.path(name, station) for name in _sources(table)] for station in settings}
     inputs = [path for own in paths.values() for path in own]
     make = partial(_describe, workspace.lake, describe, paths, settings)

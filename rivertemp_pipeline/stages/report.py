@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from rivertemp_pipeline.evaluation.seasons import is_southern
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing.report.cells import Stored
 from rivertemp_pipeline.publishing.report.page import TEMPLATES, Picture, describe_model, page
 from rivertemp_pipeline.schemas import VARIABLES, WATER, Table
-from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.origins import is_southern, origins
 from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 
@@ -83,7 +82,7 @@ def _study(workspace: Workspace, stations: Sequence[str]) -> dict[str, Any]:
         "target": f"daily {'mean ' * (study.target == WATER)}{VARIABLES[study.target].label.lower()}",
         "stations": [
             study.by_station[name].model_dump(include={"station", "name", "group"})
-            | {"test_start": starts.get(name), "southern": is_southern(study.by_station[name].latitude)}
+            | {"test_start": starts.get(name), "southern": is_southern(workspace, name)}
             for name in stations
         ],
         "models": [

@@ -11,11 +11,10 @@ import pandas as pd
 from rivertemp_pipeline.evaluation import metrics, representative_dates, sensitivity, significance
 from rivertemp_pipeline.evaluation.comparisons import Rivals
 from rivertemp_pipeline.evaluation.same_days import CONTEST, same_days
-from rivertemp_pipeline.evaluation.seasons import is_southern
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models.recurrent.forecaster import Lstm, Recurrent, Xlstm
-from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.origins import is_southern, origins
 from rivertemp_pipeline.stages.predictions import prediction_stages
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.study import Study
@@ -45,7 +44,7 @@ class Forecasts:
             workspace.path("daily", station),
             workspace.study.target,
             origins(workspace, station).test_start,
-            is_southern(workspace.study.by_station[station].latitude),
+            is_southern(workspace, station),
         )
 
     @property
