@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -33,18 +34,29 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def code_version(stage_module: str, *library_modules: str) -> str:
-    """A hash of the stage's own source, and of the library modules that it names with all they import.
+    return sha256("".join(map(_source, covered(stage_module, *library_modules))).encode())[:16]
 
-    The stage's own imports are not followed: through the study file they reach every model and source.
+
+def covered(stage_module: str, *library_modules: str) -> list[str]:
+    """The stage with the stages that it imports, and the library modules that it names with all they import.
+
+    A stage's other imports are not followed: through the study file they reach every model and source.
     """
-    found: set[str] = set()
-    pending = list(library_modules)
+    return sorted(_reached([stage_module], _stage_imports) | _reached(library_modules, _imports))
+
+
+def _reached(modules: Iterable[str], imports: Callable[[str], list[str]]) -> set[str]:
+    found, pending = set[str](), list(modules)
     while pending:
-        module = pending.pop()
-        if module not in found:
+        if (module := pending.pop()) not in found:
             found.add(module)
-            pending += _imports(module)
-    return sha256("".join(_source(module) for module in sorted({stage_module, *found})).encode())[:16]
+            pending += imports(module)
+    return found
+
+
+def _stage_imports(module: str) -> list[str]:
+    """`stages.stage` only says what a stage is, and an edit there should not retrain every model."""
+    return [name for name in _imports(module) if re.match(r"rivertemp_pipeline\.stages\.(?!stage$)", name)]
 
 
 def _file(module: str) -> Path:

@@ -11,6 +11,7 @@ from rivertemp_pipeline.stages import (
     predictions,
     raw,
     reach,
+    reach_tables,
     readiness,
     record_tables,
     report,
@@ -21,7 +22,7 @@ from rivertemp_pipeline.stages import (
 )
 from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
-RECORDS = (raw, cleaning, reach)
+RECORDS = (raw, cleaning, reach, reach_tables)
 FORECASTS = (origins, windows, readiness, fits, predictions, simulations, scores, tables, catu)
 PUBLISHING = (record_tables, figures)
 

@@ -36,7 +36,7 @@ def images(
 ) -> list[Target]:
     """The targets at `workspace.path(*parts)`. `draw` is a partial of a module-level function."""
     drawing = Drawing(draw, workspace.study.simulated)
-    # A target's code version covers this module, where `make` lies, so the caller's is added here.
+    # A target's code version starts from this module, where `make` lies, so the caller's is added here.
     own = {"simulated": drawing.simulated, "drawn_by": code_version(draw.func.__module__)}
     return [
         Target(

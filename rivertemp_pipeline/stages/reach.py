@@ -1,9 +1,9 @@
-"""Along a reach: the fit to its sensors, the field T(x, t), and their tables and figure."""
+"""Along a reach: the fit to its sensors, and the field T(x, t)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -16,12 +16,7 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.pinn import reach_readings
 from rivertemp_pipeline.models.pinn.reach_readings import REACH_HISTORY
 from rivertemp_pipeline.models.pinn.reach_settings import Reach, reach_of
-from rivertemp_pipeline.schemas import Table
-from rivertemp_pipeline.stages.images import images
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 READ = "models.pinn.reach_readings"
 SOLVE = "models.pinn.reconstruction"
@@ -70,18 +65,10 @@ class Sensors:
     def rows(self) -> pd.DataFrame:
         return reach_readings.usable(self.lake.table(self.readings), self.sources, self.timezone)
 
-    def errors(self) -> pd.DataFrame:
-        return tables.errors(self.lake.table(self.field), self.rows(), self.test_start)
-
 
 def stages(workspace: Workspace) -> list[Stage]:
     if all(station.reach is None for station in workspace.study.stations):
         return []
-    summaries: list[tuple[Table, Callable[[Sensors], pd.DataFrame]]] = [
-        (tables.REACH_COEFFICIENTS, _coefficients),
-        (tables.REACH_SCORES, _scores),
-        (tables.REACH_SENSORS, _sensors),
-    ]
     return [
         StationStage(
             name="reach/history",
@@ -106,26 +93,10 @@ def stages(workspace: Workspace) -> list[Stage]:
             table=tables.REACH_FIELD,
             checks=["follows_inlet"],
         ),
-        StationStage(
-            name="figures/reach",
-            description="Water temperature by distance and time, and its error at the sensors.",
-            plan=partial(_plan_figure, workspace),
-            deps=["readings", "reach/history", "reach/field"],
-        ),
-        *(
-            StudyStage(
-                name=f"tables/{table.name}",
-                description=table.description,
-                plan=partial(_plan_table, workspace, table, summarize),
-                deps=["readings", "reach/history", "reach/fit", "reach/field"],
-                table=table,
-            )
-            for table, summarize in summaries
-        ),
     ]
 
 
-def _solvable(workspace: Workspace, stations: Sequence[str]) -> list[Sensors]:
+def solvable(workspace: Workspace, stations: Sequence[str]) -> list[Sensors]:
     described = [Sensors.of(workspace, name) for name in stations if workspace.study.by_station[name].reach]
     return [sensors for sensors in described if workspace.lake.require(sensors.history).facts["rows"]]
 
@@ -165,7 +136,7 @@ def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
 def _plan_fit(workspace: Workspace, station: str) -> Sequence[Target]:
     return [
         Target(s.fit, partial(_fit, s), [s.history], s.settings, [SOLVE, "models.stored"])
-        for s in _solvable(workspace, [station])
+        for s in solvable(workspace, [station])
     ]
 
 
@@ -178,12 +149,12 @@ def _fit(sensors: Sensors) -> Product:
 
 def _plan_field(workspace: Workspace, station: str) -> Sequence[Target]:
     return [
-        Target(s.field, partial(_field, s), [s.readings, s.fit], _dated(s), [SOLVE, "evaluation.reach"])
-        for s in _solvable(workspace, [station])
+        Target(s.field, partial(_field, s), [s.readings, s.fit], dated(s), [SOLVE, "evaluation.reach"])
+        for s in solvable(workspace, [station])
     ]
 
 
-def _dated(sensors: Sensors) -> dict[str, Any]:
+def dated(sensors: Sensors) -> dict[str, Any]:
     return sensors.settings | {"test_start": f"{sensors.test_start:%Y-%m-%d}"}
 
 
@@ -200,57 +171,3 @@ def _field(sensors: Sensors) -> Product:
     remedy = "; that sensor is noisy, or the reach is too long for its velocity and should be split"
     check = Check("follows_inlet", follows, message if follows else message + remedy)
     return Product(field.assign(station=sensors.station), [check])
-
-
-def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:
-    return [
-        target
-        for sensors in _solvable(workspace, [station])
-        for target in images(
-            workspace,
-            "figures/reach",
-            station,
-            draw=partial(_draw, sensors),
-            inputs=[sensors.readings, sensors.field],
-            settings=_dated(sensors),
-            code=["publishing.figures.reach", "evaluation.reach"],
-        )
-    ]
-
-
-def _draw(sensors: Sensors) -> "Figure":
-    from rivertemp_pipeline.publishing.figures.reach import distance_time
-
-    return distance_time(sensors.lake.table(sensors.field), sensors.errors(), sensors.timezone or "UTC")
-
-
-def _plan_table(
-    workspace: Workspace, table: Table, summarize: Callable[[Sensors], pd.DataFrame], stations: Sequence[str]
-) -> Sequence[Target]:
-    reaches = _solvable(workspace, stations)
-    return [
-        Target(
-            workspace.path("tables", table.name),
-            partial(_table, table, summarize, reaches),
-            [path for sensors in reaches for path in (sensors.readings, sensors.fit, sensors.field)],
-            {sensors.station: _dated(sensors) for sensors in reaches},
-            ["evaluation.reach"],
-        )
-    ]
-
-
-def _table(table: Table, summarize: Callable[[Sensors], pd.DataFrame], reaches: Sequence[Sensors]) -> Product:
-    parts = [summarize(sensors).assign(station=sensors.station) for sensors in reaches]
-    return Product(pd.concat([table.empty(), *parts]))
-
-
-def _coefficients(sensors: Sensors) -> pd.DataFrame:
-    return pd.DataFrame(stored.from_bytes(sensors.lake.read(sensors.fit)).notes["coefficients"])
-
-
-def _scores(sensors: Sensors) -> pd.DataFrame:
-    return tables.reach_scores(sensors.errors())
-
-
-def _sensors(sensors: Sensors) -> pd.DataFrame:
-    return tables.reach_sensors(sensors.errors())

@@ -44,11 +44,16 @@ class Target:
     code: Sequence[str] = ()  # the library modules that do the work, such as "cleaning.days"
     refresh_after: timedelta | None = None
     live: Sequence[str] = ()  # settings that make it stale only when a build starts
+    on_gpu: partial[Product] | None = None  # for `make`; it shares its work with others in the same process
+
+    @property
+    def modules(self) -> list[str]:
+        named = (f"rivertemp_pipeline.{name.removeprefix('rivertemp_pipeline.')}" for name in self.code)
+        return [self.make.func.__module__, *named]
 
     @property
     def code_version(self) -> str:
-        modules = (f"rivertemp_pipeline.{name.removeprefix('rivertemp_pipeline.')}" for name in self.code)
-        return code_version(self.make.func.__module__, *modules)
+        return code_version(*self.modules)
 
 
 @dataclass(frozen=True, kw_only=True)
