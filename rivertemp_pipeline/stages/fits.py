@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from inspect import getdoc
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,8 @@ import pandas as pd
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
-from rivertemp_pipeline.models.protocol import Forecaster, StationDays, Task
+from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
+from rivertemp_pipeline.models.recurrent.forecaster import Recurrent
 from rivertemp_pipeline.schemas import DISCHARGE
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
@@ -28,6 +30,19 @@ class Member:
     station: str
     windows: str
     site: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Tasks that a GPU trains at once, when the first is asked for: all, whichever of them are stale."""
+
+    model: Recurrent
+    tasks: Sequence[Task]
+    histories: partial[list[StationDays]]
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return self.model.fit_stack(self.tasks, self.histories()[0])
 
 
 def stages(workspace: Workspace) -> list[Stage]:
@@ -83,12 +98,12 @@ def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str])
             "origin": f"{origin:%Y-%m-%d}",
             "sites": {member.station: member.site for member in members},
         }
-        for task, path in zip(
-            model.tasks(), fit_paths(workspace, name, scheme, stations[0], origin), strict=True
-        ):
-            make = partial(_fit, workspace.lake, model, scheme, task, members, origin)
-            inputs, code = [member.windows for member in members], [type(model).__module__, "models.stored"]
-            targets.append(Target(path, make, inputs, {**settings, "task": task}, code))
+        histories = partial(_histories, workspace.lake, model, scheme, members, origin)
+        inputs, code = [member.windows for member in members], [type(model).__module__, "models.stored"]
+        paths = fit_paths(workspace, name, scheme, stations[0], origin)
+        for task, path, on_gpu in zip_longest(model.tasks(), paths, _stacked(model, histories)):
+            make = partial(_fit, model, task, histories)
+            targets.append(Target(path, make, inputs, {**settings, "task": task}, code, on_gpu=on_gpu))
     return targets
 
 
@@ -101,14 +116,32 @@ def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) ->
     return dict(sorted(pool.items()))
 
 
-def _fit(
-    lake: Lake, model: Forecaster, scheme: str, task: Task, members: Sequence[Member], origin: pd.Timestamp
-) -> Product:
+def _stacked(model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
+    """How a GPU makes each of the model's first tasks."""
+    stacks = (
+        [Stack(model, tasks, histories) for tasks in model.stacks()] if isinstance(model, Recurrent) else []
+    )
+    return [partial(_from_stack, stack, place) for stack in stacks for place in range(len(stack.tasks))]
+
+
+def _histories(
+    lake: Lake, model: Forecaster, scheme: str, members: Sequence[Member], origin: pd.Timestamp
+) -> list[StationDays]:
     histories = [
         StationDays(m.station, windows.before(history(lake, m.windows), origin), m.site) for m in members
     ]
     # Cut at this origin, a lending station may have too little left.
     needed = [*model.requires, DISCHARGE] if scheme == "with_discharge" else model.requires
-    histories = [h for h in histories if not any(windows.why_unusable(h.days, name) for name in needed)]
-    fit = model.fit(task, histories)
+    return [h for h in histories if not any(windows.why_unusable(h.days, name) for name in needed)]
+
+
+def _fit(model: Forecaster, task: Task, histories: partial[list[StationDays]]) -> Product:
+    return _product(model.fit(task, histories()))
+
+
+def _from_stack(stack: Stack, place: int) -> Product:
+    return _product(stack.fits[place])
+
+
+def _product(fit: Fit) -> Product:
     return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays)})

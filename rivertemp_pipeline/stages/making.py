@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance, Record
 from rivertemp_pipeline.lake.store import Lake, remembering, to_parquet
+from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.failures import noting_failure
 from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target
@@ -44,6 +45,9 @@ def materialize(
     turn = survey.lake.lock(workspace.path(stage.name, station or "_combined", suffix=""))
     with turn, noting_failure(workspace, stage.name, station):
         targets = survey.targets(stage, station)
+        stacked = (target for target in targets if target.on_gpu)
+        if any(survey.why_target_stale(target, refresh=True) for target in stacked) and gpu.present():
+            targets, workers = [replace(target, make=target.on_gpu or target.make) for target in targets], 1
         jobs = list(stale_files(survey, stage, station, targets, run).values())
         with Workers(workers if stage.trains else 1) as pool:
             for record in pool.run(jobs):

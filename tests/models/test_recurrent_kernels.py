@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -50,15 +51,20 @@ assert product.COLUMNS == 16 and (out == b + a @ b).all()
     subprocess.run([sys.executable, "-c", script], env={**os.environ, "NUMBA_ENABLE_AVX": "0"}, check=True)
 
 
+@numba.njit
+def compiled(x):
+    return activations.exp(x), activations.sigmoid(x), activations.tanh(x)
+
+
 @given(st.floats(-40, 40, width=32))
 def test_exp_is_good_to_a_few_parts_in_a_million(x):
-    assert activations.exp(np.float32(x)) == pytest.approx(np.exp(x), rel=3e-6, abs=0)
+    assert compiled(np.float32(x))[0] == pytest.approx(np.exp(x), rel=3e-6, abs=0)
 
 
 @given(st.floats(-8, 8, width=32) | st.floats(width=32))
 def test_sigmoid_and_tanh_hold_for_every_float(x):
-    assert activations.sigmoid(np.float32(x)) == pytest.approx(expit(x), abs=2e-7, nan_ok=True)
-    assert activations.tanh(np.float32(x)) == pytest.approx(np.tanh(x), abs=4e-7, nan_ok=True)
+    assert compiled(np.float32(x))[1] == pytest.approx(expit(x), abs=2e-7, nan_ok=True)
+    assert compiled(np.float32(x))[2] == pytest.approx(np.tanh(x), abs=4e-7, nan_ok=True)
 
 
 ONE_DAY = """

@@ -7,7 +7,7 @@ from torch import nn
 
 from rivertemp_pipeline.models.recurrent import lstm, xlstm
 from rivertemp_pipeline.models.recurrent.network import Network, initial_weights
-from rivertemp_pipeline.models.recurrent.training import Adam, train
+from rivertemp_pipeline.models.recurrent.training import Alone, Learner, train
 
 CELLS = {"lstm": lstm.CELL, "xlstm": xlstm.CELL}
 both_cells = pytest.mark.parametrize("kind", CELLS)
@@ -127,11 +127,9 @@ def test_saturated_gates_give_the_formulas_output(kind):
 def test_adam_steps_match_pytorchs(kind):
     network, reference = twins(kind, 3, 10)
     start = {name: weight.copy() for name, weight in reference.arrays().items()}
-    ours, theirs = Adam(network, 1e-3), torch.optim.Adam(reference.parameters(), 1e-3)
-    for step in range(5):
-        sample = batch(16, 10, 3, seed=step)
-        network.backpropagate(*sample)
-        ours.step()
+    samples, theirs = batch(80, 10, 3)[:2], torch.optim.Adam(reference.parameters(), 1e-3)
+    Alone(Learner(network, samples, samples, 1e-3, 16, seed=0)).epoch()
+    for sample in Learner(network, samples, samples, 1e-3, 16, seed=0).batches():
         reference.loss(*sample)
         theirs.step()
 
@@ -162,10 +160,11 @@ def test_training_ends_on_the_best_validation_epochs_weights():
     network, windows = twins("lstm", 2, 3, jitter=0)[0], batch(64, 3, 2)[0]
     signal = windows[:, -1, 0]
     # Training passes the validation targets on its way to its own.
-    losses = train(network, (windows, signal), (windows, signal / 2), 5e-4, 16, epochs=12, seed=0)
+    learner = Learner(network, (windows, signal), (windows, signal / 2), 5e-4, 16, seed=0)
+    train([learner], 12, Alone(learner).epoch)
 
-    assert 0 < losses.best < 11
-    assert np.mean((network.predict(windows) - signal / 2) ** 2) == min(losses.validation)
+    assert 0 < learner.best < 11
+    assert np.mean((network.predict(windows) - signal / 2) ** 2) == min(learner.losses["validation"])
 
 
 def test_each_epoch_shows_every_window_once_in_a_new_order_with_a_fifth_of_the_units_dropped(monkeypatch):
@@ -173,7 +172,8 @@ def test_each_epoch_shows_every_window_once_in_a_new_order_with_a_fifth_of_the_u
     samples, calls = (windows, np.arange(50, dtype=np.float32)), []
     monkeypatch.setattr(network, "backpropagate", lambda *sample: calls.append(sample) or 1.0)
 
-    train(network, samples, samples, 1e-3, 16, epochs=2, seed=0)
+    learner = Learner(network, samples, samples, 1e-3, 16, seed=0)
+    train([learner], 2, Alone(learner).epoch)
 
     assert [len(call[0]) for call in calls] == [16, 16, 16, 2] * 2
     shown, targets, dropout = (np.concatenate(part) for part in zip(*calls, strict=True))

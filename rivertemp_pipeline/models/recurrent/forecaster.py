@@ -13,16 +13,19 @@ from pydantic import Field, field_validator
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
+from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, WATER
 from rivertemp_pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from rivertemp_pipeline.models.recurrent.cell import Cell
+    from rivertemp_pipeline.models.recurrent.training import Learner
 
 Samples = tuple[NDArray[np.float32], NDArray[np.float32]]  # windows, and the next day's water temperature
 
 FEWEST_TRAINING_WINDOWS, FEWEST_VALIDATION_WINDOWS = 30, 5
 MOST_VALUES = 20  # of each hyperparameter
+STACK_FITS, STACK_DAYS = 64, 2048  # the most in a stack, whose memory grows with its fits times its window
 DIVERGED = 10  # times the squared error of forecasting the mean
 
 
@@ -67,36 +70,63 @@ class Recurrent(Forecaster):
         _samples(history, max(self.grid.window))
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
-        from rivertemp_pipeline.models.recurrent.network import Network, initial_weights
+        from rivertemp_pipeline.models.recurrent.training import Alone, train
+
+        scaler, learner = self._start(task, histories[0])
+        train([learner], self.epochs, Alone(learner).epoch)
+        return self._finish(task, histories[0].station, scaler, learner, "CPU")
+
+    def stacks(self) -> list[list[Task]]:
+        """The tasks that a GPU trains at once. A lone fit would leave it idle, and stays on the CPU."""
+        tasks, size = self.tasks(), min(STACK_FITS, STACK_DAYS // max(self.grid.window))
+        return [tasks[start : start + size] for start in range(0, len(tasks) - 1, size)]
+
+    def fit_stack(self, tasks: Sequence[Task], history: StationDays) -> list[Fit]:
+        from rivertemp_pipeline.models.recurrent.stack import Stack
         from rivertemp_pipeline.models.recurrent.training import train
 
-        (history,) = histories
+        scalers, learners = zip(*(self._start(task, history) for task in tasks), strict=True)
+        with gpu.in_use() as card:
+            train(learners, self.epochs, Stack(learners).epoch)
+        return [
+            self._finish(task, history.station, scaler, learner, card)
+            for task, scaler, learner in zip(tasks, scalers, learners, strict=True)
+        ]
+
+    def _start(self, task: Task, history: StationDays) -> tuple[windows.Scaler, "Learner"]:
+        from rivertemp_pipeline.models.recurrent.network import Network, initial_weights
+        from rivertemp_pipeline.models.recurrent.training import Learner
+
         window, rate, batch = int(task["window"]), float(task["learning_rate"]), int(task["batch_size"])
         scaler, training, validation = _samples(history, window)
         network = Network(self.cell(), initial_weights(self.cell(), len(scaler.mean), self.seed), window)
-        losses = train(network, training, validation, rate, batch, self.epochs, self.seed)
+        return scaler, Learner(network, training, validation, rate, batch, self.seed)
 
-        limit = DIVERGED * max(1.0, float(np.mean(training[1] ** 2)))
-        if not np.isfinite(losses.training + losses.validation).all() or losses.training[losses.best] > limit:
+    def _finish(
+        self, task: Task, station: str, scaler: windows.Scaler, learner: "Learner", device: str
+    ) -> Fit:
+        limit = DIVERGED * max(1.0, float(np.mean(learner.training[1] ** 2)))
+        if not learner.finite or learner.losses["training"][learner.best] > limit:
             raise RivertempError(
-                f"{history.station}: the {type(self).__name__.lower()} fit diverged at window {window}, "
-                f"learning_rate {rate:g} and batch_size {batch}; lower grid.learning_rate, "
-                "or look for wild values in the station's records"
+                f"{station}: the {type(self).__name__.lower()} fit diverged at window {task['window']}, "
+                f"learning_rate {learner.learning_rate:g} and batch_size {learner.batch_size}; "
+                "lower grid.learning_rate, or look for wild values in the station's records"
             )
         notes = {
             **task,
-            "best_epoch": losses.best + 1,
-            "validation_loss": losses.validation[losses.best],
-            "loss_curve": {"training": losses.training, "validation": losses.validation},
-            "training_windows": len(training[1]),
-            "validation_windows": len(validation[1]),
+            "device": device,
+            "best_epoch": learner.best + 1,
+            "validation_loss": learner.losses["validation"][learner.best],
+            "loss_curve": learner.losses,
+            "training_windows": len(learner.training[1]),
+            "validation_windows": len(learner.validation[1]),
             "scaler": {
                 "inputs": list(scaler.mean.index),
                 "mean": scaler.mean.tolist(),
                 "std": scaler.std.tolist(),
             },
         }
-        return Fit(network.weights.named, notes)
+        return Fit(learner.network.weights.named, notes)
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None

@@ -1,11 +1,4 @@
-"""One day of the LSTM, as in `torch.nn.LSTM`. See `cell` for the arguments.
-
-    i, f, o = sigmoid(gates)    z = tanh(gates)
-    c = f c' + i z
-    h = o tanh(c)
-
-A prime marks the day before. The state is c.
-"""
+"""One day of the LSTM, as in `torch.nn.LSTM`. The state is c. See `cell` for the arguments."""
 
 from rivertemp_pipeline.models.recurrent.activations import ONE, flush, sigmoid, tanh
 from rivertemp_pipeline.models.recurrent.cell import (
@@ -18,19 +11,34 @@ from rivertemp_pipeline.models.recurrent.cell import (
     backward_step,
     forward_step,
 )
+from rivertemp_pipeline.models.recurrent.compiling import Values, equation
 from rivertemp_pipeline.models.recurrent.product import Floats
+
+
+@equation
+def day(i: Values, f: Values, z: Values, o: Values, c: Values) -> tuple[Values, ...]:
+    z = tanh(z)
+    i, f, o = sigmoid(i), sigmoid(f), sigmoid(o)
+    c = f * c + i * z
+    h = o * tanh(c)
+    return h, c, i, f, z, o
+
+
+def stacked(gates: Values, norm: Values, c: Values = 0) -> tuple[Values, ...]:
+    i, f, z, o = gates.split(WIDTH, dim=-1)
+    return day(i, f, z, o, c)[:2]
 
 
 @forward_step
 def forward(gates: Floats, before: Floats, after: Floats, hidden: Floats, norm: Floats) -> None:
     for row in range(len(gates)):
         for unit in range(WIDTH):
-            i = gates[row, INPUT + unit] = sigmoid(gates[row, INPUT + unit])
-            f = gates[row, FORGET + unit] = sigmoid(gates[row, FORGET + unit])
-            z = gates[row, CANDIDATE + unit] = tanh(gates[row, CANDIDATE + unit])
-            o = gates[row, OUTPUT + unit] = sigmoid(gates[row, OUTPUT + unit])
-            c = after[row, unit] = f * before[row, unit] + i * z
-            hidden[row, unit] = o * tanh(c)
+            i, z = gates[row, INPUT + unit], gates[row, CANDIDATE + unit]
+            f, o = gates[row, FORGET + unit], gates[row, OUTPUT + unit]
+            h, c, i, f, z, o = day(i, f, z, o, before[row, unit])
+            gates[row, INPUT + unit], gates[row, FORGET + unit] = i, f
+            gates[row, CANDIDATE + unit], gates[row, OUTPUT + unit] = z, o
+            after[row, unit], hidden[row, unit] = c, h
 
 
 @backward_step
@@ -57,4 +65,5 @@ def backward(
             d_state[row, unit] = flush(d_c * f)
 
 
-CELL = Cell(forward, backward, WIDTH, ("input.weight", "hidden.weight", "input.bias", "hidden.bias"))
+LAYERS = ("input.weight", "hidden.weight", "input.bias", "hidden.bias")
+CELL = Cell(forward, backward, stacked, WIDTH, LAYERS)

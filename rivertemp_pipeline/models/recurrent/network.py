@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from rivertemp_pipeline.models.recurrent.cell import GATES, WIDTH, Cell
+from rivertemp_pipeline.models.recurrent.compiling import Values
 from rivertemp_pipeline.models.recurrent.product import (
     Floats,
     aligned_zeros,
@@ -49,8 +50,16 @@ def initial_weights(cell: Cell, variables: int, seed: int) -> dict[str, Floats]:
     return weights
 
 
-class Parameters:
-    """Named arrays that are views of one flat vector, which Adam updates in a single pass."""
+def prelu(h: Values, slope: Values) -> Values:
+    return h * (h > 0) + h * (h < 0) * slope
+
+
+def head(inputs: Values, weight: Values, bias: Values) -> Values:
+    return (inputs * weight).sum(-1) + bias
+
+
+class Packed:
+    """Named arrays that are views of one flat vector, to be updated or copied in a single pass."""
 
     def __init__(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         sizes = [math.prod(shape) for shape in shapes.values()]
@@ -65,10 +74,10 @@ class Network:
     def __init__(self, cell: Cell, weights: Mapping[str, Floats], days: int) -> None:
         self.cell, self.variables = cell, len(weights["project.weight"])
         shapes = _shapes(cell, self.variables)
-        self.weights, self.gradients = Parameters(shapes), Parameters(shapes)
+        self.weights, self.gradients = Packed(shapes), Packed(shapes)
         for name, weight in self.weights.named.items():
             weight[:] = weights[name]
-        self._biases = [name for name in cell.layers if name.endswith("bias")]
+        self.biases = [name for name in cell.layers if name.endswith("bias")]
         self._norm, self._d_norm = (
             side.named.get("norm", aligned_zeros(0, WIDTH)) for side in (self.weights, self.gradients)
         )
@@ -87,9 +96,10 @@ class Network:
     def predict(self, windows: Floats) -> Floats:
         """Each window's forecast, without dropout. No bit of it depends on another window."""
         self._fold()
-        forecasts = np.empty(len(windows), np.float32)
+        w, forecasts = self.weights.named, np.empty(len(windows), np.float32)
         for chunk in _chunks(len(windows)):
-            forecasts[chunk] = self._head(self._prelu(self._recur(windows[chunk])))
+            h = self._recur(windows[chunk])
+            forecasts[chunk] = head(prelu(h, w["prelu"]), w["head.weight"], w["head.bias"])
         return forecasts
 
     def backpropagate(self, windows: Floats, targets: Floats, dropout: Floats) -> float:
@@ -105,8 +115,8 @@ class Network:
         squared_error = 0.0
         for chunk in _chunks(len(windows)):
             h = self._recur(windows[chunk])
-            kept = self._prelu(h) * dropout[chunk]
-            error = self._head(kept) - targets[chunk]
+            kept = prelu(h, w["prelu"]) * dropout[chunk]
+            error = head(kept, w["head.weight"], w["head.bias"]) - targets[chunk]
             squared_error += float(error @ error)
 
             d_forecast = error[:, None] * (2 / len(windows))
@@ -117,14 +127,6 @@ class Network:
             self._recur_backward(np.where(h > 0, d_prelu, d_prelu * w["prelu"]))
         self._unfold_gradients()
         return squared_error / len(windows)
-
-    def _prelu(self, h: Floats) -> Floats:
-        return np.maximum(h, 0) + np.minimum(h, 0) * self.weights.named["prelu"]
-
-    def _head(self, inputs: Floats) -> Floats:
-        w = self.weights.named
-        forecasts: Floats = (inputs * w["head.weight"]).sum(axis=1) + w["head.bias"]
-        return forecasts
 
     def _recur(self, windows: Floats) -> Floats:
         """The hidden state after each window's last day. Every day's values stay for the backward pass."""
@@ -161,7 +163,7 @@ class Network:
         self._projection[self.variables] = w["project.bias"]
         self._folded[:WIDTH] = w["hidden.weight"]
         multiply(self._projection, w["input.weight"], self._folded[WIDTH:], False)
-        for name in self._biases:
+        for name in self.biases:
             self._folded[self._one] += w[name]
 
     def _unfold_gradients(self) -> None:
@@ -171,7 +173,7 @@ class Network:
         multiply(self._projection.T, self._d_folded[WIDTH:], d["input.weight"], False)
         d_projection = np.vecdot(self._d_folded[WIDTH : self._one + 1, None], w["input.weight"])
         d["project.weight"][:], d["project.bias"][:] = d_projection[:-1], d_projection[-1]
-        for name in self._biases:
+        for name in self.biases:
             d[name][:] = self._d_folded[self._one]
 
 

@@ -1,18 +1,20 @@
 """One day of the paper's xLSTM: a single sLSTM-style cell. See `cell` for the arguments.
 
-    m = max(log_f + m', log_i)                       the stabiliser
-    i = exp(log_i - m)    f = exp(log_f + m' - m)    the exponential gates
-    z = tanh(gates)       o = sigmoid(gates)
-    c = f c' + i z
-    n = f n' + i                                     the normalising accumulator
-    h = o tanh(LayerNorm(c / (n + 1e-6)))
-
-A prime marks the day before.
+The day is `remember`, LayerNorm's standard scores of the ratio that it gives, and `reveal`.
 """
 
 import numpy as np
 
-from rivertemp_pipeline.models.recurrent.activations import ONE, ZERO, exp, flush, sigmoid, tanh
+from rivertemp_pipeline.models.recurrent.activations import (
+    ONE,
+    ZERO,
+    exp,
+    flush,
+    maximum,
+    sigmoid,
+    single,
+    tanh,
+)
 from rivertemp_pipeline.models.recurrent.cell import (
     CANDIDATE,
     FORGET,
@@ -23,13 +25,41 @@ from rivertemp_pipeline.models.recurrent.cell import (
     backward_step,
     forward_step,
 )
+from rivertemp_pipeline.models.recurrent.compiling import Values, equation
 from rivertemp_pipeline.models.recurrent.product import Floats
 
 # Where each part starts in a row of the state. The last two are LayerNorm's standard scores and
 # 1 / standard deviation, kept for the backward pass.
 C, N, M, SCORE, SCALE = (block * WIDTH for block in range(5))
-N_EPSILON, NORM_EPSILON, PER_UNIT = np.float32(1e-6), np.float32(1e-5), np.float32(1 / WIDTH)
+N_EPSILON, NORM_EPSILON, PER_UNIT = 1e-6, 1e-5, np.float32(1 / WIDTH)
 GAIN, SHIFT = 0, 1
+
+
+@equation
+def remember(log_i: Values, log_f: Values, z: Values, c: Values, n: Values, m: Values) -> tuple[Values, ...]:
+    log_f = log_f + m
+    m = maximum(log_f, log_i)  # the stabiliser
+    i, f, z = exp(log_i - m), exp(log_f - m), tanh(z)  # the exponential gates, and the candidate
+    c = f * c + i * z
+    n = f * n + i  # the normalising accumulator
+    ratio = c / (n + single(N_EPSILON))
+    return ratio, c, n, m, i, f, z
+
+
+@equation
+def reveal(o: Values, score: Values, gain: Values, shift: Values) -> tuple[Values, Values]:
+    o = sigmoid(o)
+    h = o * tanh(score * gain + shift)
+    return h, o
+
+
+def stacked(gates: Values, norm: Values, c: Values = 0, n: Values = 0, m: Values = 0) -> tuple[Values, ...]:
+    from torch.nn.functional import layer_norm
+
+    i, f, z, o = gates.split(WIDTH, dim=-1)
+    ratio, c, n, m = remember(i, f, z, c, n, m)[:4]
+    score = layer_norm(ratio, [WIDTH], eps=NORM_EPSILON)
+    return reveal(o, score, norm[:, None, GAIN], norm[:, None, SHIFT])[0], c, n, m
 
 
 @forward_step
@@ -37,23 +67,21 @@ def forward(gates: Floats, before: Floats, after: Floats, hidden: Floats, norm: 
     for row in range(len(gates)):
         mean = variance = ZERO
         for unit in range(WIDTH):
-            log_i, log_f = gates[row, INPUT + unit], gates[row, FORGET + unit] + before[row, M + unit]
-            m = after[row, M + unit] = log_f if log_f > log_i else log_i
-            i = gates[row, INPUT + unit] = exp(log_i - m)
-            f = gates[row, FORGET + unit] = exp(log_f - m)
-            z = gates[row, CANDIDATE + unit] = tanh(gates[row, CANDIDATE + unit])
-            c = after[row, C + unit] = f * before[row, C + unit] + i * z
-            n = after[row, N + unit] = f * before[row, N + unit] + i
-            ratio = after[row, SCORE + unit] = c / (n + N_EPSILON)
+            i, f, z = gates[row, INPUT + unit], gates[row, FORGET + unit], gates[row, CANDIDATE + unit]
+            c, n, m = before[row, C + unit], before[row, N + unit], before[row, M + unit]
+            ratio, c, n, m, i, f, z = remember(i, f, z, c, n, m)
+            gates[row, INPUT + unit], gates[row, FORGET + unit], gates[row, CANDIDATE + unit] = i, f, z
+            after[row, C + unit], after[row, N + unit], after[row, M + unit] = c, n, m
+            after[row, SCORE + unit] = ratio
             mean += ratio * PER_UNIT
         for unit in range(WIDTH):
             deviation = after[row, SCORE + unit] = after[row, SCORE + unit] - mean
             variance += deviation * deviation * PER_UNIT
-        scale = after[row, SCALE] = ONE / np.sqrt(variance + NORM_EPSILON)
+        scale = after[row, SCALE] = ONE / np.sqrt(variance + single(NORM_EPSILON))
         for unit in range(WIDTH):
             score = after[row, SCORE + unit] = after[row, SCORE + unit] * scale
-            o = gates[row, OUTPUT + unit] = sigmoid(gates[row, OUTPUT + unit])
-            hidden[row, unit] = o * tanh(score * norm[GAIN, unit] + norm[SHIFT, unit])
+            h, o = reveal(gates[row, OUTPUT + unit], score, norm[GAIN, unit], norm[SHIFT, unit])
+            gates[row, OUTPUT + unit], hidden[row, unit] = o, h
 
 
 @backward_step
@@ -83,7 +111,7 @@ def backward(
         for unit in range(WIDTH):
             i, f, z = gates[row, INPUT + unit], gates[row, FORGET + unit], gates[row, CANDIDATE + unit]
             d_ratio = scale * (d_state[row, SCORE + unit] - d_mean - after[row, SCORE + unit] * d_spread)
-            per_n = ONE / (after[row, N + unit] + N_EPSILON)
+            per_n = ONE / (after[row, N + unit] + single(N_EPSILON))
             d_c = d_state[row, C + unit] + d_ratio * per_n
             d_n = d_state[row, N + unit] - d_ratio * per_n * after[row, C + unit] * per_n
             d_log_i = (d_c * z + d_n) * i
@@ -97,5 +125,5 @@ def backward(
             d_state[row, C + unit], d_state[row, N + unit] = flush(d_c * f), flush(d_n * f)
 
 
-# The state is padded to whole cache lines.
-CELL = Cell(forward, backward, SCALE + 16, ("input.weight", "input.bias", "hidden.weight", "norm"))
+LAYERS = ("input.weight", "input.bias", "hidden.weight", "norm")
+CELL = Cell(forward, backward, stacked, SCALE + 16, LAYERS)  # the state is padded to whole cache lines

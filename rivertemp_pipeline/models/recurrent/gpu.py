@@ -1,0 +1,67 @@
+"""Finding an NVIDIA GPU, and keeping it busy with work that comes in many small pieces."""
+
+import ctypes
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from rivertemp_pipeline.errors import RivertempError
+
+DEVICE = "cuda"
+WARM_UP = 3  # calls, in which kernels compile and cuBLAS takes its workspace
+
+
+@cache
+def present() -> bool:
+    """Whether PyTorch can use one. It takes seconds to load, so it is asked only where there is a driver."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+@contextmanager
+def in_use() -> Iterator[str]:
+    """Gives the card's name, and frees its memory afterwards for the other workers."""
+    import torch
+    from torch._dynamo import config
+
+    # Fusing needs Triton and a C compiler. Without them the same operations run one by one, and quietly.
+    logging.getLogger("torch._dynamo").setLevel(logging.ERROR)
+    try:
+        with config.patch(suppress_errors=True):
+            yield torch.cuda.get_device_name()
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise RivertempError(
+            f"training on the GPU failed ({cause}); if it is short of memory, build with fewer --jobs, "
+            "or set CUDA_VISIBLE_DEVICES=-1 to train on the CPU"
+        ) from None
+    torch.cuda.empty_cache()
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Elementwise tensor arithmetic as one kernel, chosen so that it rounds the same way in every run."""
+    import torch
+
+    return torch.compile(function, dynamic=False, options={"deterministic": True, "compile_threads": 1})
+
+
+def recorded(work: Callable[[], None]) -> Callable[[], None]:
+    """The kernels that `work` launches, as a CUDA graph to replay without Python. It calls `work` first."""
+    import torch
+
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(WARM_UP):
+            work()
+    torch.cuda.current_stream().wait_stream(side)
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay

@@ -1,0 +1,142 @@
+"""The GPU's stack against the CPU's fits: on a card where there is one, and on a stand-in everywhere."""
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.protocol import StationDays
+from rivertemp_pipeline.models.recurrent import gpu
+from rivertemp_pipeline.models.recurrent.forecaster import Lstm, Xlstm
+from rivertemp_pipeline.models.recurrent.stack import Stack
+from tests.studies import build, export, made, river, write_study
+
+# Batches that are shorter than a tick, and that end in the middle of one.
+GRID = {"window": [1, 4], "learning_rate": [0.0005, 0.002], "batch_size": [10, 40]}
+HISTORY = StationDays("mill-creek", windows.calendar_days(river(110), "with_discharge"))
+both_networks = pytest.mark.parametrize("network", [Lstm, Xlstm])
+
+
+class Recording(TorchDispatchMode):
+    """Like a CUDA graph, it replays the kernels on the same memory, and none of the Python between them."""
+
+    def __init__(self, work):
+        super().__init__()
+        self.kernels = []
+        with self:
+            work()
+
+    def __torch_dispatch__(self, kernel, types, arguments=(), options=None):
+        result = kernel(*arguments, **(options or {}))
+        assert not isinstance(result, int | float), f"{kernel} would wait for the card"
+        if not kernel.is_view:
+            self.kernels.append((kernel, arguments, options or {}, result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        for kernel, arguments, options, result in self.kernels:
+            again = kernel(*arguments, **options)
+            for place, value in zip(tree_leaves(result), tree_leaves(again), strict=True):
+                if place is not None:
+                    place.copy_(value)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    monkeypatch.setattr(gpu, "DEVICE", "cpu")
+    monkeypatch.setattr(gpu, "present", lambda: True)
+    monkeypatch.setattr(gpu, "fused", lambda function: function)
+    monkeypatch.setattr(gpu, "recorded", lambda work: Recording(work).replay)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "stand-in")
+
+
+def assert_agrees_with_the_cpu(model):
+    for task, stacked in zip(model.tasks(), model.fit_stack(model.tasks(), HISTORY), strict=True):
+        alone = model.fit(task, [HISTORY])
+        for name, losses in alone.notes["loss_curve"].items():
+            assert stacked.notes["loss_curve"][name] == pytest.approx(losses, rel=2e-3), task
+        ours, theirs = (model.predict(fit, HISTORY, HISTORY.days.index) for fit in (stacked, alone))
+        np.testing.assert_allclose(ours["predicted_c"], theirs["predicted_c"], atol=0.01)
+
+
+@both_networks
+def test_each_fit_of_a_stack_learns_what_it_would_alone(network, stand_in):
+    assert_agrees_with_the_cpu(network(grid=GRID, epochs=3))
+
+
+@both_networks
+@pytest.mark.skipif(not gpu.present(), reason="needs an NVIDIA GPU")
+def test_a_card_agrees_with_the_cpu(network):
+    assert_agrees_with_the_cpu(network(grid=GRID, epochs=3))
+
+
+@both_networks
+def test_a_day_and_a_step_each_compile_whole(network, stand_in, monkeypatch):
+    monkeypatch.setattr(gpu, "fused", lambda f: torch.compile(f, backend="aot_eager", fullgraph=True))
+    monkeypatch.setattr(gpu, "recorded", lambda work: work)
+    assert_agrees_with_the_cpu(network(grid={**GRID, "window": 3, "batch_size": 40}, epochs=1))
+
+
+@both_networks
+def test_a_tick_uses_no_tensor_of_the_hosts(network, stand_in, monkeypatch):
+    monkeypatch.setattr(gpu, "DEVICE", "meta")
+    monkeypatch.setattr(gpu, "recorded", Recording)
+    model = network(grid=GRID)
+    kernels = Stack([model._start(task, HISTORY)[1] for task in model.tasks()]).tick.kernels
+    tensors = [leaf for leaf in tree_leaves([kernel[1:] for kernel in kernels]) if torch.is_tensor(leaf)]
+    assert {tensor.device.type for tensor in tensors} == {"meta"}
+
+
+@pytest.mark.parametrize(
+    ("grid", "sizes"),
+    [
+        ({}, [27]),
+        ({"window": 20, "learning_rate": 0.001, "batch_size": 32}, []),
+        ({"window": list(range(1, 11))}, [64, 26]),
+        ({"window": 366}, [5, 4]),
+    ],
+)
+def test_stacks_hold_the_tasks_in_order_within_a_bound_on_memory(grid, sizes):
+    model = Lstm(grid=grid)
+    assert [len(stack) for stack in model.stacks()] == sizes
+    assert [task for stack in model.stacks() for task in stack] == model.tasks()[: sum(sizes)]
+
+
+def test_a_fit_that_diverges_in_a_stack_is_named(stand_in):
+    model = Xlstm(grid={"window": 4, "learning_rate": [0.001, 1], "batch_size": 16}, epochs=2)
+    with pytest.raises(RivertempError, match=r"mill-creek: .*diverged.*learning_rate 1 "):
+        model.fit_stack(model.tasks(), HISTORY)
+
+
+def test_a_card_that_fails_says_how_to_train_without_it(stand_in, monkeypatch):
+    def full(work):
+        raise torch.OutOfMemoryError("CUDA out of memory.\nTried to allocate")
+
+    monkeypatch.setattr(gpu, "recorded", full)
+    with pytest.raises(RivertempError, match=r"\(CUDA out of memory.\); .*CUDA_VISIBLE_DEVICES"):
+        Lstm(grid=GRID).fit_stack(Lstm(grid=GRID).tasks(), HISTORY)
+
+
+def test_a_build_trains_a_stack_once_and_a_resumed_build_gets_the_same_bytes(stand_in, monkeypatch, tmp_path):
+    stacks, fit_stack = [], Lstm.fit_stack
+    monkeypatch.setattr(Lstm, "fit_stack", lambda *given: stacks.append(len(given[1])) or fit_stack(*given))
+    settings = {"models": ["lstm"], "schemes": ["no_discharge"], "grid": GRID, "epochs": 1}
+    study = write_study(tmp_path, {"a": river(200)}, **settings)
+    workspace = build(study, tmp_path / "lake", "predictions")
+    fits = {path: record.sha256 for path, record in made(workspace).items() if "/fits/" in path}
+    assert stacks == [8] and len(set(fits.values())) == 8
+    for path in fits:
+        notes = stored.from_bytes(workspace.lake.read(path)).notes
+        assert notes["device"] == "stand-in"
+        assert path.endswith("_".join(f"{name}-{notes[name]}" for name in GRID) + ".safetensors")
+    assert len(export(workspace, "predictions").groupby(list(GRID))) == 8
+
+    build(study, tmp_path / "lake", "fits")
+    workspace.lake.remove(max(fits))
+    build(study, tmp_path / "lake", "fits")
+    assert stacks == [8, 8] and workspace.lake.require(max(fits)).sha256 == fits[max(fits)]
