@@ -4,7 +4,8 @@
 
 Each reading runs in a process of its own, from the file on disk to a frame with UTC times, and the quickest
 of three counts. Both readers may use every core. pandas is told the separator, the decimal mark and the date
-format; rivertemp works them out, and also sorts and checks the rows.
+format; rivertemp works them out, and also sorts and checks the rows. Last comes `rivertemp read` as a whole
+process, against a pandas script that also prints the table.
 """
 
 import io
@@ -22,11 +23,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from measuring import RIVERS, RIVERTEMP, measure, ratio
 
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.reader import read_file
 
 TARGET, RUNS = 2.0, 3
+SCRIPT = """import sys, pandas
+pandas.read_csv(sys.argv[1], parse_dates=[0]).to_csv(sys.stdout, index=False)"""
 SPELLINGS = {  # separator, decimal mark, date format, stations
     "iso": (",", ".", "%Y-%m-%d %H:%M:%S", 1),
     "stations": (",", ".", "%Y-%m-%d %H:%M:%S", 20),
@@ -60,7 +64,7 @@ def peak_mib() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def measure(reader: str, path: Path, spelling: str) -> None:
+def read_once(reader: str, path: Path, spelling: str) -> None:
     separator, mark, dates, _ = SPELLINGS[spelling]
     options = ReadOptions(timezone="UTC")  # like the imports, paid for once a process
     before, cpu, wall = peak_mib(), time.process_time(), time.perf_counter()
@@ -91,19 +95,29 @@ def main(rows: int, spellings: list[str]) -> None:
             write(path, rows, spelling)
             ours, theirs = run("rivertemp", path, spelling), run("pandas", path, spelling)
             assert ours["content"] == theirs["content"], (ours, theirs)
-            print(f"{spelling}: {rows:,} rows, {path.stat().st_size / 2**20:.0f} MiB")
-            for name, cost in (("rivertemp", ours), ("pandas", theirs)):
-                print(
-                    f"  {name:9} {cost['cpu']:6.2f} s CPU {cost['wall']:6.2f} s wall {cost['mib']:6.0f} MiB"
-                )
-            cpu, wall = (theirs[key] / ours[key] for key in ("cpu", "wall"))
-            print(f"  {cpu:.1f} times as fast by CPU time, {wall:.1f} by wall time (target {TARGET})")
-            cpu, memory = (ours[key] / quarter[key] for key in ("cpu", "mib"))
-            print(f"  4 times the rows take {cpu:.1f} times the CPU, {memory:.1f} the memory (target 4)")
+            what = f"read {rows:,} rows, {spelling}"
+            ratio(f"{what}: pandas' time over ours", theirs["wall"], ours["wall"], at_least=TARGET)
+            ratio(f"{what}: pandas' CPU time over ours", theirs["cpu"], ours["cpu"])
+            ratio(f"{what}: our memory over pandas'", ours["mib"], theirs["mib"], "MiB", at_most=1)
+            ratio(f"{what}: CPU time over a quarter's", ours["cpu"], quarter["cpu"], at_most=4.4)
+        write(path, rows // 5, "stations")
+        for what, file, target in (
+            ("one us9 river", RIVERS / "us9/peachtree.csv", None),  # mostly imports, for both
+            (f"{rows // 5:,} rows", path, TARGET),
+        ):
+            printing = measure(RIVERTEMP, "read", file, "--timezone", "UTC", repeats=RUNS)
+            script = measure(sys.executable, "-c", SCRIPT, file, repeats=RUNS)
+            assert printing.output.count("\n") == script.output.count("\n")
+            ratio(
+                f"rivertemp read, {what}: pandas' time over ours",
+                script.wall_s,
+                printing.wall_s,
+                at_least=target,
+            )
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
-        measure(sys.argv[2], Path(sys.argv[3]), sys.argv[4])
+        read_once(sys.argv[2], Path(sys.argv[3]), sys.argv[4])
     else:
         main(int(sys.argv[1]) if sys.argv[1:] else 5_000_000, sys.argv[2:] or list(SPELLINGS))

@@ -96,6 +96,7 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
 def _validated(**given: object) -> "ReadOptions":
     from pydantic import ValidationError
 
+    from rivertemp_pipeline.settings import complaint
     from rivertemp_pipeline.sources.formats.options import ReadOptions
 
     try:
@@ -103,4 +104,4 @@ def _validated(**given: object) -> "ReadOptions":
     except ValidationError as error:
         problem = error.errors()[0]
         option = str(problem["loc"][0]).replace("_", "-")
-        raise RivertempError(f"--{option}: {problem['msg'].removeprefix('Value error, ')}") from None
+        raise RivertempError(f"--{option}: {complaint(problem)}") from None

@@ -1,7 +1,12 @@
 """Captures of a serial monitor, with sentences such as `2024-05-01 10:00:00 Temp: 21.5 C`."""
 
+import bisect
+import itertools
 import re
+from collections import Counter
+from collections.abc import Iterable
 
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import WATER
 from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.delimited import first_lines
@@ -49,17 +54,17 @@ def _readings(line: str) -> list[tuple[str, str]]:
     return found
 
 
+def _is_probe(heading: str) -> bool:
+    meaning = meaning_of(heading)
+    return bool((meaning and meaning.kind == WATER) or _SENSOR.fullmatch(heading))
+
+
 def is_capture(text: bytes) -> bool:
     """Labelled temperatures run to the end of the first lines; in a table they could only be metadata."""
-
-    def is_probe(heading: str) -> bool:
-        meaning = meaning_of(heading)
-        return bool((meaning and meaning.kind == WATER) or _SENSOR.fullmatch(heading))
-
     lines = [line[:_LONGEST_LINE].decode(errors="replace") for line in first_lines(text) if line.strip()]
     ending = lines[max(len(lines) // 2, len(lines) - 20) :]
     labelled = [line for line in ending if re.search(r"[A-Za-z)\d] ?[:=] ?-?\d+\.\d| ?[°º*]? ?C\b", line)]
-    readings = [heading for line in labelled for heading, _ in _readings(line) if is_probe(heading)]
+    readings = [heading for line in labelled for heading, _ in _readings(line) if _is_probe(heading)]
     return len(readings) * 6 >= len(ending) > 0
 
 
@@ -67,27 +72,65 @@ def _is_evening(clock: str) -> bool:
     return clock.endswith("PM") or bool(re.match(r"(1[3-9]|2\d):", clock))
 
 
+def _shape(line: str) -> str:
+    """A line without what changes from one reading to the next."""
+    return re.sub(r"[-\d\s.]+|[AP]M|\b[A-Z][a-z]{2}\b|\w+day", "", line)
+
+
+def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name: str) -> bool:
+    """Whether the sketch prints these stamps after their readings. Both are given by index into `lines`."""
+    shapes = Counter(_shape(lines[index]) for index in stamps)
+    usual = {index for index in stamps if shapes[_shape(lines[index])] * 2 > max(shapes.values())}
+    events = sorted(usual.union(probes))
+    turns = [(a, b) for a, b in itertools.pairwise(events) if (a in usual) != (b in usual)]
+    if len(turns) < max(2, len(usual) / 2) or (len(turns) < 4 and len(probes) > 4 * len(usual)):
+        return False  # most readings share their stamp's line, or it is a date at the top
+    # An empty line or a rule parts one round from the next.
+    ruled = Counter(a in usual for a, b in turns if any(not re.search(r"\w", x) for x in lines[a + 1 : b]))
+    if abs(ruled[True] - ruled[False]) * 4 > len(turns):
+        return ruled[True] > ruled[False]
+    recurring = {_shape(line) for line in lines[events[0] :]}
+    from_boot = any(re.search(r"[A-Za-z]{4}", x) and _shape(x) not in recurring for x in lines[: events[0]])
+    if from_boot or (events[0] in usual) != (events[-1] in usual):
+        return events[0] not in usual
+    raise RivertempError(
+        f"{name} begins and ends with a {'stamp' if events[0] in usual else 'reading'}, so nothing shows "
+        f"whether a date or time belongs to the reading above or below it; delete line {events[0] + 1} or "
+        f"line {events[-1] + 1}, whichever is of an incomplete round"
+    )
+
+
 def grid_of_capture(text: bytes, name: str) -> Grid:
     """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
+    # PuTTY's banner bears the computer's time, not the logger's.
+    lines = ["" if line.startswith("=~=~") else line[:_LONGEST_LINE] for line in text.decode().splitlines()]
+    readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
+    probes = [index for index, found in readings.items() if any(_is_probe(label) for label, _ in found)]
+
+    def stamp_of_each(texts: Iterable[str], pattern: re.Pattern[str]) -> list[tuple[int, str]]:
+        stamps = [(i, match[0]) for i, match in enumerate(map(pattern.search, texts)) if match]
+        places = [index for index, _ in stamps]
+        follow = _stamps_follow(lines, places, probes, name)
+        stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
+        return [
+            stamps[bisect.bisect_left(places, index) if follow else bisect.bisect_right(places, index) - 1]
+            for index in readings
+        ]
+
+    days, clocks = stamp_of_each(lines, _DATE), stamp_of_each((_DATE.sub(",", x) for x in lines), _CLOCK)
     headings: dict[str, None] = {}
     rows: list[tuple[str, str, dict[str, str]]] = []
-    lines, day, clock, dated, timed = [], "", "", 0, 0  # the last two are line numbers
-    for number, whole in enumerate(text.decode().splitlines(), 1):
-        line = whole[:_LONGEST_LINE]
-        if line.startswith("=~=~"):  # PuTTY's banner bears the computer's time, not the logger's
-            continue
-        if date := _DATE.search(line):
-            day, dated = date[0].removesuffix("T"), number
-        if time := _CLOCK.search(_DATE.sub(",", line)):
-            if dated <= timed and _is_evening(clock) and not _is_evening(time[0]):
-                day = ""  # a date that was printed once does not hold past midnight
-            clock, timed = time[0], number
-        for heading, value in _readings(line):
+    numbers, before, expired = [], (-1, ""), -1
+    for (index, found), (dated, day), (_, clock) in zip(readings.items(), days, clocks, strict=True):
+        if dated == before[0] and _is_evening(before[1]) and not _is_evening(clock):
+            expired = dated  # a date that was printed once does not hold past midnight
+        before, day = (dated, clock), "" if dated == expired else day.removesuffix("T")
+        for heading, value in found:
             if not rows or rows[-1][:2] != (day, clock) or heading in rows[-1][2]:
                 rows.append((day, clock, {}))
-                lines.append(number)
+                numbers.append(index + 1)
             rows[-1][2][heading] = value
             headings[heading] = None
         limits.check_shape(name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
     table = [[day, clock, *(values.get(heading, "") for heading in headings)] for day, clock, values in rows]
-    return grid_of_rows(name, [["date", "time", *headings], *table], [0, *lines])
+    return grid_of_rows(name, [["date", "time", *headings], *table], [0, *numbers])

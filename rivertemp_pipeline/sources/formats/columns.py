@@ -38,6 +38,11 @@ Vocabulary = Callable[[str], Meaning | None]
 MAPPED = EXACT - 1  # what the user says outranks any heading
 _DISTANCE = re.compile(r"(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", re.I)
 _SHORTEST_REACH_M = 50  # below it, numbers as headings may as well be depths, hours or probes
+_IF_STATIONS = (
+    ". If it has a column for each station, write what they hold above the header, such as `Water "
+    "temperature (°C)`, or map one station's column to its variable"
+)
+_LEVEL = re.compile(r"\b(?:depth|level|stage|head|nivel|profundidade|cota)\b")
 _WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
 
 
@@ -134,9 +139,11 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
     unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
     if not any(meaning.kind == WATER for meaning in measured.values()):
         measured |= _unnamed_water(sheet, unknown, sub_daily, alone=not measured)
-    measured = _beside_the_water(sheet, measured)
+    measured = _without_submerged_pressure(sheet, _beside_the_water(sheet, measured))
     if not measured:
-        raise unrecognised(sheet, "no column is a variable that rivertemp knows", unknown)
+        cause = "no column is a variable that rivertemp knows"
+        wide = len(numeric(sheet, unknown)) > 1 and all(m.kind != "station" for m in meanings.values())
+        raise unrecognised(sheet, cause + _IF_STATIONS * wide, unknown)
     rivals = defaultdict(list)
     for column, meaning in sorted(measured.items()):
         rivals[meaning.kind].append(column)
@@ -153,13 +160,53 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
     return chosen
 
 
+def numeric(sheet: Sheet, columns: list[int]) -> list[int]:
+    """Those of the columns that have a heading and hold numbers."""
+    return [i for i in columns if sheet.headings[i] and any(map(is_number, sheet.sample(i, 30)))]
+
+
+def are_positions(sheet: Sheet, columns: list[int]) -> bool:
+    """Whether the headings are all distances. Long whole numbers are stations' codes, recent ones years."""
+    headings = [sheet.headings[column] for column in columns]
+    codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", heading) for heading in headings)
+    return not codes and None not in map(distance_of, headings)
+
+
+def _without_submerged_pressure(sheet: Sheet, measured: Meanings) -> Meanings:
+    """A plain `Pressure` is the air's only among weather: a level logger's includes the water above it."""
+    weather = {meaning.kind for meaning in measured.values()} & _WEATHER
+    has_level = any(_LEVEL.search(fold(heading)) for heading in sheet.headings)
+    pressures = [column for column, meaning in measured.items() if meaning.kind == "pressure_hpa"]
+    plain = [column for column in pressures if not _is_barometer(sheet, column, measured[column])]
+    for column in plain:
+        unit = measured[column].unit
+        signs = has_level + (unit is not None and unit.name in ("psi", "kPa"))  # as level loggers write it
+        if len(plain) < len(pressures) or signs >= (2 if weather - {AIR} else len(weather)):
+            measured = {other: meaning for other, meaning in measured.items() if other != column}
+            sheet.notes.append(
+                f"{quoted(sheet.label(column))} may be from under water, and is not read; if it is the "
+                f"air's, say so with {pair_setting('columns', sheet.label(column), 'pressure_hpa')}"
+            )
+    return measured
+
+
+def _is_barometer(sheet: Sheet, column: int, meaning: Meaning) -> bool:
+    heading = sheet.headings[column]
+    worded = not fold(heading).startswith("press") or "atm" in fold(heading)
+    ours = heading.lower() == "pressure_hpa" or (meaning.doubt == EXACT and fold(heading) != "pressure hpa")
+    return meaning.doubt == MAPPED or ours or worded or speaks_of_air(heading)
+
+
 def _unnamed_water(sheet: Sheet, unknown: list[int], sub_daily: bool, alone: bool) -> Meanings:
     named = [column for column in unknown if sheet.headings[column]]
-    # Long whole numbers are the codes of stations, and recent ones are years.
-    codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", sheet.headings[column]) for column in named)
     farthest = max((distance_of(sheet.headings[column]) or 0 for column in named), default=0)
-    along = len(named) > 1 and _along(sheet, named) and farthest >= _SHORTEST_REACH_M
-    if alone and sub_daily and along and not codes:
+    if (
+        alone
+        and sub_daily
+        and len(named) > 1
+        and are_positions(sheet, named)
+        and farthest >= _SHORTEST_REACH_M
+    ):
         sheet.notes.append("the headings are read as metres downstream, and the cells as water temperature")
         return {column: Meaning(WATER, None, USUAL, sheet.headings[column]) for column in named}
     probes = [
@@ -180,19 +227,15 @@ def _best(sheet: Sheet, columns: list[int], measured: Meanings, sub_daily: bool)
     converted = {column for column in best if (unit := measured[column].unit) and not unit.is_ours}
     ours = {measured[column].rest for column in best if column not in converted}
     best = [column for column in best if column not in converted or measured[column].rest not in ours]
-    are_probes = variable == WATER and (sub_daily or least == MAPPED or _along(sheet, best))
+    are_probes = variable == WATER and (sub_daily or least == MAPPED or are_positions(sheet, best))
     if len(best) > 1 and not are_probes:
         heading = sheet.headings[best[0]]
         label = heading if sheet.headings.count(heading) == 1 else f"column {best[0] + 1}"
         raise RivertempError(
-            f"{sheet.name}: {listed(map(sheet.label, best))} could each be {variable}; choose one with "
-            f"{pair_setting('columns', label, variable)}"
+            f"{sheet.name}: {listed(map(sheet.label, best))} could each be {variable}; choose one (if they "
+            f"are stations, one for each) with {pair_setting('columns', label, variable)}"
         )
     return best
-
-
-def _along(sheet: Sheet, columns: list[int]) -> bool:
-    return all(distance_of(sheet.headings[column]) is not None for column in columns)
 
 
 def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings, sub_daily: bool) -> Meanings:
@@ -205,7 +248,13 @@ def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings, sub_daily: boo
     labelled = all("LBL:" in sheet.headings[column] for column in bare)  # HOBO's probes, named by their owner
     beside_the_air = AIR in others and any(chosen[column].kind == WATER for column in bare)
     titled_air = any(speaks_of_air(row[0]) for row in sheet.above if row and not any(row[1:]))
-    in_a_log = sub_daily and not others & _WEATHER and not titled_air
+    # A barometric logger hangs in the air, unless the file has a level logger's columns as well.
+    submerged = any(
+        _LEVEL.search(words) or "abs pres" in words.replace("pres barom", "")
+        for words in map(fold, sheet.headings)
+    )
+    barologger = "pressure_hpa" in others and not submerged
+    in_a_log = sub_daily and not others & _WEATHER and not titled_air and not barologger
     if not ((plain or labelled) if beside_the_air else in_a_log and (plain or labelled or len(bare) == 1)):
         raise _air_or_water(sheet, bare, chosen[bare[0]].kind)
     sheet.notes.append(f"read as the water's temperature, not the air's: {listed(map(sheet.label, bare))}")

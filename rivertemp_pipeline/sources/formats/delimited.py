@@ -1,6 +1,5 @@
 """Delimited text: its encoding, its separator and its first rows."""
 
-import codecs
 import itertools
 import re
 
@@ -25,7 +24,7 @@ def to_utf8(data: bytes, name: str) -> bytes:
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=100).best()
     if best is None:
         raise UnrecognisedError(f"{name} is not text; save it as UTF-8 CSV")
-    return data.removeprefix(codecs.BOM_UTF8) if best.encoding == "utf_8" else str(best).encode()
+    return str(best).encode()
 
 
 def first_lines(text: bytes) -> list[bytes]:

@@ -4,7 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,13 @@ from rivertemp_pipeline.sources.formats import limits
 
 HEAD_ROWS = 300  # the header must lie within these, comment lines aside
 _PADDING = ' \t\r\n"\xa0\0\ufeff\u200b'
-Body = tuple[list[pa.ChunkedArray], pd.Index]  # the columns, null where empty, and each row's line
 Expected = Mapping[int, Literal["number", "stamp", "label"]]  # columns that need not be kept as text
+
+
+class Body(NamedTuple):
+    columns: list[pa.ChunkedArray]  # null where empty
+    lines: pd.Index
+    lengths: NDArray[np.int64] | None = None  # how many cells each row has, where they differ
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Sheet:
     lines: pd.Index
     above: list[list[str]] = field(default_factory=list)  # titles, group names and units around the header
     separator: str = ""
+    lengths: NDArray[np.int64] | None = None  # as in `Body`, until rows are dropped
+    slipped: list[int] = field(default_factory=list)  # the lines that may lack a cell in the middle
     notes: list[str] = field(default_factory=list)  # what was assumed or left out, for the user
 
     def label(self, column: int) -> str:
@@ -99,10 +106,10 @@ def as_array(cells: pa.ChunkedArray, dtype: str) -> NDArray[Any]:
 def sheet_under(
     grid: Grid, headings: Sequence[str], first_row: int, above: list[list[str]], expected: Expected
 ) -> Sheet:
-    columns, lines = grid.body(first_row, expected)
+    columns, lines, lengths = grid.body(first_row, expected)
     columns += [pa.chunked_array([pa.nulls(len(lines), pa.string())]) for _ in headings[len(columns) :]]
     padded = [*headings, *[""] * (len(columns) - len(headings))]
-    return Sheet(grid.name, padded, columns, lines, above, grid.separator)
+    return Sheet(grid.name, padded, columns, lines, above, grid.separator, lengths)
 
 
 def transpose(name: str, rows: Sequence[Sequence[str]], width: int = 0) -> list[pa.ChunkedArray]:
@@ -115,7 +122,7 @@ def transpose(name: str, rows: Sequence[Sequence[str]], width: int = 0) -> list[
 
 def grid_of_rows(name: str, rows: list[list[str]], lines: Sequence[int] | None = None) -> Grid:
     numbers = pd.RangeIndex(1, len(rows) + 1) if lines is None else pd.Index(lines)
-    return Grid(name, rows[:HEAD_ROWS], lambda first, _: (transpose(name, rows[first:]), numbers[first:]))
+    return Grid(name, rows[:HEAD_ROWS], lambda first, _: Body(transpose(name, rows[first:]), numbers[first:]))
 
 
 def distinct(cells: pa.ChunkedArray | pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:

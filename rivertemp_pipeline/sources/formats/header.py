@@ -11,6 +11,7 @@ from rivertemp_pipeline.sources.formats.grids import Expected, Grid, Sheet, most
 from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of, role_of
 from rivertemp_pipeline.sources.formats.numbers import is_number
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
+from rivertemp_pipeline.sources.formats.slips import slipped_lines
 from rivertemp_pipeline.sources.formats.stamps import CLOCK, looks_like_date
 from rivertemp_pipeline.sources.formats.units import fold
 
@@ -22,7 +23,10 @@ def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
         raise UnrecognisedError(f"{grid.name} is empty; export it again")
     header = _header_row(grid.head, options)
     with unrelated_unless(_is_known(grid, header, options)):
-        return _headerless(grid) if header is None else _headed(grid, header, options)
+        sheet = _headerless(grid) if header is None else _headed(grid, header, options)
+    if sheet.lengths is not None:
+        sheet.slipped = slipped_lines(sheet, sheet.lengths)
+    return sheet
 
 
 def _headerless(grid: Grid) -> Sheet:

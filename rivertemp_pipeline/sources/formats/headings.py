@@ -61,7 +61,7 @@ _NAMES = {  # tried in this order
     "air_temp_max_c": "tmax",
     "air_temp_min_c": "tmin",
     DISCHARGE: r"discharge|(?:stream ?)?flow(?: ?rate)?|q|qobs|vazao|vazoes|descarga(?: liquida)?"
-    "|caudal|流量",
+    "|caudal|debit|abfluss|流量",
     "humidity_pct": r"(?:rel(?:ative)? ?)?(?:humidity|hum)|rh(?:2m)?|ur"
     r"|(?:h?umidade|umid|umi)(?: rel(?:ativa)?)?",
     "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws(?:2m|10m)?|wspd"
@@ -77,13 +77,15 @@ _NAMES = {  # tried in this order
     r"|pressao(?: atm(?:osferica)?)?",
     "supply_v": r"(?:enviro ?diy mayfly )?(?:v ?batt?|batt?v?|battery|bateria|supply|vcc)(?: volt(?:age)?)?",
 }
-_OF_WATER = re.compile(r"\b(?:water|agua|stream|river|rio|creek|h2o|wasser)\b")
-_OF_AIR = re.compile(r"\b(?:air|ar|ambiente?|atmospheric|outdoor|outside|seco|dry bulb|dht\d*|sht\d+)\b")
+_OF_WATER = re.compile(r"\b(?:water|agua|stream|river|rio|creek|h2o|wasser|eau|acqua)\b")
+_OF_AIR = re.compile(
+    r"\b(?:air|aire|aria|luft|ar|ambiente?|atmospheric|outdoor|outside|seco|dry bulb|dht\d*|sht\d+)\b"
+)
 _DS18B20 = r"\bds ?18(?: ?[bs] ?20)?"
 _PROBE = r"(?:probe|sensor|sonda|device|ch|channel|canal)"
 _LOWEST, _HIGHEST = r"\bmin(?:imum|im[ao])?\b", r"\bmax(?:imum|im[ao])?\b"
 _FILLER = re.compile(
-    r"\b(?:in|em|d[aoe]|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|total|sum|acumulada"
+    r"\b(?:in|em|d[aoe]|del|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|total|sum|acumulada"
     r"|obs|observed|observada|measured|value|valor|ins|inst|deg|degrees|compensada|comp|bulbo)\b"
 )
 # Columns about a measurement, and temperatures of things that are neither the river nor the air.
@@ -154,6 +156,7 @@ def speaks_of_air(title: str) -> bool:
 
 
 def _temperature(words: str, heading: str) -> Meaning | None:
+    words = re.sub(r"\b(wasser|luft)(?=temp)", r"\1 ", words)
     words = re.sub(r"\bt(max|min|mean|avg|med)\b", r"t \1", words)
     words = re.sub(r"(temp|temperature|\bt)(\d+|[cf]\b)", r"\1 \2", re.sub(r"(\d)(temp)", r"\1 \2", words))
     unit, rest = split_unit(words, WATER)

@@ -13,6 +13,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats.errors import quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Sheet, as_array, distinct, holds
 
+Values = NDArray[np.float64]
 # After the usual words come a spreadsheet's errors, USGS's codes, and what Arduino prints for an overflow.
 _MISSING = re.compile(
     r"[-–—.?*/ ]*|-?nan|n[./]?[ad]\.?|<na>|null|nulo|none|nil|m|missing|no ?data|sem dados?|s/d|falha"
@@ -67,7 +68,7 @@ def decimal_marks(sheet: Sheet, highest: Mapping[int, float], stated: str | None
 
 def parse_numbers(
     cells: pa.ChunkedArray, mark: str, missing: Collection[str] = ()
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+) -> tuple[Values, NDArray[np.bool_]]:
     """The values, NaN where missing, and which cells are neither a number nor a known way to say none."""
     words = {word.lower() for word in missing}
     if cells.type == pa.float64():
@@ -88,7 +89,7 @@ def parse_numbers(
     return np.where(unreadable, np.nan, values) if unreadable[odd].any() else values, unreadable
 
 
-def _parse_chunk(cells: pa.Array, mark: str, missing: set[str]) -> NDArray[np.float64]:
+def _parse_chunk(cells: pa.Array, mark: str, missing: set[str]) -> Values:
     """Infinity stands for an unreadable cell."""
     if mark == ".":
         try:
@@ -122,9 +123,7 @@ def refusal(sheet: Sheet, row: int, column: int) -> RivertempError:
     )
 
 
-def column_as_numbers(
-    sheet: Sheet, column: int, rows: NDArray[np.bool_] | bool = True
-) -> NDArray[np.float64]:
+def column_as_numbers(sheet: Sheet, column: int, rows: NDArray[np.bool_] | bool = True) -> Values:
     """A column on its own, whose cells in `rows` must all be numbers or missing."""
     values, unreadable = parse_numbers(
         sheet.columns[column], decimal_marks(sheet, {column: np.inf}, None)[column]

@@ -16,6 +16,7 @@ from rivertemp_pipeline.sources.formats import (
     open_meteo,
     usgs,
     usgs_api,
+    wide,
     workbooks,
 )
 from rivertemp_pipeline.sources.formats.columns import recognise
@@ -26,6 +27,7 @@ from rivertemp_pipeline.sources.formats.grids import Grid
 from rivertemp_pipeline.sources.formats.header import find_sheet, has_known_header
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import Record, settle, station_key
+from rivertemp_pipeline.sources.formats.stamps import names_a_period
 from rivertemp_pipeline.sources.formats.tables import read_table
 
 Parts = Iterable[tuple[str, Callable[[], Record]]]
@@ -65,13 +67,19 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
         sheet = find_sheet(grid, options)
         if inmet.is_inmet(sheet):
             return inmet.read_inmet(sheet, options, as_written)
+        if not options.columns:
+            wide.check_a_row_per_time(sheet)
         widen(sheet, options.columns)
-        return read_table(sheet, recognise(sheet, options, usgs.usgs_meaning), options)
+        meanings = recognise(sheet, options, usgs.usgs_meaning)
+        if wide.stack_stations(sheet, meanings):
+            meanings = recognise(sheet, options, usgs.usgs_meaning)
+        return read_table(sheet, meanings, options)
 
     if workbooks.is_workbook(data, name):
         sheets = workbooks.grids_of_workbook(data, name, options.sheet)
         records = _recognised(((title, partial(read_grid, grid)) for title, grid in sheets.items()), name)
-        if len(titles := [title for title, record in records if not record.frame.empty]) > 1:
+        titles = [title for title, record in records if not record.frame.empty]
+        if len(titles) > 1 and not all(map(names_a_period, titles)):
             raise RivertempError(
                 f"{name} has records on several sheets, {listed(titles)}; choose one with "
                 f"{setting('sheet', quoted(titles[0]))}"

@@ -48,7 +48,7 @@ class Rows:
     def read(self, sample: list[list[str]], expected: Expected) -> Body:
         """`sample` is the first few of these rows."""
         if self.offset >= len(self.text):
-            return [], pd.RangeIndex(0)
+            return Body([], pd.RangeIndex(0))
         widths = Counter(map(len, sample))
         width = max(widths, key=lambda width: (widths[width], width), default=1)
         has_quotes = self.text.find(b'"', self.offset) >= 0
@@ -60,9 +60,11 @@ class Rows:
         if len(widths) == 1:
             with contextlib.suppress(pa.ArrowInvalid):
                 columns = self._regular(blocks, counts, *self._types(sample, expected))
-        columns = columns or self._irregular(width, has_quotes)
+        columns, lengths = (columns, None) if columns else self._irregular(width, has_quotes)
         lines: pd.Index = pd.RangeIndex(self.first_line, self.first_line + len(columns[0]))
-        return columns, lines + self._lines_within_cells(columns, width) if has_quotes else lines
+        return Body(
+            columns, lines + self._lines_within_cells(columns, width) if has_quotes else lines, lengths
+        )
 
     def _blocks(self) -> list[pa.Buffer]:
         """Runs of whole lines."""
@@ -139,8 +141,10 @@ class Rows:
             for i, kind in enumerate(types)
         ]
 
-    def _irregular(self, width: int, has_quotes: bool) -> list[pa.ChunkedArray]:
-        """Every cell as text. Rows of another length are split apart, and put back in their places."""
+    def _irregular(
+        self, width: int, has_quotes: bool
+    ) -> tuple[list[pa.ChunkedArray], NDArray[np.int64] | None]:
+        """Every cell as text. Rows of another length are split apart, put back and measured."""
         uneven: dict[int, str] = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -154,7 +158,7 @@ class Rows:
         except pa.ArrowInvalid:
             raise RivertempError(f"{self.name} has a row of over 3 MiB; look for an unclosed quote") from None
         if not uneven:
-            return even
+            return even, None
         texts = (io.StringIO(text, newline="") for text in uneven.values())
         rows = [next(split_rows(text, self.separator, self.name), ([], 0))[0] for text in texts]
         count, others = len(even[0]), transpose(self.name, rows, width)
@@ -162,7 +166,10 @@ class Rows:
         even += [pa.chunked_array([pa.nulls(count, pa.string())])] * (len(others) - width)
         places = np.fromiter(uneven, int) - np.arange(len(rows))
         order = np.insert(np.arange(count), places, count + np.arange(len(rows)))
-        return [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in zip(even, others, strict=True)]
+        columns = [
+            pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in zip(even, others, strict=True)
+        ]
+        return columns, np.insert(np.full(count, width), places, list(map(len, rows)))
 
     def _lines_within_cells(self, columns: list[pa.ChunkedArray], width: int) -> NDArray[np.int64]:
         """How far quoted line breaks push each row down. A cell that has swallowed whole rows is refused."""

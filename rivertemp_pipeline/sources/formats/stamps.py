@@ -16,7 +16,7 @@ from rivertemp_pipeline.sources.formats.errors import quoted, setting
 from rivertemp_pipeline.sources.formats.grids import as_array, distinct
 from rivertemp_pipeline.sources.formats.zones import Times, extent, offset_of
 
-_MONTHS = {
+MONTHS = {
     name: number
     for number, names in enumerate(
         ["jan", "feb fev", "mar", "apr abr", "may mai", "jun", "jul", "aug ago", "sep set", "oct out", "nov"],
@@ -29,6 +29,7 @@ _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
 _AFTER_HOUR = re.compile(r"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:([ap])\.? ?m\b\.?)?\s*(.*)", re.I)
 CLOCK = re.compile(r"\d\d?[:h]\d\d?(?:(?::|min)\d\d?(?:[.,]\d+)?)?[a-z. ]{0,10}(?:[-+][\d:]+)?", re.I)
 _FIRST_YEAR, _LAST_YEAR = 1700, 2200  # beyond these a year is a slip of the pen; two digits mean 1950 to 2049
+_BLOCK_ROWS = 2**16  # worked on at once, so that no temporary is as long as the record
 _ORDERS = {"day": (2, 1, 0), "month": (2, 0, 1), "year": (0, 1, 2)}  # where year, month and day stand
 
 
@@ -65,6 +66,14 @@ def looks_like_date(text: str) -> bool:
     # Eight digits alone may be any number, and C's ctime puts the year after the clock.
     spellings = (day, f"{day} {text[-4:]}") if sides[1:] else () if day.isdigit() else (day,)
     return any(_day(spelling, order) for spelling in spellings for order in _ORDERS)
+
+
+def names_a_period(title: str) -> bool:
+    """Whether a sheet is called after a year or a month, such as `2019`, `WY 2019-20` or `March 2019`."""
+    month = "|".join(MONTHS)
+    ending = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember|eiro|ereiro|ço|o|ho|sto|embro|ubro"
+    period = rf"(?:(?:{month})(?:{ending})?[ ._-]*(?:\d\d|\d{{4}})?|(?:wy ?)?(?:19|20)\d\d(?:[_-]\d{{2,4}})?)"
+    return bool(re.fullmatch(period, title.strip().lower()))
 
 
 def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:
@@ -121,33 +130,40 @@ def _from_words(cells: pa.ChunkedArray, day_first: bool | None) -> Stamps:
         if pc.any(pc.match_substring_regex(cells[:100], sign)).as_py():
             cells = pc.replace_substring_regex(cells, pattern, spelling)
             cells = pc.replace_substring_regex(cells, r":0(\d\d)", r":\1")
-    halves = pc.split_pattern(pc.fill_null(cells, ""), ":", max_splits=1)
-    timed = pc.list_value_length(halves).to_numpy() == 2
-    heads, head_index = distinct(pc.list_element(halves, 0))
-    tails, tail_index = distinct(pc.list_flatten(pc.list_slice(halves, 1)))
+    heads, tails, timed = zip(*map(_cut_at_hour, cells.chunks or [pa.array([], pa.string())]), strict=True)
+    (heads, head_index), (tails, tail_index) = (
+        distinct(pa.chunked_array(heads)),
+        distinct(pa.chunked_array(tails)),
+    )
+    is_timed = np.concatenate(timed)
 
     split = pc.extract_regex(heads, r"^(?P<day>.*?)[T\s,_-]+(?P<hour>\d\d?)$")
     has_hour = np.zeros(len(heads), dtype=bool)
-    has_hour[head_index[timed]] = True
+    has_hour[head_index[is_timed]] = True
     days, day_index = distinct(pc.if_else(has_hour, pc.struct_field(split, "day"), heads))
     day_index = day_index[head_index]
-    dates = _days(days.to_pylist(), day_index, day_first, bool(timed.any()))
+    dates = _days(days.to_pylist(), day_index, day_first, bool(is_timed.any()))
     _check_not_swapped(days.to_pylist(), dates, day_index)
     wall = dates[day_index]
 
-    hours = (
-        pc.struct_field(split, "hour").cast(pa.float64()).to_numpy(zero_copy_only=False)[head_index[timed]]
-    )
-    seconds, half_day, zone = np.array([_after_hour(t) for t in tails.to_pylist()]).reshape(-1, 3).T
-    half_day = half_day[tail_index]
-    hours = np.where(np.isnan(half_day) | (hours > 12), hours, hours % 12 + half_day)
-    elapsed = hours * 3600 + seconds[tail_index]
-    wall[timed] += np.where(elapsed <= 86400, np.round(elapsed * 1e6), np.nan).astype("timedelta64[us]")
-    if np.isnan(zone).all():
-        return Stamps(wall)
-    offset = np.full(len(wall), np.nan)
-    offset[timed] = zone[tail_index]
-    return Stamps(wall, offset)
+    hours = pc.struct_field(split, "hour").cast(pa.float64()).to_numpy(zero_copy_only=False)
+    seconds, half_days, zones = np.array([_after_hour(t) for t in tails.to_pylist()]).reshape(-1, 3).T
+    for start in range(0, len(wall), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        hour, half_day = hours[head_index[rows]], half_days[tail_index[rows]]
+        elapsed = np.where(np.isnan(half_day) | (hour > 12), hour, hour % 12 + half_day) * 3600
+        elapsed = np.where(is_timed[rows], elapsed + seconds[tail_index[rows]], 0)
+        wall[rows] += np.where(elapsed <= 86400, np.round(elapsed * 1e6), np.nan).astype("timedelta64[us]")
+    return Stamps(wall) if np.isnan(zones).all() else Stamps(wall, zones[tail_index])
+
+
+def _cut_at_hour(cells: pa.Array) -> tuple[pa.Array, pa.Array, NDArray[np.bool_]]:
+    """What comes before the first colon, what follows it, and whether there is one."""
+    halves = pc.split_pattern(pc.fill_null(cells, ""), ":", max_splits=1)
+    starts = halves.offsets.to_numpy()
+    timed = np.diff(starts) == 2
+    heads, tails = halves.values.take(starts[:-1]), halves.values.take(pa.array(starts[1:] - 1, mask=~timed))
+    return heads.dictionary_encode(), tails.dictionary_encode(), timed
 
 
 def _after_hour(text: str) -> tuple[float, float, float]:
@@ -171,14 +187,14 @@ def _day(text: str, order: str) -> dt.date | None:
     else:
         words = re.findall(r"[0-9]+|[a-zç]+", _WEEKDAY.sub("", text.lower()))
         words = [word for word in words if word not in ("de", "of", "st", "nd", "rd", "th")]
-        named = [i for i, word in enumerate(words) if word[:3] in _MONTHS]
+        named = [i for i, word in enumerate(words) if word[:3] in MONTHS]
         if len(words) != 3 or sum(word.isdigit() for word in words) + len(named) != 3 or named[1:]:
             return None
         if len(words[0]) == 4 and words[0].isdigit():
             order = "year"
         elif named:
             order = "month" if named[0] == 0 else "day"
-        fields = [str(_MONTHS.get(words[i][:3], words[i])) for i in _ORDERS[order]]
+        fields = [str(MONTHS.get(words[i][:3], words[i])) for i in _ORDERS[order]]
     if len(fields[0]) not in (2, 4) or max(map(len, fields[1:])) > 2:
         return None
     year, month, day = map(int, fields)

@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
-from rivertemp_pipeline.sources.formats.columns import Meanings, distance_of, measurements
+from rivertemp_pipeline.sources.formats.columns import Meanings, are_positions, distance_of, measurements
 from rivertemp_pipeline.sources.formats.companions import drop_flagged
-from rivertemp_pipeline.sources.formats.errors import pair_setting, quoted, setting, unrelated_unless
+from rivertemp_pipeline.sources.formats.errors import listed, pair_setting, quoted, setting, unrelated_unless
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
-from rivertemp_pipeline.sources.formats.headings import is_summary, role_of
+from rivertemp_pipeline.sources.formats.headings import is_summary, names_only_a_probe, role_of
+from rivertemp_pipeline.sources.formats.numbers import Values
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import REPEATED, Record, settle, station_key
+from rivertemp_pipeline.sources.formats.stamps import looks_like_date
 from rivertemp_pipeline.sources.formats.timeline import check_not_monthly, is_daily, read_stamps
 from rivertemp_pipeline.sources.formats.units import fold
-from rivertemp_pipeline.sources.formats.values import Values, in_our_units, read_values
+from rivertemp_pipeline.sources.formats.values import in_our_units, read_values
 from rivertemp_pipeline.sources.formats.zones import Times, zone_name
 
 Rows = NDArray[np.bool_]
@@ -47,7 +49,11 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
     values, unreadable, units = read_values(sheet, measured, options)
     is_log = not daily and any(meaning.kind == WATER for meaning in measured.values())
     _check_undated(sheet, dated, values.values(), stamp_text, is_log)
+    if sheet.slipped:
+        slipped = _slipped(sheet, dated, is_log)
+        values = {column: np.where(slipped, np.nan, each) for column, each in values.items()}
     garbled = _garbled(sheet, unreadable, dated, is_log)
+    garbled = {column: rows | slipped for column, rows in garbled.items()} if sheet.slipped else garbled
 
     named = {"station": station, "probe": roles.get("probe"), "fault": roles.get("fault")}
     labels = {key: _text(sheet.columns[column]) for key, column in named.items() if column is not None}
@@ -66,7 +72,7 @@ def read_table(sheet: Sheet, meanings: Meanings, options: ReadOptions) -> Record
         when = {"time": clocks.utc_times(sheet, stamps, zone, options.timezone, runs)}
     frame = pd.DataFrame(when | labels, copy=False)
     _mark(frame, unset, "clock_unset")
-    values = in_our_units(sheet, measured, values, units)
+    values = in_our_units(sheet, measured, values, units, frame)
 
     probes = _frames_by_probe(sheet, frame, measured, values, garbled)
     frame = pd.concat([probe if dated.all() else probe[dated] for probe in probes])
@@ -164,11 +170,33 @@ def _check_undated(
 
 def _not_a_date(sheet: Sheet, stamp_text: pa.ChunkedArray, row: int) -> RivertempError:
     text = plain(str(stamp_text[row].as_py() or ""))
-    problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
+    if not text:
+        return RivertempError(
+            f"{sheet.place(row)}: there are values and no date or time; write them on every row"
+        )
     order = (
         f", or give the order with {setting('day_first', 'true')}" if re.match(r"\d\d?[-/.]", text) else ""
     )
-    return RivertempError(f"{sheet.place(row)}: {problem}; mend or delete the row{order}")
+    return RivertempError(f"{sheet.place(row)}: {quoted(text)} is not a date; mend or delete the row{order}")
+
+
+def _slipped(sheet: Sheet, dated: Rows, is_log: bool) -> Rows:
+    """A row that may lack a middle cell stops a table, and is a failed reading in a log."""
+    rows = np.asarray(sheet.lines.isin(sheet.slipped))
+    for row in np.flatnonzero(rows & ~dated):
+        rows[row] = any(map(looks_like_date, sheet.row(row)[:3]))
+    if not rows.any():
+        return rows
+    if not is_log or rows.sum() > max(2, _GARBLED_SHARE * len(rows)):
+        raise RivertempError(
+            f"{sheet.place(int(rows.argmax()))} has fewer cells than other rows, so its values may stand "
+            "under the wrong headings; give it an empty cell, or NA, for each value that it lacks"
+        )
+    sheet.notes.append(
+        f"{rows.sum()} lines lack a cell, perhaps in the middle, and are read as missing; the first is "
+        f"{sheet.lines[rows.argmax()]}"
+    )
+    return rows
 
 
 def _garbled(sheet: Sheet, unreadable: dict[int, Rows], dated: Rows, is_log: bool) -> dict[int, Rows]:
@@ -195,6 +223,11 @@ def _frames_by_probe(
     names = [measured[column].rest for column in water]
     if len(set(names)) < len(names) or not all(names):
         names = [str(number + 1) for number in range(len(water))]
+    if len(water) > 1 and not all(map(names_only_a_probe, names)) and not are_positions(sheet, water):
+        sheet.notes.append(
+            f"read as probes of one station: {listed(map(sheet.label, water))}; if they are stations, "
+            "map the others to `ignore` in each one's `columns`"
+        )
     positions = [distance_of(sheet.headings[column]) for column in water]
     shared, frames = {name: keys[name] for name in keys.columns}, []
     for column, name, position in zip(water, names, positions, strict=True):

@@ -4,24 +4,24 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES
+from rivertemp_pipeline.sources.formats import fahrenheit
 from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings
 from rivertemp_pipeline.sources.formats.errors import listed, pair_setting, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, respell
-from rivertemp_pipeline.sources.formats.numbers import decimal_marks, parse_numbers
-from rivertemp_pipeline.sources.formats.options import ReadOptions
+from rivertemp_pipeline.sources.formats.numbers import Values, decimal_marks, parse_numbers
+from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.units import Unit, convert, fold, unit_named, units_of
 
-Values = NDArray[np.float64]
 _SUFFIXED = re.compile(r"([-+]?[\d.,]+) ?([^\d.,].{0,12})")
-_PROBE_CODES = [85, 127.94, 127.9375]  # a DS18B20's errors say nothing of the unit
-_WARMEST_MEDIAN = {"water": 37, "air_t": 45, "dew_p": 30}  # above these, no record is in °C
-# No value can tell these quantities' units apart. Portuguese gives rain in mm and flow in m³/s.
+_HIGHEST_AIR_HPA = 1085  # the world record, reduced to sea level
+# No value can tell these quantities' units apart. A heading in Portuguese is metric.
 _IN_DOUBT = ("m³/s", "m/s", "mm", "W/m²")
-_METRIC_WORDS = re.compile(r"chuva|precipitacao|pluvio|evaporacao|vazao|vazoes")
+_METRIC_WORDS = re.compile(r"chuva|precipitacao|pluvio|evaporacao|vazao|vazoes|temperatura|agua|\bar\b")
 
 
 def read_values(
@@ -59,50 +59,85 @@ def _unit_in_cells(sheet: Sheet, column: int, variable: str, stated: Unit | None
 
 
 def in_our_units(
-    sheet: Sheet, measured: Meanings, values: dict[int, Values], units: dict[int, Unit | None]
+    sheet: Sheet,
+    measured: Meanings,
+    values: dict[int, Values],
+    units: dict[int, Unit | None],
+    keys: pd.DataFrame,
 ) -> dict[int, Values]:
-    """A column that states no unit is taken to be in ours only where no other could be meant."""
-    preamble = " ".join(cell for row in sheet.above for cell in row)
-    fahrenheit = any(unit and unit.name == "F" for unit in units.values()) or bool(
-        re.search(r"(?i)fahrenheit|(?:[°º]|\bdeg\w*) ?F\b", preamble)
-    )
-    doubtful = []
-    for column in (column for column, unit in units.items() if unit is None):
-        label, meaning = sheet.label(column), measured[column]
-        known = values[column][~np.isnan(values[column])]
-        if VARIABLES[meaning.kind].unit == "°C":
-            _check_celsius(sheet, label, meaning.kind, known[~np.isin(known, _PROBE_CODES)])
-        # The variable that the user maps a column to names the unit.
-        if len(known) and meaning.doubt != MAPPED and _in_doubt(label, meaning.kind, known, fahrenheit):
-            doubtful.append(column)
-        elif len(known) and meaning.kind == DISCHARGE and meaning.doubt != MAPPED:
-            sheet.notes.append(f"{quoted(label)} states no unit, and is read as m³/s")
-    if doubtful:
-        raise _unstated(sheet, {sheet.label(column): measured[column].kind for column in doubtful})
-    return {
+    """A column that states no unit is taken to be in ours only where no other could be meant.
+
+    `keys` has each row's date or time, and its station.
+    """
+    values = {
         column: convert(values[column], unit) if unit else values[column] for column, unit in units.items()
     }
+    unstated = [column for column, unit in units.items() if not unit and not np.isnan(values[column]).all()]
+    temperatures = [column for column in unstated if VARIABLES[measured[column].kind].unit == "°C"]
+    if temperatures:
+        _check_celsius(sheet, measured, values, temperatures, keys)
+    preamble = " ".join(cell for row in sheet.above for cell in row)
+    uses_f = any(unit and unit.name == "F" for unit in units.values()) or bool(
+        re.search(r"(?i)fahrenheit|(?:[°º]|\bdeg\w*) ?F\b", preamble)
+    )
+    doubtful = {}
+    # The variable that the user maps a column to names the unit.
+    for column in (column for column in unstated if measured[column].doubt != MAPPED):
+        label, variable = sheet.label(column), measured[column].kind
+        if _in_doubt(label, variable, values[column], uses_f):
+            doubtful[label] = variable
+        elif variable == DISCHARGE or variable.startswith("air_"):
+            sheet.notes.append(f"{quoted(label)} states no unit, and is read as {VARIABLES[variable].unit}")
+    if doubtful:
+        raise _unstated(sheet, doubtful)
+    for column in (column for column, meaning in measured.items() if meaning.kind == "pressure_hpa"):
+        if measured[column].doubt != MAPPED and np.mean(values[column] > _HIGHEST_AIR_HPA) > 0.1:
+            raise RivertempError(
+                f"{sheet.name}: {quoted(sheet.label(column))} is too high for the air's pressure; if its "
+                f"sensor lay under water, pass it over with "
+                f"{pair_setting('columns', sheet.label(column), IGNORE)}"
+            )
+    return values
 
 
-def _check_celsius(sheet: Sheet, label: str, variable: str, known: Values) -> None:
-    impossible = (known > VARIABLES[variable].high) & (known < 400)
-    if len(known) and (impossible.mean() > 0.1 or (known > _WARMEST_MEDIAN[variable[:5]]).mean() > 0.5):
-        likely = "K" if np.median(known) > 200 else "F"
-        raise RivertempError(
-            f"{sheet.name}: {quoted(label)} states no unit, and its values (median {np.median(known):g}) "
-            f"cannot be °C; give the unit, C, F or K, with {pair_setting('units', label, likely)}"
-        )
+def _check_celsius(
+    sheet: Sheet, measured: Meanings, values: dict[int, Values], unstated: list[int], keys: pd.DataFrame
+) -> None:
+    def readings(columns: list[int]) -> pd.Series:
+        return fahrenheit.readings(pd.Series(values[columns[0]] if columns else [], dtype=float))
+
+    for column in unstated:
+        label, variable, known = sheet.label(column), measured[column].kind, readings([column])
+        sign = None
+        if fahrenheit.cannot_be_celsius(variable, known):
+            sign = f"its values (median {known.median():g}) cannot be °C"
+        elif _METRIC_WORDS.search(fold(label)) or known.empty:
+            continue
+        elif variable.startswith("water_"):
+            air = [i for i, meaning in measured.items() if meaning.kind == AIR and i not in unstated]
+            sign = fahrenheit.sign_in_water(known, readings(air))
+        elif variable.startswith("air_"):
+            water = [i for i, meaning in measured.items() if meaning.kind.startswith("water_")]
+            days = keys.filter(["station"]).assign(
+                day=keys["time" if "time" in keys else "date"].dt.floor("D")
+            )
+            sign = fahrenheit.sign_in_air(variable, known, readings(water), days)
+        if sign:
+            raise RivertempError(
+                f"{sheet.name}: {quoted(label)} states no unit, and {sign}; give the unit, C, F or K, with "
+                f"{pair_setting('units', label, 'K' if known.median() > 200 else 'F')}"
+            )
 
 
-def _in_doubt(label: str, variable: str, known: Values, fahrenheit: bool) -> bool:
+def _in_doubt(label: str, variable: str, values: Values, uses_f: bool) -> bool:
     ours = VARIABLES[variable]
     if ours.unit == "°C":
-        return fahrenheit and not (variable.startswith("water") and np.median(known) < 31)
+        return uses_f and not (variable.startswith("water") and np.nanmedian(values) < fahrenheit.FREEZING_F)
     if ours.unit in _IN_DOUBT:
         return not _METRIC_WORDS.search(fold(label))
     if ours.unit == "%":  # a fraction, oktas or tenths
-        return bool(known.max() <= 10)
-    return variable != "supply_v" and not ours.low <= np.median(known) <= ours.high
+        return bool(np.nanmax(values) <= 10)
+    return variable != "supply_v" and not ours.low <= np.nanmedian(values) <= ours.high
 
 
 def _unstated(sheet: Sheet, variables: dict[str, str]) -> RivertempError:

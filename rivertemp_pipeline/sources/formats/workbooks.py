@@ -99,6 +99,6 @@ def grid_of_parquet(data: bytes, name: str) -> Grid:
             c if (expected.get(i), c.type) in typed else c.cast(pa.string()) for i, c in enumerate(columns)
         ]
         start = max(0, first - 1)
-        return [column[start:] for column in kept], pd.RangeIndex(start + 1, meta.num_rows + 1)
+        return Body([column[start:] for column in kept], pd.RangeIndex(start + 1, meta.num_rows + 1))
 
     return Grid(name, head, body)

@@ -1,0 +1,143 @@
+"""Values that look sound one by one: winter in °F, pressure under water, slipped cells, late stamps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.files import read, refusal, stamps
+
+DAYS = pd.date_range("2024-01-13", periods=30).strftime("%Y-%m-%d")
+
+
+def daily(**columns):
+    return pd.DataFrame({"date": DAYS, **columns}).to_csv(index=False)
+
+
+@pytest.fixture
+def river(shared):
+    table = pd.read_csv(shared / "data/rivers/us9/hale-eddy.csv")
+    return table[["date", "water_temp_c", "air_temp_c", "discharge_m3s"]].dropna().reset_index(drop=True)
+
+
+@pytest.mark.parametrize("beside", [[], ["water_temp_c"]])
+@pytest.mark.parametrize("heading", ["Air temp", "TMIN"])
+def test_a_real_winter_in_fahrenheit_is_asked_about(river, beside, heading):
+    winter = river[river["date"].str[5:7] == "01"].head(31)
+    table = winter[["date", *beside]].assign(**{heading: winter["air_temp_c"] * 1.8 + 32}).to_csv(index=False)
+    assert f"{heading}=F" in refusal(table)
+    assert read(table, units={heading: "F"}).iloc[:, -1].tolist() == pytest.approx(list(winter["air_temp_c"]))
+
+
+def test_no_real_month_in_celsius_is_asked_about(river):
+    for start in range(0, 720, 30):
+        month = river[start : start + 30]
+        table = month.rename(columns={"air_temp_c": "air temp", "water_temp_c": "tw"}).to_csv(index=False)
+        assert read(table)["air_temp_c"].tolist() == month["air_temp_c"].tolist()
+
+
+def test_steady_warm_air_is_judged_by_the_water():
+    assert "too warm for water of 2" in refusal(daily(tw=2, ta=30))
+    assert read(daily(tw=27, ta=30))["air_temp_c"][0] == 30
+
+
+def test_stations_are_not_mistaken_for_changes_of_the_weather():
+    rows = "".join(f"{day},{site},{air}\n" for day in DAYS for site, air in (("coast", 30), ("peak", 8)))
+    assert set(read("date,station,ta\n" + rows)["air_temp_c"]) == {8, 30}
+
+
+def test_water_near_freezing_in_fahrenheit_is_asked_about_and_a_hot_river_is_not():
+    assert "near freezing" in refusal(daily(tw=33))
+    assert read(daily(tw=33, air_temp_c=30))["water_temp_c"][0] == 33
+    assert read(daily(**{"Temperatura da água": 33}))["water_temp_c"][0] == 33
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "pressure"),
+    [
+        ("Pressure (PSI),Temperature (C),Depth (ft)", "15.1,5,1.2", None),
+        ("Pressure[mbar],Temperature[°C]", "1062,5", None),
+        ("Pressure (hPa),Water temp", "1062,5", None),
+        ("Pressure (kPa),Water temp,Air temp", "106.2,5,2", None),
+        ("Pressure (mbar),Water temp,Air temp,Level", "1062,5,2,0.5", None),
+        ("Pressure (hPa),Baro pressure (kPa),Water temp,RH", "1062,101,5,80", 1010),
+        ("Pressure (hPa),Water temp,Air temp", "1010,5,2", 1010),
+        ("Pressure (hPa),Water temp,RH,Stage", "1010,5,80,0.5", 1010),
+        ("Air pressure (kPa),Water temp", "101,5", 1010),
+        ("pressure_hpa,Water temp", "1010,5", 1010),
+    ],
+)
+def test_only_the_airs_pressure_is_read(headings, cells, pressure):
+    row = read(f"time,{headings}\n2024-01-13T09:00Z,{cells}\n").iloc[0]
+    assert (row["water_temp_c"], row.get("pressure_hpa")) == (5, pressure)
+
+
+def test_the_user_settles_a_pressure():
+    assert "under water" in refusal(daily(RH=80, Pressure=1095))
+    assert read(daily(tw=5, Pressure=990), columns={"Pressure": "pressure_hpa"})["pressure_hpa"][0] == 990
+
+
+def test_a_barologgers_temperature_is_not_taken_for_the_waters():
+    log = "time,Barometric pressure (kPa),Temperature (C)\n2024-01-13T09:00Z,99,5\n"
+    assert "of the air or of the water" in refusal(log)
+
+
+@pytest.mark.parametrize("ending", ["", ",", ",ok"])
+@pytest.mark.parametrize("lacking", [1, 2])
+def test_a_row_that_lacks_a_middle_cell_is_refused_by_its_line(river, lacking, ending):
+    header, *rows = river[200:300].to_csv(index=False).splitlines()
+    rows[40] = ",".join(np.delete(rows[40].split(","), lacking))
+    lines = [header + ",note" * bool(ending), *(row + ending for row in rows)]
+    assert "line 42 has fewer cells" in refusal("\n".join(lines))
+
+
+def test_rows_may_leave_out_the_empty_cells_at_their_end(river):
+    river.loc[(river.index % 9 == 0) | river.index.isin(range(50, 150)), "discharge_m3s"] = np.nan
+    river.loc[100:110, "air_temp_c"] = np.nan
+    trimmed = "\n".join(line.rstrip(",") for line in river.to_csv(index=False).splitlines())
+    np.testing.assert_array_equal(read(trimmed).iloc[:, 1:], river.iloc[:, 1:])
+
+
+def test_a_slipped_line_of_a_log_costs_only_itself():
+    lines = [f"2024-01-13T09:{minute:02}Z,12.5,25.1,3.3" for minute in range(30)]
+    lines[9] = "2024-01-13T09:09Z,25.1,3.3"
+    frame = read("\n".join(["time,tw,air_temp_c,vcc", *lines]))
+    assert frame.iloc[9, 1:].dropna().to_dict() == {"fault": "unreadable"}
+    assert frame["water_temp_c"].dropna().tolist() == [12.5] * 29
+
+
+def capture(round_):
+    times = pd.date_range("2024-01-13 23:40", periods=5, freq="10min")
+    return "".join(
+        round_.format(d=f"{t:%Y-%m-%d}", c=f"{t:%H:%M:%S}", t=i + 0.5) for i, t in enumerate(times)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        capture("Temp: {t} C at {d} {c}\n"),
+        capture("Temp: {t} C\n{d} {c}\n"),
+        capture("Temp: {t} C\nDate: {d}\nTime: {c}\n"),
+        capture("Date: {d}\nTemp: {t} C\nTime: {c}\n"),
+        capture("Time: {c}\nTemp: {t} C\nDate: {d}\n"),
+        "Started 2024-01-13 23:39:00\nDevices: 1\n" + capture("Temp: {t} C\nTime: {d} {c}\n"),
+        "2024-01-13 23:30:00\n-----\n" + capture("Temp: {t} C\n{d} {c}\n-----\n"),
+        "Logger ready\n" + capture("Temp: {t} C\n{d} {c}\n") + "Temp: 9.5 C\n",
+        "Temp: 9.5 C\n\n" + capture("{d} {c}\nTemp: {t} C\n\n"),
+    ],
+)
+def test_a_captured_reading_gets_its_own_stamp_above_or_below_it(text):
+    frame = read(text, timezone="UTC")
+    assert frame["water_temp_c"].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5]
+    assert stamps(frame)[1:3] == ["2024-01-13 23:50", "2024-01-14 00:00"]
+
+
+def test_a_capture_that_could_be_cut_at_either_end_is_refused():
+    assert "line 1 or line 11" in refusal(capture("Temp: {t} C\n{d} {c}\n") + "Temp: 9.5 C\n", timezone="UTC")
+
+
+@pytest.mark.parametrize("short", ["2024-01-15,7", "a,2024-01-15,,30"])
+def test_a_row_that_lacks_a_label_or_a_remark_is_refused_too(short):
+    table = "station,date,tw,note,Q (cms)\na,2024-01-13,5,ice,31\na,2024-01-14,6,wet,32\n"
+    assert "line 4 has fewer cells" in refusal(table + short)
+    assert len(read(table + "Mean,5.5")) == 2
