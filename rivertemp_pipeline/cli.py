@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -21,11 +22,31 @@ from rivertemp_pipeline.commands import (
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
-    help="From a river's raw records to water-temperature forecasts and published tables.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"rivertemp {version('rivertemp')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a river's raw records to water-temperature forecasts and published tables."""
+
+
 for command in (
     demo.demo,
     init.init,

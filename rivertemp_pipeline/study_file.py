@@ -1,16 +1,17 @@
 """Read a study from its YAML file and station table."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.settings import unknown
+from rivertemp_pipeline.settings import Slug, complaint, unknown
 from rivertemp_pipeline.sources.formats.cells import as_dates, as_numbers, read_cells
 from rivertemp_pipeline.study import Study
 
@@ -19,6 +20,7 @@ LARGEST_STUDY_BYTES = 10 * 2**20
 STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
 TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
 NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
+SUFFIXES = (".yaml", ".yml")
 
 
 class _Loader(yaml.SafeLoader):
@@ -100,6 +102,32 @@ def _read(path: Path, what: str) -> bytes:
 
 
 def _document(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise RivertempError(f"there is no study file {path.absolute()}; {_nearby(path)}")
+    try:
+        return _parse(path)
+    except RivertempError:
+        if path.suffix.lower() in SUFFIXES:
+            raise
+        raise RivertempError(
+            f"{path} is not a study, which is a YAML file that names your records; {_nearby(path)}"
+        ) from None
+
+
+def _nearby(path: Path) -> str:
+    """The study files that may have been meant: in or beside `path`, or else in the current folder."""
+    for folder in (path, path.parent, Path()):
+        found = [
+            shlex.quote(str(file))
+            for file in sorted([*folder.glob("*"), *folder.glob("assets/*")])
+            if file.suffix in SUFFIXES and file.stem not in ("dagster", "workspace")
+        ]
+        if found:
+            return f"did you mean {' or '.join(found[:5])}?"
+    return "`rivertemp init DIR` starts one"
+
+
+def _parse(path: Path) -> dict[str, Any]:
     try:
         document = yaml.load(_read(path, "study file"), _Loader)
     except yaml.reader.ReaderError as error:
@@ -129,6 +157,7 @@ def _station_table(path: Path) -> list[dict[str, Any]]:
     values |= {name: as_dates(cells[name], str(path)).dt.date for name in ("test_start",) if name in cells}
     if unnamed := list(cells.index[cells["station"] == ""]):
         raise RivertempError(f"{path}, line {unnamed[0]}: the row has no station")
+    _check_ids(cells["station"].to_dict(), path)
     columns = {
         name: column[column.notna() & (cells[name] != "")].to_dict() for name, column in values.items()
     }
@@ -137,6 +166,17 @@ def _station_table(path: Path) -> list[dict[str, Any]]:
         | {"labels": {name: row[name] for name in labels if row[name]}}
         for line, row in cells.to_dict("index").items()
     ]
+
+
+def _check_ids(ids: Mapping[Hashable, str], path: Path) -> None:
+    slug = TypeAdapter(Slug)
+    for line, station in ids.items():
+        try:
+            slug.validate_python(station)
+        except ValidationError as error:
+            raise RivertempError(
+                f"{path}, line {line}: {complaint(error.errors()[0])}. The full name goes under `name`"
+            ) from None
 
 
 def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
@@ -148,4 +188,5 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
             place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
     if problem["type"].startswith("date_"):
         return ": ".join([*place, f"'{problem['input']}' is not a date; write it as YYYY-MM-DD"])
-    return ": ".join([*place, problem["msg"].removeprefix("Value error, ")])
+    remedy = ". The full name goes under `name`" if problem["loc"][2:] == ("station",) else ""
+    return ": ".join([*place, complaint(problem)]) + remedy

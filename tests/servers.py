@@ -53,7 +53,7 @@ def started(command, log, stop=signal.SIGKILL, **options):
 
 
 def running_ui(studies, lake, log):
-    command = [BIN / "rivertemp", "ui", *studies, "--lake", lake, "--port", free_port()]
+    command = [BIN / "rivertemp", "ui", *studies, "--lake", lake, "--port", free_port(), "--verbose"]
     return started(command, log, signal.SIGINT, cwd=log.parent)
 
 

@@ -23,6 +23,7 @@ def load(folder, text, encoding="utf-8"):
         ("name: a\nstations: [x]\nmodels: [lstm, lstm]", "'lstm' is listed twice"),
         ("name: a\nstations: [x]\nmodels: [{name: ridge, model: lstm}]", "another model"),
         ("name: a\nstations: [../x]", "unfit for a path"),
+        ("name: a\nstations: [Mill Bridge]", "full name goes under `name`"),
         ("name: a\nstations: [x, X]", "listed twice"),
         ("name: a\nstations: []", "stations"),
         ("name: a", "stations: Field required"),
@@ -110,3 +111,29 @@ def test_a_variant_overrides_the_studys_settings(tmp_path):
 def test_a_shipped_study_resolves_to_itself(file):
     study = load_study(file)
     assert Study.model_validate(study.resolved()).resolved() == study.resolved()
+
+
+def test_an_unfit_id_is_placed_in_the_station_table_and_not_in_the_study(tmp_path):
+    (tmp_path / "stations.csv").write_text("station,group\nupper,a\nMill Bridge,a\n")
+    with pytest.raises(RivertempError, match=r"stations\.csv, line 3: 'Mill Bridge' is unfit"):
+        load(tmp_path, "name: a\nstations: stations.csv")
+
+
+@pytest.mark.parametrize(
+    ("folder", "typed", "message"),
+    [
+        ("work", "study.yaml", r"no study file .*work/study\.yaml; did you mean assets/aller\.yaml\?"),
+        ("work", "assets/alller.yaml", r"did you mean assets/aller\.yaml\?"),
+        (".", "work", r"did you mean work/assets/aller\.yaml\?"),
+        (".", "study.yaml", "`rivertemp init DIR` starts one"),
+        ("work", "days.xlsx", r"days\.xlsx is not a study, .* did you mean assets/aller\.yaml\?"),
+    ],
+)
+def test_a_wrong_path_leads_to_the_studies_nearby(tmp_path, monkeypatch, folder, typed, message):
+    (tmp_path / "work/assets").mkdir(parents=True)
+    for name in ("assets/aller.yaml", "dagster.yaml", "workspace.yaml"):
+        (tmp_path / "work" / name).touch()
+    (tmp_path / "work/days.xlsx").write_bytes(b"PK\x03\x04\xff")
+    monkeypatch.chdir(tmp_path / folder)
+    with pytest.raises(RivertempError, match=message):
+        load_study(Path(typed))

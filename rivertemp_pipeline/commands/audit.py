@@ -110,6 +110,8 @@ def _trace(release: "Release", number: str, as_json: bool) -> None:
     if as_json:
         typer.echo(json.dumps({**chain, "also_matching": others}, indent=1))
         return
+    if "/" not in number and first not in dict(release.printed_numbers()):
+        typer.echo(f"The report does not print {number}. This is a cell of a table beneath it.", err=True)
     typer.echo("\n".join(describe(chain)))
     if others:
         typer.echo(f"\n{len(others):,} other number(s) print as {number}; give an id to trace one:")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rivertemp_pipeline.commands.built import is_new, open_built
 from rivertemp_pipeline.commands.options import Jobs, LakeOption, Stations, StudyFile
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
@@ -17,25 +18,25 @@ if TYPE_CHECKING:
 
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:
-    """Materialize what is missing or stale, with no server."""
+    """Clean, fit, score and report: whatever is missing or stale."""
     from rivertemp_pipeline.defs import building
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.stages.workers import cores
 
     workspace = open_study(study, lake)
     name, stations = workspace.study.name, workspace.study.known(station or ())
+    if is_new(workspace):
+        typer.echo(f"This is the first build of {name} in the lake {workspace.lake.root}", err=True)
     with _attended(name):
         built = building.build(workspace, stations, jobs or cores())
+    report = f"Its report: {workspace.lake.root / workspace.path('report', suffix='.html')}"
     if not built.worked:
-        typer.echo(f"{name} is up to date: nothing to do", err=True)
+        typer.echo(f"{name} is up to date: nothing to do. {report if built.whole else ''}".rstrip(), err=True)
     elif not built.whole:
         typer.echo(f"{name}: built; the tables that combine stations wait for the other stations", err=True)
     else:
         _print_headline(workspace)
-        typer.echo(
-            f"{name} is built. Its report: {workspace.lake.root / workspace.path('report', suffix='.html')}",
-            err=True,
-        )
+        typer.echo(f"{name} is built. {report}", err=True)
 
 
 def refit(
@@ -43,16 +44,19 @@ def refit(
     lake: LakeOption = None,
     origin: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The first day that the fits do not see; by default, today."),
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="The first day that the fits do not see; by default, today.",
+        ),
     ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."""
     from rivertemp_pipeline.defs import building
-    from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.stages.workers import cores
 
-    workspace = open_study(study, lake)
+    workspace = open_built(study, lake)
     with _attended(workspace.study.name):
         building.refit(workspace, origin.date() if origin else None, jobs or cores())
     typer.echo(f"{workspace.study.name} is refitted, and its forecasts will use the new fits", err=True)

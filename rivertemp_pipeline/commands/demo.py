@@ -4,14 +4,19 @@ import itertools
 import shlex
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rivertemp_pipeline.commands.build import build
-from rivertemp_pipeline.commands.forecast import preview
+from rivertemp_pipeline.commands.forecast import draw, tell
 from rivertemp_pipeline.commands.options import Jobs, LakeOption
 from rivertemp_pipeline.commands.publish import publish
+
+if TYPE_CHECKING:
+    from rivertemp_pipeline.stages.stage import Workspace
+
+GLANCE = ["station", "model", "date", "predicted_c", "q10", "q90", "exceedance_probability"]
 
 
 def demo(
@@ -19,7 +24,7 @@ def demo(
     lake: LakeOption = None,
     jobs: Jobs = None,
 ) -> None:
-    """Write a simulated basin as raw files, build the whole graph on it, publish and forecast."""
+    """Simulate a basin, build it, publish its report and forecast the week."""
     from rivertemp_pipeline.demo.raw_files import write_demo
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.releases.release import LakeRelease, tags
@@ -28,13 +33,13 @@ def demo(
     typer.echo(f"Wrote a simulated basin to {folder}. Building it takes two or three minutes.", err=True)
     build(study, lake, jobs=jobs)
 
-    store = open_study(study, lake).lake
-    taken = tags(store, "demo")
+    workspace = open_study(study, lake)
+    taken = tags(workspace.lake, "demo")
     tag = next(tag for number in itertools.count(1) if (tag := f"v{number}") not in taken)
     publish(study, tag, lake)
-    preview(study, lake, folder / "forecast.png")
+    _preview(workspace, folder / "forecast.png")
 
-    printed = LakeRelease(store, "demo", tag).printed_numbers()
+    printed = LakeRelease(workspace.lake, "demo", tag).printed_numbers()
     score = next(text for number, text in printed if number.endswith("/rmse_c"))
     where = [str(study), *(["--lake", lake] if lake else [])]
     steps = {
@@ -44,3 +49,20 @@ def demo(
     }
     lines = [f"  rivertemp {shlex.join(command)}  # {purpose}" for purpose, command in steps.items()]
     typer.echo("\n".join(["\nNext:", *lines]), err=True)
+
+
+def _preview(workspace: "Workspace", chart: Path) -> None:
+    """Issue today's forecast, and show its first and last day as a small table."""
+    import pandas as pd
+
+    from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+
+    issues = issue_forecasts(workspace)
+    rows = pd.concat(issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues)[GLANCE]
+    typer.echo(
+        "\nThe coming week's first and last day, from simulated data, with the 80 % interval and the "
+        f"chance of exceeding {workspace.study.threshold_c:g} °C:\n"
+        f"{rows.to_string(index=False, float_format='%.2f')}\n"
+    )
+    tell(issues)
+    draw(workspace, issues, chart)

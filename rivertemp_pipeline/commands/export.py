@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from rivertemp_pipeline.commands.built import open_built
 from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 
 
@@ -15,18 +16,19 @@ def export(
     ],
     lake: LakeOption = None,
     station: Stations = None,
-    form: Annotated[Literal["csv", "latex"], typer.Option("--format")] = "csv",
+    form: Annotated[
+        Literal["csv", "latex"], typer.Option("--format", help="LaTeX has the report's precision.")
+    ] = "csv",
 ) -> None:
-    """Print a table. If a station's part is missing or stale, say so and exit non-zero."""
+    """Print a table as CSV or LaTeX. If a station's part is missing or stale, say so and exit non-zero."""
     import pandas as pd
 
     from rivertemp_pipeline.forecasting.scoring import TABLES, find_issued
-    from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.publishing.latex import to_latex
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.stages.exporting import find_table
 
-    workspace = open_study(study, lake)
+    workspace = open_built(study, lake)
     stations = workspace.study.known(station or ())
     found = (find_issued if table in TABLES else find_table)(workspace, table, stations)
     parts = (

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rivertemp_pipeline.commands.built import open_built
 from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 from rivertemp_pipeline.errors import RivertempError
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from rivertemp_pipeline.stages.stage import Workspace
 
 FOR_SCORING = ["edition", "origin", "persistence_c", "validation_skill_pct"]
-GLANCE = ["station", "model", "date", "predicted_c", "q10", "q90", "exceedance_probability"]
 
 
 def forecast(
@@ -41,14 +41,13 @@ def forecast(
     from rivertemp_pipeline.forecasting.chart import SUFFIXES
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
     from rivertemp_pipeline.forecasting.tables import REFUSED
-    from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.settings import unknown
     from rivertemp_pipeline.stages.survey import few
     from rivertemp_pipeline.stages.workers import show_progress
 
     show_progress()
-    workspace = open_study(study, lake)
+    workspace = open_built(study, lake)
     models, stations = workspace.study.models, workspace.study.known(station or ())
     if not models:
         raise RivertempError(f"{study} has no models to forecast with; name some under `models`, and build")
@@ -60,32 +59,13 @@ def forecast(
     issues = issue_forecasts(workspace, stations, today.date() if today else None, model)
     weeks = (issue.rows.drop(columns=FOR_SCORING) for issue in issues if issue.status != REFUSED)
     sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
-    _tell(issues)
-    _draw(workspace, issues, chart)
+    tell(issues)
+    draw(workspace, issues, chart)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
         raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
 
 
-def preview(study: Path, lake: str | None, chart: Path) -> None:
-    """Issue today's forecast, and show its first and last day as a small table."""
-    import pandas as pd
-
-    from rivertemp_pipeline.forecasting.issuing import issue_forecasts
-    from rivertemp_pipeline.locations import open_study
-
-    workspace = open_study(study, lake)
-    issues = issue_forecasts(workspace)
-    rows = pd.concat(issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues)[GLANCE]
-    data = "simulated data" if workspace.study.simulated else "the newest readings"
-    typer.echo(
-        f"\nThe coming week's first and last day, from {data}, with the 80 % interval and the chance of "
-        f"exceeding {workspace.study.threshold_c:g} °C:\n{rows.to_string(index=False, float_format='%.2f')}\n"
-    )
-    _tell(issues)
-    _draw(workspace, issues, chart)
-
-
-def _tell(issues: Sequence["Issue"]) -> None:
+def tell(issues: Sequence["Issue"]) -> None:
     """Each message once, with the stations that it is about."""
     from rivertemp_pipeline.stages.survey import few
 
@@ -97,7 +77,7 @@ def _tell(issues: Sequence["Issue"]) -> None:
         typer.echo(f"{few(stations)}: {message}", err=True)
 
 
-def _draw(workspace: "Workspace", issues: Sequence["Issue"], copy: Path | None) -> None:
+def draw(workspace: "Workspace", issues: Sequence["Issue"], copy: Path | None) -> None:
     from rivertemp_pipeline.forecasting.chart import fan_chart
 
     if paths := fan_chart(workspace, issues):

@@ -15,9 +15,14 @@ SHIPPED = PACKAGE / "studies" if (PACKAGE / "studies").is_dir() else PACKAGE.par
 
 STUDY = """\
 # Paths are relative to this file. The page docs/study.md of rivertemp's manual lists every key.
-name: {name}
-stations: ../records/stations.csv  # each station's days are <station>.csv beside it
+name: "NAME"
 models: [persistence, ridge, ensemble]  # or lstm, xlstm, pinn_lstm, air2stream
+stations: ../records/stations.csv  # each station's days are <station>.csv beside it
+
+# For workbooks, or files with other names, list the stations here in place of the line above:
+# stations:
+#   - {station: upper, name: Mill Bridge, sources: {path: ../records/rivers.xlsx, sheet: Mill Bridge}}
+#   - {station: lower, name: Weir Pool, sources: ../records/weir pool.csv}
 """
 STATIONS = "station,name,group,latitude,longitude,timezone,test_start\nmy-station,,,,,,\n"
 WORKSPACE = "load_from:\n  - python_module: rivertemp_pipeline.defs.definitions\n"
@@ -26,7 +31,10 @@ WORKSPACE = "load_from:\n  - python_module: rivertemp_pipeline.defs.definitions\
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace to start.")],
     start: Annotated[
-        str | None, typer.Option("--from", help="Start from a shipped study: catu, us-rivers or yangtze.")
+        str | None,
+        typer.Option(
+            "--from", metavar="STUDY", help="Start from a shipped study: catu, us-rivers or yangtze."
+        ),
     ] = None,
 ) -> None:
     """Start a workspace for your own rivers."""
@@ -40,10 +48,11 @@ def init(
     shipped = [path.stem for path in SHIPPED.glob("*.yaml")]
     if start is None:
         name = re.sub(r"[^a-z0-9]+", "-", folder.resolve().name.lower())[:80].strip("-") or "rivers"
-        study = {f"assets/{name}.yaml": STUDY.format(name=f'"{name}"'), "records/stations.csv": STATIONS}
+        study = {f"assets/{name}.yaml": STUDY.replace("NAME", name), "records/stations.csv": STATIONS}
         todo = (
             "List your stations in records/stations.csv, and put each one's days beside it as <station>.csv, "
-            "with the columns date, water_temp_c, air_temp_c and, if you have it, discharge_m3s."
+            "with the columns date, water_temp_c, air_temp_c and, if you have it, discharge_m3s. "
+            f"For a workbook, see assets/{name}.yaml."
         )
     elif start in shipped:
         name, todo = start, f"assets/{start}.yaml says what it needs."

@@ -47,13 +47,11 @@ def _inboxes(study_file: Path | None, station: str | None, inbox: Path | None) -
     if inbox or not study_file:
         raise RivertempError("say where the log goes: either a study file with --station, or --inbox DIR")
 
-    from rivertemp_pipeline.settings import unknown
     from rivertemp_pipeline.sources.inbox import InboxSource
     from rivertemp_pipeline.study_file import load_study
 
     study = load_study(study_file)
-    if station and station not in study.by_station:
-        raise RivertempError(f"{study_file}: {unknown('station', station, study.by_station)}")
+    study.known([station] if station else [])
     found = [
         (listed.station, source.folder(listed.site))
         for listed in study.stations

@@ -13,5 +13,9 @@ LakeOption = Annotated[
     str | None,
     typer.Option("--lake", metavar="DIR", help="The lake; by default RIVERTEMP_LAKE, or else ./data_lake."),
 ]
-Stations = Annotated[list[str] | None, typer.Option("--station", help="Only this station; may be repeated.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", min=1, max=1024, help="Workers; by default, one a core.")]
+Stations = Annotated[
+    list[str] | None, typer.Option("--station", metavar="ID", help="Only this station; may be repeated.")
+]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", metavar="N", min=1, max=1024, help="Workers; by default, one a core.")
+]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rivertemp_pipeline.commands.built import open_built
 from rivertemp_pipeline.commands.options import LakeOption, StudyFile, Tag
 from rivertemp_pipeline.errors import RivertempError
 
@@ -14,10 +15,9 @@ MOST_WARNINGS = 10
 def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
     """Freeze the report and everything beneath it, and audit the result."""
     from rivertemp_pipeline.defs.running import run_publication
-    from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.releases.release import LakeRelease
 
-    workspace = open_study(study, lake)
+    workspace = open_built(study, lake)
     if failures := run_publication(workspace, tag):
         raise RivertempError(failures[0])
     release = LakeRelease(workspace.lake, workspace.study.name, tag)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rivertemp_pipeline.commands.built import is_new
 from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 
 
@@ -20,6 +21,8 @@ def status(
     from rivertemp_pipeline.operating import status
 
     workspace = open_study(study, lake)
+    if is_new(workspace):
+        typer.echo(f"{workspace.study.name} has not been built in the lake {workspace.lake.root}", err=True)
     damage = status.verify(workspace) if verify else []
     for fault in damage:
         typer.echo(fault, err=True)

@@ -1,7 +1,9 @@
 """`rivertemp ui`."""
 
+import errno
 import os
 import signal
+import socket
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +17,11 @@ from rivertemp_pipeline.errors import RivertempError
 def ui(
     studies: Annotated[list[Path] | None, typer.Argument(help="By default, every study in ./assets.")] = None,
     lake: LakeOption = None,
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="Where the UI listens.")] = 3000,
     host: Annotated[str, typer.Option(help="The UI has no login: change this only in a container.")] = (
         "127.0.0.1"
     ),
+    verbose: Annotated[bool, typer.Option("--verbose", help="Also log each tick of the daemon.")] = False,
 ) -> None:
     """Start the Dagster UI and daemon, on loopback, over the same lake and run history."""
     from rivertemp_pipeline.defs.instance import close_abandoned_runs, dagster_home, open_instance
@@ -26,27 +29,26 @@ def ui(
 
     files = study_files(studies or ())
     store = open_studies(files, lake)[0].lake
+    home = dagster_home(store)
     with open_instance(store) as instance:
-        _claim(dagster_home(store))
+        _claim(home)
+        _refuse_busy_port(host, port)
         close_abandoned_runs(instance, store, daemons_too=True)
     environment = {
         **os.environ,
         "RIVERTEMP_LAKE": str(store.root),
         "RIVERTEMP_STUDIES": os.pathsep.join(map(str, files)),
-        "DAGSTER_HOME": str(dagster_home(store)),
+        "DAGSTER_HOME": str(home),
     }
-    typer.echo(f"The UI will be at http://{host}:{port}; Ctrl-C stops it.", err=True)
+    address = f"http://{host}:{port}/asset-groups"
+    typer.echo(f"Starting the UI. The asset graph will be at {address}; Ctrl-C stops it.", err=True)
     command = [
-        "-m",
-        "dagster",
-        "dev",
-        "-m",
-        "rivertemp_pipeline.defs.definitions",
-        "-h",
-        host,
-        "-p",
-        str(port),
+        *("-W", "ignore:Function `dev_command` is superseded", "-m", "dagster", "dev"),
+        *("--module-name", "rivertemp_pipeline.defs.definitions", "--working-directory", str(Path.cwd())),
+        *("--host", host, "--port", str(port), "--log-level", "info" if verbose else "warning"),
     ]
+    # Anywhere else, Dagster warns that it passes over the workspace's dagster.yaml.
+    os.chdir(home)
     # `dagster dev` cannot be stopped if it inherits an ignored SIGINT, as under a script's `&`.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [sys.executable, *command], environment)
@@ -61,3 +63,11 @@ def _claim(home: Path) -> None:
             os.lockf(file, os.F_TLOCK, 0)
         except (BlockingIOError, PermissionError):
             raise RivertempError(f"a `rivertemp ui` is running on {home} already; stop it first") from None
+
+
+def _refuse_busy_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise RivertempError(f"another program uses port {port}; choose another with --port") from None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rivertemp_pipeline.models.pinn.reach_settings import HEAT_CAPACITY_J_M3K
+
 LATITUDE, LONGITUDE, TIMEZONE = -27.0, -51.0, "America/Sao_Paulo"
-WATER_HEAT_CAPACITY_J_M3K = 4.18e6
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def river(gauge: Gauge, sky: pd.DataFrame) -> pd.DataFrame:
     equilibrium = (
         sky["air_temp_c"] - (100 - sky["humidity_pct"]) / 9 + 0.55 * sky["shortwave_wm2"] / exchange_wm2k
     )
-    storage = WATER_HEAT_CAPACITY_J_M3K * gauge.depth_m * flow**0.4
+    storage = HEAT_CAPACITY_J_M3K * gauge.depth_m * flow**0.4
     rate = 1 - np.exp(-86_400 * exchange_wm2k / storage)
     release = 15 + 3 * _summer(days, 70)
     disturbance = gauge.disturbance_c * _noise(seed + 10, len(days), 0.2) * flow

@@ -67,10 +67,7 @@ def _study(today: date) -> dict[str, object]:
         "meadow": [
             "records/meadow.csv",
             {"path": "records/inmet-simulated.zip", "label": "inmet"},
-            {
-                "path": "records/meadow-reach.csv",
-                "label": "reach",
-            },
+            {"path": "records/meadow-reach.csv", "label": "reach"},
         ],
     }
     stations = [

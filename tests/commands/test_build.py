@@ -83,6 +83,7 @@ def test_a_new_workspace_builds_on_one_stations_file_and_is_never_overwritten(tm
     result = rivertemp("build", "assets/my-rivers.yaml", "--jobs", 1, cwd=folder)
     assert result.returncode == 0, result.stderr
     assert "pins that day" in result.stderr
+    assert f"first build of my-rivers in the lake {folder / 'data_lake'}" in result.stderr
     assert (folder / "data_lake/my-rivers/report.html").exists()
     assert "exists already" in rivertemp("init", folder).stderr
 
