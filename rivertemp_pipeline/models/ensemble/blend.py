@@ -21,6 +21,8 @@ STALE_AIR_WIDENING = 0.05
 
 def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
     """A station is known by its place in `records` from here on."""
+    from rivertemp_pipeline.models.ensemble import training
+
     described = [describe(days) for days in records]
     stations = [_examples(days, station) for days, station in zip(records, described, strict=True)]
     weights = named("station", {name: np.array([d[name] for d in described]) for name in described[0]})
@@ -35,7 +37,7 @@ def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
         errors.append(s.change - regression.predict(s.state, weights["regression/weather"][i], air[i]))
     scale = np.array([1.3 * spread.typical(error) for error in errors])  # as a standard deviation
     states, changes = [s.state for s in stations], [s.change for s in stations]
-    weights |= named("network", network.fit(states, air, changes, scale, seed))
+    weights |= named("network", training.fit(states, air, changes, scale, seed))
 
     for mode in NETWORK_SHARE:
         fitted = [_blend(weights, i, s.state, mode, s.air) for i, s in enumerate(stations)]

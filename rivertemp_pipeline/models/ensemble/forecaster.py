@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import Field
 
 from rivertemp_pipeline.models import seasons
+from rivertemp_pipeline.models.ensemble import blend
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.refit import (
     LEADS,
@@ -31,8 +32,6 @@ class Ensemble(Forecaster):
         require_days(history)
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
-        from rivertemp_pipeline.models.ensemble import blend
-
         # A station that only lends its days was checked at its own origin, not at this one.
         usable = [history for history in histories if has_enough_days(history.days)]
         return fit_twice(usable, lambda records, _: blend.learn(list(records.values()), self.seed))
@@ -40,8 +39,6 @@ class Ensemble(Forecaster):
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        from rivertemp_pipeline.models.ensemble import blend
-
         place = sorted(fit.notes["last_day"]).index(station.station)
 
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
