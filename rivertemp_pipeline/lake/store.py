@@ -1,6 +1,5 @@
 """The lake's one reader and writer."""
 
-import io
 import json
 import logging
 import os
@@ -16,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock, ReadWriteLock, Timeout
 from upath import UPath
 
@@ -272,7 +273,10 @@ def to_parquet(frame: pd.DataFrame) -> bytes:
 
 
 def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(data), columns=list(columns) if columns else None)
+    """As pandas reads it, without the cost of treating one small file as a data set."""
+    table = pq.ParquetFile(pa.BufferReader(data)).read(columns or None, use_threads=False)
+    frame: pd.DataFrame = (table.select(columns) if columns else table).to_pandas(use_threads=False)
+    return frame
 
 
 def _connect(address: str) -> tuple[UPath, bytes | None]:

@@ -1,6 +1,5 @@
 """Open a release, in a lake or in an archive, and read its frozen files."""
 
-import io
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -13,7 +12,7 @@ import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
-from rivertemp_pipeline.lake.store import OBJECTS, RAW, Lake
+from rivertemp_pipeline.lake.store import OBJECTS, RAW, Lake, from_parquet
 from rivertemp_pipeline.locations import open_lake
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.manifest import Manifest
@@ -106,7 +105,7 @@ class Release(ABC):
         return found
 
     def frame(self, path: str) -> pd.DataFrame:
-        return pd.read_parquet(io.BytesIO(self.read(path)))
+        return from_parquet(self.read(path))
 
     def numbers(self, path: str) -> pd.Series:
         """The numbers of one published table, by id."""
