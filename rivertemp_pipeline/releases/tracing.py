@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.evaluation.seasons import ALL, is_southern, season_of
+from rivertemp_pipeline.evaluation.seasons import ALL, season_of
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.publishing import numbers
@@ -103,6 +103,8 @@ class _Scored:
     def __init__(self, release: Release, table: str, row: pd.Series, column: str) -> None:
         self.release, self.row = release, row
         self.sites = {entry["station"]: entry for entry in release.manifest.study["stations"]}
+        scores = (record for record in release.manifest.files.values() if record.stage == "scores")
+        self.southern = {record.station: record.settings["southern"] for record in scores}
         on_dates = table in ON_DATES or row.get("pairing") == "paper" or column == "mean_error_c"
         self.dates = None
         if on_dates and column not in OF_THE_TEST:
@@ -130,7 +132,7 @@ class _Scored:
         elif self.every_origin:
             rows = rows[rows["origin"] >= start]
         if pd.notna(season := self.row.get("season")) and season != ALL:
-            rows = rows[season_of(rows["date"], is_southern(site["latitude"])) == season]
+            rows = rows[season_of(rows["date"], self.southern[record.station]) == season]
         if "month" in self.row:
             rows = rows[rows["date"].dt.to_period("M") == self.row["month"].to_period("M")]
         return rows
