@@ -39,6 +39,7 @@ def read(
 ) -> None:
     """Print a file as rivertemp understands it, as CSV. What was assumed goes to standard error."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
+    from rivertemp_pipeline.sources.formats.limits import opened
     from rivertemp_pipeline.sources.formats.reader import read_file
 
     options = _validated(
@@ -54,7 +55,8 @@ def read(
         sheet=sheet,
         member=member,
     )
-    rows = read_file(_contents(file), str(file), options, as_written=not daily)
+    with opened(file) as contents:
+        rows = read_file(contents.read(), str(file), options, as_written=not daily)
     notes = rows.attrs["notes"]
     if daily:
         if "time" in rows and not timezone and rows.attrs["timezone"]:
@@ -75,16 +77,6 @@ def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFra
             "give it with --timezone, such as America/Bahia"
         )
     return local_days(rows, timezone)
-
-
-def _contents(file: Path) -> bytes:
-    from rivertemp_pipeline.sources.formats.limits import check_size
-
-    try:
-        check_size(str(file), file.stat().st_size)
-        return file.read_bytes()
-    except OSError as error:
-        raise RivertempError(f"{file} cannot be read: {error.strerror}") from None
 
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:

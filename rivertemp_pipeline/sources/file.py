@@ -11,7 +11,7 @@ import pandas as pd
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources.formats.limits import check_size
+from rivertemp_pipeline.sources.formats.limits import opened
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
 
@@ -60,15 +60,12 @@ class FileSource(TableSource):
         if not files and not self.optional:
             raise RivertempError(
                 f"{wanted} is missing. Supply it as a table with a row per day and the columns date, "
-                "water_temp_c, air_temp_c and, if it was measured, discharge_m3s"
+                "water_temp_c, air_temp_c and, if it was measured, discharge_m3s; or name your own file, "
+                "such as a workbook, in the station's `sources`"
             )
         return files
 
 
 def _digest(path: Path) -> str:
-    try:
-        check_size(str(path), path.stat().st_size)
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise RivertempError(f"{path} cannot be read: {error.strerror}") from None
+    with opened(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,9 +1,7 @@
 """Hourly weather of an automatic station in Brazil, from INMET's yearly ZIPs."""
 
-import io
 import logging
 import re
-import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, date, datetime
@@ -110,15 +108,14 @@ class Archive:
 
     def files(self, code: str) -> list[RawFile]:
         """The station's own file is what a study lists, so that a release need not carry all Brazil."""
-        from rivertemp_pipeline.sources.formats.archives import members
+        from rivertemp_pipeline.sources.formats.archives import members, names
 
         if (taken := self._taken(code)) is not None:
             return taken
         if not self.note or not is_kept(self.lake, self.note["zip"]):
             return []
         data, files = self.lake.read(self.note["zip"]), []
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            present = any(f"_{code}_" in name.upper() for name in archive.namelist())
+        present = any(f"_{code}_" in name.upper() for name in names(data, f"{self.year}.zip"))
         for member, content in members(data, f"{self.year}.zip", f"*_{code}_*") if present else ():
             name, origin = PurePosixPath(member).name, f"{self.url}#{member}"
             files.append(RawFile(name, self.lake.keep(content, name, origin).path, origin))

@@ -4,7 +4,6 @@ import io
 import json
 import time
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +13,7 @@ from typing import IO, Any
 
 import httpx
 
-from rivertemp_pipeline.sources.formats import limits
+from rivertemp_pipeline.sources.formats import archives, limits
 from rivertemp_pipeline.sources.service import DEADLINE_IN_TIMEOUTS, TIMED_OUT, TransferError, timeout_s
 
 CONNECT_TIMEOUT_S = 10
@@ -82,7 +81,7 @@ def check_zip(data: bytes) -> None:
                 most = f"{limits.MAX_MEMBERS:,} files or {limits.MAX_BYTES / 2**20:,.0f} MiB"
                 raise TransferError(f"sent a ZIP that unpacks to more than the limit of {most}", retry=False)
             sound = bool(entries) and archive.testzip() is None
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError):
+    except archives.DAMAGED:
         sound = False
     if not sound:
         page = data.lstrip().startswith(b"<")

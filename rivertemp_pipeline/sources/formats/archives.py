@@ -14,6 +14,7 @@ from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.errors import listed, setting
 
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
+DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 # INMET_NE_BA_A413_FEIRA DE SANTANA_01-01-2022_A_31-12-2022.CSV
 _INMET_EXTRACT = re.compile(r"INMET_\w+?_\w\w_(\w\d+)_.*_(\d\d-\d\d-\d{4})_A_(\d\d)-(\d\d)-(\d{4})", re.I)
 
@@ -22,16 +23,15 @@ _INMET_EXTRACT = re.compile(r"INMET_\w+?_\w\w_(\w\d+)_.*_(\d\d-\d\d-\d{4})_A_(\d
 def _unpacking(name: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
+    except DAMAGED as error:
         raise RivertempError(
             f"{name} cannot be unpacked ({error}); fetch it again, or unpack it yourself"
         ) from None
 
 
-def is_workbook(data: bytes, name: str) -> bool:
-    """Excel and OpenDocument workbooks are ZIP files too."""
+def names(data: bytes, name: str) -> list[str]:
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(archive.namelist())
+        return archive.namelist()
 
 
 def gunzip(data: bytes, name: str) -> bytes:

@@ -80,11 +80,12 @@ def _shape(line: str) -> str:
 def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name: str) -> bool:
     """Whether the sketch prints these stamps after their readings. Both are given by index into `lines`."""
     shapes = Counter(_shape(lines[index]) for index in stamps)
-    usual = {index for index in stamps if shapes[_shape(lines[index])] * 2 > max(shapes.values())}
+    most = max(shapes.values(), default=0)
+    usual = {index for index in stamps if shapes[_shape(lines[index])] * 2 > most}
     events = sorted(usual.union(probes))
     turns = [(a, b) for a, b in itertools.pairwise(events) if (a in usual) != (b in usual)]
-    if len(turns) < max(2, len(usual) / 2) or (len(turns) < 4 and len(probes) > 4 * len(usual)):
-        return False  # most readings share their stamp's line, or it is a date at the top
+    if len(turns) < max(2, len(usual) / 2):
+        return False  # most readings share their stamp's line
     # An empty line or a rule parts one round from the next.
     ruled = Counter(a in usual for a, b in turns if any(not re.search(r"\w", x) for x in lines[a + 1 : b]))
     if abs(ruled[True] - ruled[False]) * 4 > len(turns):
@@ -107,17 +108,20 @@ def grid_of_capture(text: bytes, name: str) -> Grid:
     readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
     probes = [index for index, found in readings.items() if any(_is_probe(label) for label, _ in found)]
 
-    def stamp_of_each(texts: Iterable[str], pattern: re.Pattern[str]) -> list[tuple[int, str]]:
+    def stamp_of_each(
+        texts: Iterable[str], pattern: re.Pattern[str], rounds: int = 0
+    ) -> list[tuple[int, str]]:
         stamps = [(i, match[0]) for i, match in enumerate(map(pattern.search, texts)) if match]
         places = [index for index, _ in stamps]
-        follow = _stamps_follow(lines, places, probes, name)
+        follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, name)
         stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
         return [
             stamps[bisect.bisect_left(places, index) if follow else bisect.bisect_right(places, index) - 1]
             for index in readings
         ]
 
-    days, clocks = stamp_of_each(lines, _DATE), stamp_of_each((_DATE.sub(",", x) for x in lines), _CLOCK)
+    clocks = stamp_of_each((_DATE.sub(",", line) for line in lines), _CLOCK)
+    days = stamp_of_each(lines, _DATE, len(set(clocks)))  # a date that is seldom printed heads its day
     headings: dict[str, None] = {}
     rows: list[tuple[str, str, dict[str, str]]] = []
     numbers, before, expired = [], (-1, ""), -1

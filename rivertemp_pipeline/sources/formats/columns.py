@@ -10,7 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER
+from rivertemp_pipeline.schemas import VARIABLES, WATER
+from rivertemp_pipeline.sources.formats.air_or_water import (
+    beside_the_water,
+    settle_bare,
+    without_submerged_pressure,
+)
 from rivertemp_pipeline.sources.formats.companions import unit_beside
 from rivertemp_pipeline.sources.formats.errors import (
     UnrecognisedError,
@@ -21,29 +26,24 @@ from rivertemp_pipeline.sources.formats.errors import (
 from rivertemp_pipeline.sources.formats.grids import Sheet
 from rivertemp_pipeline.sources.formats.headings import (
     BARE,
-    EXACT,
-    LOOSE,
+    MAPPED,
     USUAL,
     Meaning,
+    Meanings,
     meaning_of,
     names_only_a_probe,
-    speaks_of_air,
 )
 from rivertemp_pipeline.sources.formats.numbers import is_number
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.units import Unit, fold, split_unit, unit_named, units_of
 
-Meanings = dict[int, Meaning]
 Vocabulary = Callable[[str], Meaning | None]
-MAPPED = EXACT - 1  # what the user says outranks any heading
 _DISTANCE = re.compile(r"(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", re.I)
 _SHORTEST_REACH_M = 50  # below it, numbers as headings may as well be depths, hours or probes
 _IF_STATIONS = (
     ". If it has a column for each station, write what they hold above the header, such as `Water "
     "temperature (°C)`, or map one station's column to its variable"
 )
-_LEVEL = re.compile(r"\b(?:depth|level|stage|head|nivel|profundidade|cota)\b")
-_WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
 
 
 def recognise(sheet: Sheet, options: ReadOptions, vocabulary: Vocabulary = meaning_of) -> Meanings:
@@ -139,7 +139,7 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
     unknown = [column for column in range(len(sheet.columns)) if column not in meanings]
     if not any(meaning.kind == WATER for meaning in measured.values()):
         measured |= _unnamed_water(sheet, unknown, sub_daily, alone=not measured)
-    measured = _without_submerged_pressure(sheet, _beside_the_water(sheet, measured))
+    measured = without_submerged_pressure(sheet, beside_the_water(sheet, measured))
     if not measured:
         cause = "no column is a variable that rivertemp knows"
         wide = len(numeric(sheet, unknown)) > 1 and all(m.kind != "station" for m in meanings.values())
@@ -153,7 +153,7 @@ def measurements(sheet: Sheet, meanings: Meanings, sub_daily: bool, options: Rea
         for column in _best(sheet, columns, measured, sub_daily)
     }
     if bare := [column for column, meaning in chosen.items() if meaning.doubt == BARE]:
-        chosen = _settle_bare(sheet, bare, chosen, sub_daily)
+        chosen = settle_bare(sheet, bare, chosen, sub_daily)
     passed = [column for column in sorted({*unknown, *measured} - {*chosen}) if sheet.headings[column]]
     if passed:
         sheet.notes.append(f"columns not read: {listed(map(sheet.label, passed))}")
@@ -170,31 +170,6 @@ def are_positions(sheet: Sheet, columns: list[int]) -> bool:
     headings = [sheet.headings[column] for column in columns]
     codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", heading) for heading in headings)
     return not codes and None not in map(distance_of, headings)
-
-
-def _without_submerged_pressure(sheet: Sheet, measured: Meanings) -> Meanings:
-    """A plain `Pressure` is the air's only among weather: a level logger's includes the water above it."""
-    weather = {meaning.kind for meaning in measured.values()} & _WEATHER
-    has_level = any(_LEVEL.search(fold(heading)) for heading in sheet.headings)
-    pressures = [column for column, meaning in measured.items() if meaning.kind == "pressure_hpa"]
-    plain = [column for column in pressures if not _is_barometer(sheet, column, measured[column])]
-    for column in plain:
-        unit = measured[column].unit
-        signs = has_level + (unit is not None and unit.name in ("psi", "kPa"))  # as level loggers write it
-        if len(plain) < len(pressures) or signs >= (2 if weather - {AIR} else len(weather)):
-            measured = {other: meaning for other, meaning in measured.items() if other != column}
-            sheet.notes.append(
-                f"{quoted(sheet.label(column))} may be from under water, and is not read; if it is the "
-                f"air's, say so with {pair_setting('columns', sheet.label(column), 'pressure_hpa')}"
-            )
-    return measured
-
-
-def _is_barometer(sheet: Sheet, column: int, meaning: Meaning) -> bool:
-    heading = sheet.headings[column]
-    worded = not fold(heading).startswith("press") or "atm" in fold(heading)
-    ours = heading.lower() == "pressure_hpa" or (meaning.doubt == EXACT and fold(heading) != "pressure hpa")
-    return meaning.doubt == MAPPED or ours or worded or speaks_of_air(heading)
 
 
 def _unnamed_water(sheet: Sheet, unknown: list[int], sub_daily: bool, alone: bool) -> Meanings:
@@ -236,50 +211,6 @@ def _best(sheet: Sheet, columns: list[int], measured: Meanings, sub_daily: bool)
             f"are stations, one for each) with {pair_setting('columns', label, variable)}"
         )
     return best
-
-
-def _settle_bare(sheet: Sheet, bare: list[int], chosen: Meanings, sub_daily: bool) -> Meanings:
-    """A temperature that does not say of what is the water's only in a log, or beside the air's."""
-    others = {meaning.kind for column, meaning in chosen.items() if column not in bare}
-    if WATER in others:
-        return {column: meaning for column, meaning in chosen.items() if column not in bare}
-    # Other words, as in `Room temp` or `Catu temp`, may name the maker, but also another thing or place.
-    plain = all(names_only_a_probe(chosen[column].rest) for column in bare)
-    labelled = all("LBL:" in sheet.headings[column] for column in bare)  # HOBO's probes, named by their owner
-    beside_the_air = AIR in others and any(chosen[column].kind == WATER for column in bare)
-    titled_air = any(speaks_of_air(row[0]) for row in sheet.above if row and not any(row[1:]))
-    # A barometric logger hangs in the air, unless the file has a level logger's columns as well.
-    submerged = any(
-        _LEVEL.search(words) or "abs pres" in words.replace("pres barom", "")
-        for words in map(fold, sheet.headings)
-    )
-    barologger = "pressure_hpa" in others and not submerged
-    in_a_log = sub_daily and not others & _WEATHER and not titled_air and not barologger
-    if not ((plain or labelled) if beside_the_air else in_a_log and (plain or labelled or len(bare) == 1)):
-        raise _air_or_water(sheet, bare, chosen[bare[0]].kind)
-    sheet.notes.append(f"read as the water's temperature, not the air's: {listed(map(sheet.label, bare))}")
-    return chosen
-
-
-def _beside_the_water(sheet: Sheet, measured: Meanings) -> Meanings:
-    """A plain `Temperature` among weather, where another column is the water's and none the air's."""
-    named = {meaning.kind for meaning in measured.values() if meaning.doubt != BARE}
-    bare = [column for column, meaning in measured.items() if meaning.doubt == BARE and not meaning.rest]
-    if not bare or WATER not in named or AIR in named or not named & _WEATHER:
-        return measured
-    sheet.notes.append(f"read as the air's temperature, not the water's: {listed(map(sheet.label, bare))}")
-    return measured | {
-        column: replace(measured[column], kind=measured[column].kind.replace("water", "air"), doubt=LOOSE)
-        for column in bare
-    }
-
-
-def _air_or_water(sheet: Sheet, bare: list[int], water: str) -> RivertempError:
-    return RivertempError(
-        f"{sheet.name}: {listed(map(sheet.label, bare))} could be the temperature of the air or of the "
-        f"water; say which, {water.replace('water', 'air')} or {water}, with "
-        f"{pair_setting('columns', sheet.label(bare[0]), water)}"
-    )
 
 
 def _with_unit(sheet: Sheet, column: int, meaning: Meaning, sub_daily: bool, options: ReadOptions) -> Meaning:

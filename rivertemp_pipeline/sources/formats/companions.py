@@ -12,7 +12,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.errors import listed, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct
-from rivertemp_pipeline.sources.formats.headings import Meaning
+from rivertemp_pipeline.sources.formats.headings import Meanings
 from rivertemp_pipeline.sources.formats.units import fold
 
 _NAME = r"(?:variable|variavel|parameter|parametro|characteristic)(?: name| code| cd)?|element"
@@ -75,9 +75,8 @@ def _companion(sheet: Sheet, column: int, pattern: str) -> int | None:
         match = other != column and re.fullmatch(pattern, fold(heading))
         if not match:
             continue
-        named = match[1] not in ("water", "air") and f"{own} ".startswith(
-            f"{match[1]} "
-        )  # not `water quality`
+        # `water quality` is no flag of `water temperature`.
+        named = match[1] not in ("water", "air") and f"{own} ".startswith(f"{match[1]} ")
         if named if match[1] else other == column + 1:
             return other
     return None
@@ -92,7 +91,7 @@ def unit_beside(sheet: Sheet, column: int) -> str | None:
     return next(iter(units), None)
 
 
-def drop_flagged(sheet: Sheet, measured: dict[int, Meaning], bad_flags: Collection[str]) -> None:
+def drop_flagged(sheet: Sheet, measured: Meanings, bad_flags: Collection[str]) -> None:
     """Empties the values whose flag says in words that they are bad, or is one of the user's codes."""
     codes = {code.casefold() for code in bad_flags}
     for column, meaning in measured.items():

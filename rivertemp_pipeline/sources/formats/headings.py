@@ -16,7 +16,9 @@ class Meaning:
     rest: str = ""  # the heading's other words, which tell one probe from the next
 
 
-EXACT, USUAL, LOOSE, BARE = range(4)  # BARE is a temperature that does not say of what
+Meanings = dict[int, Meaning]  # by column
+# MAPPED is what the user says, and BARE a temperature that does not say of what.
+MAPPED, EXACT, USUAL, LOOSE, BARE = range(-1, 4)
 PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
 
 _STATION = "(?:station|site|gau?ge|estacao|posto|ponto(?: de (?:coleta|amostragem))?)"

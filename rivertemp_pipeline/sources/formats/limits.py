@@ -1,5 +1,10 @@
 """The sizes past which a file is refused. Each lies well above any real record."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+
 from rivertemp_pipeline.errors import RivertempError
 
 MAX_BYTES = 2**30  # of a file, or of all that is unpacked from an archive; a year of INMET is about 0.4 GiB
@@ -15,6 +20,17 @@ def check_size(name: str, size: int, what: str = "is") -> None:
         raise RivertempError(
             f"{name} {what} over the limit of {MAX_BYTES / 2**20:,.0f} MiB; split it by station or by year"
         )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedReader]:
+    """A user's file, unless it is too large."""
+    try:
+        check_size(str(path), path.stat().st_size)
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise RivertempError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:

@@ -24,13 +24,17 @@ def slipped_lines(sheet: Sheet, lengths: NDArray[np.int64]) -> list[int]:
     """`lengths` counts each row's cells."""
     headed = max((column + 1 for column, heading in enumerate(sheet.headings) if heading), default=0)
     width = min(int(lengths.max()), headed) or int(np.median(lengths))
+    if not ((lengths < width) & (lengths > 1)).any():
+        return []
     last = np.zeros(len(lengths), dtype=int)
     for column, cells in enumerate(sheet.columns[:width]):
         last[cells.is_valid().to_numpy()] = column
 
     @functools.cache
     def numbers(column: int) -> tuple[Values, NDArray[np.bool_]]:
-        return parse_numbers(sheet.columns[column], "," if holds(sheet.columns[column], b",") else ".")
+        cells = sheet.columns[column]
+        values, is_text = parse_numbers(cells, "," if holds(cells, b",") else ".")
+        return values.clip(-1e20, 1e20), is_text  # so that no square overflows
 
     odds = np.full(len(lengths), -np.inf)
     for column in map(int, np.unique(last[(lengths < width) & (last > 0)])):

@@ -178,6 +178,10 @@ def _after_hour(text: str) -> tuple[float, float, float]:
     return minutes * 60 + seconds, half_day, np.nan if zone is None else zone
 
 
+def full_year(two_digits: int) -> int:
+    return two_digits + (2000 if two_digits < 50 else 1900)
+
+
 def _day(text: str, order: str) -> dt.date | None:
     """`order` says which of day, month and year comes first, where the spelling leaves that open."""
     if text.startswith("#") or len(text) > 60:  # a row that was commented out, or prose
@@ -198,7 +202,7 @@ def _day(text: str, order: str) -> dt.date | None:
     if len(fields[0]) not in (2, 4) or max(map(len, fields[1:])) > 2:
         return None
     year, month, day = map(int, fields)
-    year += (len(fields[0]) == 2) * (2000 if year < 50 else 1900)
+    year = full_year(year) if len(fields[0]) == 2 else year
     try:
         return dt.date(year, month, day) if _FIRST_YEAR <= year <= _LAST_YEAR else None
     except ValueError:

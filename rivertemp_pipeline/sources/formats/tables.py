@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 from rivertemp_pipeline.sources.formats import clocks, numbers
-from rivertemp_pipeline.sources.formats.columns import Meanings, are_positions, distance_of, measurements
+from rivertemp_pipeline.sources.formats.columns import are_positions, distance_of, measurements
 from rivertemp_pipeline.sources.formats.companions import drop_flagged
 from rivertemp_pipeline.sources.formats.errors import listed, pair_setting, quoted, setting, unrelated_unless
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, plain
-from rivertemp_pipeline.sources.formats.headings import is_summary, names_only_a_probe, role_of
+from rivertemp_pipeline.sources.formats.headings import Meanings, is_summary, names_only_a_probe, role_of
 from rivertemp_pipeline.sources.formats.numbers import Values
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import REPEATED, Record, settle, station_key
@@ -183,7 +183,7 @@ def _not_a_date(sheet: Sheet, stamp_text: pa.ChunkedArray, row: int) -> Rivertem
 def _slipped(sheet: Sheet, dated: Rows, is_log: bool) -> Rows:
     """A row that may lack a middle cell stops a table, and is a failed reading in a log."""
     rows = np.asarray(sheet.lines.isin(sheet.slipped))
-    for row in np.flatnonzero(rows & ~dated):
+    for row in np.flatnonzero(rows & ~dated).tolist():
         rows[row] = any(map(looks_like_date, sheet.row(row)[:3]))
     if not rows.any():
         return rows
@@ -194,7 +194,7 @@ def _slipped(sheet: Sheet, dated: Rows, is_log: bool) -> Rows:
         )
     sheet.notes.append(
         f"{rows.sum()} lines lack a cell, perhaps in the middle, and are read as missing; the first is "
-        f"{sheet.lines[rows.argmax()]}"
+        f"{sheet.lines[int(rows.argmax())]}"
     )
     return rows
 

@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES
-from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings, unrecognised
+from rivertemp_pipeline.sources.formats.columns import unrecognised
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError, quoted, setting
 from rivertemp_pipeline.sources.formats.grids import Sheet, distinct, mostly, respell
-from rivertemp_pipeline.sources.formats.headings import PARTS, Meaning
+from rivertemp_pipeline.sources.formats.headings import MAPPED, PARTS, Meaning, Meanings
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.stamps import (
     CLOCK,
     AmbiguousOrder,
     Stamps,
+    full_year,
     looks_like_date,
     parse_stamps,
 )
@@ -169,7 +170,7 @@ def _padded(sheet: Sheet, column: int, part: str) -> pa.ChunkedArray:
     def spell(text: str) -> str:
         text = text.removesuffix(".0")
         if part == "year" and re.fullmatch(r"\d\d?", text):
-            return f"{'20' if int(text) < 50 else '19'}{text:0>2}"
+            return str(full_year(int(text)))
         return text.zfill(2) if text else ""
 
     return respell(sheet.columns[column], spell)

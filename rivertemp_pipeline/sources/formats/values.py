@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES
 from rivertemp_pipeline.sources.formats import fahrenheit
-from rivertemp_pipeline.sources.formats.columns import MAPPED, Meanings
 from rivertemp_pipeline.sources.formats.errors import listed, pair_setting, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, respell
+from rivertemp_pipeline.sources.formats.headings import MAPPED, Meanings
 from rivertemp_pipeline.sources.formats.numbers import Values, decimal_marks, parse_numbers
 from rivertemp_pipeline.sources.formats.options import IGNORE, ReadOptions
 from rivertemp_pipeline.sources.formats.units import Unit, convert, fold, unit_named, units_of

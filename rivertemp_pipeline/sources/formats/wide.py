@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES
-from rivertemp_pipeline.sources.formats.columns import Meanings, are_positions, is_ds18b20, numeric
+from rivertemp_pipeline.sources.formats import limits
+from rivertemp_pipeline.sources.formats.columns import are_positions, is_ds18b20, numeric
 from rivertemp_pipeline.sources.formats.errors import listed, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, mostly
 from rivertemp_pipeline.sources.formats.headings import (
     BARE,
+    Meanings,
     is_summary,
     meaning_of,
     names_only_a_probe,
@@ -60,6 +62,7 @@ def stack_stations(sheet: Sheet, meanings: Meanings) -> bool:
     if (title := _title(sheet)) is None or any(probes):
         return False
     kept = [column for column in range(len(sheet.columns)) if column not in stations]
+    limits.check_shape(sheet.name, len(sheet.lines) * len(names), len(kept) + 2)
     sheet.columns = [
         *(pa.chunked_array(sheet.columns[column].chunks * len(names)) for column in kept),
         pa.chunked_array([pa.repeat(name, len(sheet.lines)) for name in names]),

@@ -15,10 +15,13 @@ from rivertemp_pipeline.sources.formats.errors import listed
 from rivertemp_pipeline.sources.formats.grids import Body, Expected, Grid, grid_of_rows
 
 PARQUET, OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
 def is_workbook(data: bytes, name: str) -> bool:
-    return data.startswith(OLD_EXCEL) or (data.startswith(archives.ZIP) and archives.is_workbook(data, name))
+    """Excel and OpenDocument workbooks are ZIP files too."""
+    members = archives.names(data, name) if data.startswith(archives.ZIP) else ()
+    return data.startswith(OLD_EXCEL) or not _WORKBOOK_PARTS.isdisjoint(members)
 
 
 def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[str, Grid]:

@@ -141,3 +141,9 @@ def test_a_row_that_lacks_a_label_or_a_remark_is_refused_too(short):
     table = "station,date,tw,note,Q (cms)\na,2024-01-13,5,ice,31\na,2024-01-14,6,wet,32\n"
     assert "line 4 has fewer cells" in refusal(table + short)
     assert len(read(table + "Mean,5.5")) == 2
+
+
+def test_a_date_printed_once_a_day_heads_that_day():
+    times = pd.date_range("2024-01-13 22:00", periods=60, freq="h")
+    text = "".join(f"{t:%Y-%m-%d}\n" * (t.hour == 0) + f"Temp: 5.5 C\n{t:%H:%M:%S}\n" for t in times)
+    assert stamps(read(text, timezone="UTC")) == [f"{time:%Y-%m-%d %H:%M}" for time in times[2:]]
