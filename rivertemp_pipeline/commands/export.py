@@ -30,7 +30,11 @@ def export(
 
     workspace = open_built(study, lake)
     stations = workspace.study.known(station or ())
-    found = (find_issued if table in TABLES else find_table)(workspace, table, stations)
+    found = (
+        find_issued(workspace, table, stations)
+        if table in TABLES
+        else find_table(workspace, table, stations, others=TABLES)
+    )
     parts = (
         part[part["station"].isin(stations)] if stations and "station" in part else part
         for part in found.parts()

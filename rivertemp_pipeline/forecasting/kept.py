@@ -6,8 +6,9 @@ import pandas as pd
 
 from rivertemp_pipeline.forecasting.tables import ISSUED
 from rivertemp_pipeline.forecasting.week import Request, Week
+from rivertemp_pipeline.lake.parquet import to_parquet
 from rivertemp_pipeline.lake.record import Provenance, sha256
-from rivertemp_pipeline.lake.store import RECORDS, to_parquet
+from rivertemp_pipeline.lake.store import RECORDS
 from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.stages.stage import Workspace
 

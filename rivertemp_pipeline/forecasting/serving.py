@@ -9,8 +9,8 @@ from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.lake.store import from_parquet
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER

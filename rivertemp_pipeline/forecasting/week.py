@@ -14,8 +14,8 @@ from rivertemp_pipeline.evaluation.intervals import exceedance_probability
 from rivertemp_pipeline.forecasting import calibration, weather
 from rivertemp_pipeline.forecasting.serving import Served, candidates
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.lake.store import from_parquet
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER, WEATHER
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
 from rivertemp_pipeline.stages.operational import newest_refit

@@ -3,11 +3,9 @@
 import json
 import logging
 import os
-import platform
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-from filelock import FileLock, ReadWriteLock, Timeout
+from filelock import FileLock
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.disk import DRAFT, sync_folders, write_whole
+from rivertemp_pipeline.lake.locks import Locks
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Provenance, Record, sha256, to_json
 from rivertemp_pipeline.lake.versions import library_versions
 
@@ -47,7 +45,7 @@ def remembering(records: dict[str, Record | None]) -> Iterator[None]:
         _remembered.reset(token)
 
 
-class Lake:
+class Lake(Locks):
     """Files at readable paths, each with a record of what made it under `_records`.
 
     A file is written before its record and counts only while the two agree, so a kill between them, or
@@ -224,37 +222,6 @@ class Lake:
         with suppress(FileNotFoundError):
             file.unlink() if isinstance(file, Path) else file.fs.rm_file(file.path)
 
-    def lock(self, name: str) -> FileLock:
-        return FileLock(self._lock_file(name))
-
-    @contextmanager
-    def slot(self, pool: str, size: int) -> Iterator[None]:
-        """Wait for one of a pool's places on this machine. Unlike a Dagster pool's, a kill frees it."""
-        locks = [self.lock(f"{pool}/{platform.node()}-{number}") for number in range(size)]
-        while True:
-            for lock in locks:
-                try:
-                    held = lock.acquire(blocking=False)
-                except Timeout:
-                    continue
-                with held:
-                    yield
-                return
-            time.sleep(0.1)
-
-    def in_use(self) -> AbstractContextManager[object]:
-        """Held by any number of writers, so that `rivertemp gc` frees nothing that one is about to name."""
-        return ReadWriteLock(self._lock_file("in-use"), is_singleton=False).read_lock()
-
-    def alone(self) -> AbstractContextManager[object]:
-        """Raises filelock's Timeout while the lake is in use."""
-        return ReadWriteLock(self._lock_file("in-use"), is_singleton=False).write_lock(timeout=5)
-
-    def _lock_file(self, name: str) -> Path:
-        file = self.local / "_locks" / f"{name}.lock"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        return file
-
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""
         return (path for path in self._find(folder) if not DRAFT.search(path))
@@ -266,17 +233,6 @@ class Lake:
     def _find(self, folder: str) -> list[str]:
         root = UPath(self.root)
         return sorted(name.removeprefix(root.path).lstrip("/") for name in root.fs.find((root / folder).path))
-
-
-def to_parquet(frame: pd.DataFrame) -> bytes:
-    return frame.to_parquet(index=False, compression="zstd")
-
-
-def from_parquet(data: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """As pandas reads it, without the cost of treating one small file as a data set."""
-    table = pq.ParquetFile(pa.BufferReader(data)).read(columns or None, use_threads=False)
-    frame: pd.DataFrame = (table.select(columns) if columns else table).to_pandas(use_threads=False)
-    return frame
 
 
 def _connect(address: str) -> tuple[UPath, bytes | None]:

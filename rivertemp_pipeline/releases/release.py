@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Record, sha256
-from rivertemp_pipeline.lake.store import OBJECTS, RAW, Lake, from_parquet
+from rivertemp_pipeline.lake.store import OBJECTS, RAW, Lake
 from rivertemp_pipeline.locations import open_lake
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.manifest import Manifest

@@ -1,6 +1,6 @@
 """Read a study's tables back from the lake, by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -38,11 +38,14 @@ class Export:
             raise RivertempError(f"the table {self.table.name} {state}: {reason}. Run `rivertemp build`")
 
 
-def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
+def find_table(
+    workspace: Workspace, name: str, stations: Sequence[str] = (), others: Collection[str] = ()
+) -> Export:
+    """`others` are tables outside the graph that the caller offers too, and a wrong name may have meant."""
     survey = Survey(workspace, graph.stages(workspace))
     tables = {stage.table.name: stage.table for stage in survey.stages.values() if stage.table}
     if name not in tables:
-        raise RivertempError(unknown("table", name, tables))
+        raise RivertempError(unknown("table", name, [*tables, *others]))
     stages = [stage for stage in survey.stages.values() if stage.table is tables[name]]
     chosen = stations if stations and isinstance(stages[0], StationStage) else survey.partitions(stages[0])
     paths, lacking = [], {}

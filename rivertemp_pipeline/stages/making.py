@@ -1,6 +1,7 @@
 """Make a stage's stale files, and record what made them."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -11,8 +12,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.parquet import to_parquet
 from rivertemp_pipeline.lake.record import Provenance, Record
-from rivertemp_pipeline.lake.store import Lake, remembering, to_parquet
+from rivertemp_pipeline.lake.store import Lake, remembering
 from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.failures import noting_failure
@@ -21,8 +23,22 @@ from rivertemp_pipeline.stages.survey import Survey
 from rivertemp_pipeline.stages.workers import Workers, cores
 
 DOWNLOADS_AT_ONCE = 4
+PROGRESS_EVERY_S = 10
 
-log = logging.getLogger("rivertemp")
+
+class _Sparingly(logging.Filter):
+    """A line for every fit would scroll the warnings away."""
+
+    due = -math.inf
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if shown := record.created >= self.due:
+            self.due = record.created + PROGRESS_EVERY_S
+        return shown
+
+
+progress = logging.getLogger("rivertemp.progress")
+progress.addFilter(_Sparingly())
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ def materialize(
             for record in pool.run(jobs):
                 made.append(record)
                 if record.facts.get("trained"):
-                    log.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
+                    progress.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
         records = [survey.lake.require(target.path) for target in targets]
     survey.verdicts[stage.name, station] = None
     survey.seen.update({record.path: record for record in records})

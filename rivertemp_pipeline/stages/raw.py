@@ -9,8 +9,9 @@ from inspect import getdoc
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.lake.store import Lake, from_parquet
+from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.sources.protocol import RawFile, Site, Source
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
@@ -69,6 +70,7 @@ def _plan(workspace: Workspace, kind: str, station: str) -> Sequence[Target]:
                 "site": asdict(entry.site),
                 "files": source.fingerprint(entry.site),
             },
+            code=[type(source).__module__],
             refresh_after=source.refresh_after,
             live=["files"] if source.live else [],
         )

@@ -25,6 +25,12 @@ def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return [key for key in {**old, **new} if old.get(key) != new.get(key)]
 
 
+def _changed_files(record: Record, target: Target) -> str:
+    """A live source's files are summed up, and the others' are listed by their paths."""
+    files = [] if target.live else differing(record.settings["files"], target.settings["files"])
+    return f"is older than {few(files) or 'the files of its source'}"
+
+
 class Survey:
     """One look at a study. It remembers its answers, so take a new one after another process has built.
 
@@ -90,7 +96,9 @@ class Survey:
             return f"has new inputs: {few(changed)}"
         changed = differing(record.settings, json.loads(to_json(target.settings)))
         if changed := [key for key in changed if refresh or key not in target.live]:
-            return f"has a change in {few(changed)}"
+            return (
+                _changed_files(record, target) if changed == ["files"] else f"has a change in {few(changed)}"
+            )
         if record.code != target.code_version:
             return "was made by other code"
         if not self.lake.intact(record):
