@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CODE = [f"evaluation.{name}" for name in ("attribution", "campaigns", "input_summary", "peaks", "physics")]
+CODE += ["evaluation.metrics", "models.stored"]
 FIGURES = {
     "peaks": "The warmest day of each test month, as observed and as forecast a day ahead.",
     "attribution": "What each input does for the next-day forecast, as a mean over the stations.",
@@ -195,7 +196,7 @@ def _plan_attribution(workspace: Workspace, station: str) -> list[Target]:
             partial(_gather, attribution.ATTRIBUTION, parts, partial(_attribution, predictions)),
             sorted({*predictions.values(), *(path for part in parts for path in part.inputs)}),
             {"parts": [part.settings for part in parts]},
-            ["evaluation.attribution", *sorted({type(part.model).__module__ for part in parts})],
+            [*CODE, *sorted({type(part.model).__module__ for part in parts})],
         )
     ]
 
@@ -212,7 +213,12 @@ def _attribution(predictions: Mapping[tuple[str, Scheme], str], fitted: Fitted) 
 def _plan_columns(workspace: Workspace, table: Table, stations: Sequence[str]) -> list[Target]:
     paths = [workspace.path("attribution", station) for station in stations]
     return [
-        Target(workspace.path("tables", table.name), partial(_columns, workspace.lake, table, paths), paths)
+        Target(
+            workspace.path("tables", table.name),
+            partial(_columns, workspace.lake, table, paths),
+            paths,
+            code=CODE,
+        )
     ]
 
 

@@ -99,7 +99,8 @@ def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str])
             "sites": {member.station: member.site for member in members},
         }
         histories = partial(_histories, workspace.lake, model, scheme, members, origin)
-        inputs, code = [member.windows for member in members], [type(model).__module__, "models.stored"]
+        inputs = [member.windows for member in members]
+        code = [type(model).__module__, "models.stored", "windows"]
         paths = fit_paths(workspace, name, scheme, stations[0], origin)
         for task, path, on_gpu in zip_longest(model.tasks(), paths, _stacked(model, histories)):
             make = partial(_fit, model, task, histories)

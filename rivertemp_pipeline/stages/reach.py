@@ -19,7 +19,7 @@ from rivertemp_pipeline.models.pinn.reach_settings import Reach, reach_of
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 READ = "models.pinn.reach_readings"
-SOLVE = "models.pinn.reconstruction"
+SOLVE = ["models.pinn.reconstruction", "models.stored"]
 LARGEST_INLET_MISFIT_C = 0.2
 
 
@@ -135,7 +135,7 @@ def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
 
 def _plan_fit(workspace: Workspace, station: str) -> Sequence[Target]:
     return [
-        Target(s.fit, partial(_fit, s), [s.history], s.settings, [SOLVE, "models.stored"])
+        Target(s.fit, partial(_fit, s), [s.history], s.settings, SOLVE)
         for s in solvable(workspace, [station])
     ]
 
@@ -149,7 +149,7 @@ def _fit(sensors: Sensors) -> Product:
 
 def _plan_field(workspace: Workspace, station: str) -> Sequence[Target]:
     return [
-        Target(s.field, partial(_field, s), [s.readings, s.fit], dated(s), [SOLVE, "evaluation.reach"])
+        Target(s.field, partial(_field, s), [s.readings, s.fit], dated(s), [*SOLVE, "evaluation.reach"])
         for s in solvable(workspace, [station])
     ]
 

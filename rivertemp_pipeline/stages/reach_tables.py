@@ -77,7 +77,7 @@ def _plan_table(
             partial(_table, table, summarize, reaches),
             [path for sensors in reaches for path in (sensors.readings, sensors.fit, sensors.field)],
             {sensors.station: dated(sensors) for sensors in reaches},
-            ["evaluation.reach"],
+            ["evaluation.reach", "models.stored"],
         )
     ]
 

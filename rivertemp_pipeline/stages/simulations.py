@@ -11,7 +11,7 @@ from rivertemp_pipeline.models.air2stream.forecaster import Air2stream
 from rivertemp_pipeline.stages.predictions import Fitted
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 
-CODE = ["evaluation.simulations"]
+CODE = ["evaluation.simulations", "evaluation.metrics", "models.stored"]
 
 
 def stages(workspace: Workspace) -> list[Stage]:
