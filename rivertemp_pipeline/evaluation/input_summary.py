@@ -6,13 +6,13 @@ import pandas as pd
 from rivertemp_pipeline.schemas import STATION, VARIABLES, Column, Table
 
 STATISTICS = {
-    "mean": ("mean", "The mean"),
-    "std": ("std", "The sample standard deviation"),
-    "min": ("min", "The lowest daily value"),
-    "25%": ("p25", "The lower quartile"),
-    "50%": ("median", "The median"),
-    "75%": ("p75", "The upper quartile"),
-    "max": ("max", "The highest daily value"),
+    "mean": "The mean",
+    "std": "The sample standard deviation",
+    "min": "The lowest daily value",
+    "p25": "The lower quartile",
+    "median": "The median",
+    "p75": "The upper quartile",
+    "max": "The highest daily value",
 }
 
 INPUT_SUMMARY = Table(
@@ -23,7 +23,7 @@ INPUT_SUMMARY = Table(
         "variable": Column("text", "The name of the variable, ending in its unit"),
         "period": Column("text", "history, before test_start, or test"),
         "days": Column("integer", "The number of days on which it was observed"),
-        **{name: Column("number", f"{text}, in the variable's unit") for name, text in STATISTICS.values()},
+        **{name: Column("number", f"{text}, in the variable's unit") for name, text in STATISTICS.items()},
     },
     keys=("station", "variable", "period"),
 )
@@ -31,7 +31,18 @@ INPUT_SUMMARY = Table(
 
 def input_summary(days: pd.DataFrame, test_start: pd.Timestamp) -> pd.DataFrame:
     """`days` is indexed by date."""
-    values = days.filter(list(VARIABLES)).assign(period=np.where(days.index < test_start, "history", "test"))
-    summary = values.melt("period").dropna().groupby(["variable", "period"])["value"].describe()
-    names = {"count": "days"} | {given: name for given, (name, _) in STATISTICS.items()}
-    return summary.rename(columns=names).reset_index()
+    periods = {"history": days[days.index < test_start], "test": days[days.index >= test_start]}
+    rows = [
+        (
+            name,
+            period,
+            len(values),
+            values.mean(),
+            values.std(),
+            *np.quantile(values, [0, 0.25, 0.5, 0.75, 1]),
+        )
+        for name in sorted(days.filter(list(VARIABLES)))
+        for period, part in periods.items()
+        if len(values := part[name].dropna())
+    ]
+    return pd.DataFrame(rows, columns=["variable", "period", "days", *STATISTICS])
