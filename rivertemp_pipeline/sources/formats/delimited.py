@@ -3,8 +3,6 @@
 import itertools
 import re
 
-import charset_normalizer
-
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.formats.errors import UnrecognisedError
@@ -20,6 +18,8 @@ _HEAD_BYTES = 2**21
 def to_utf8(data: bytes, name: str) -> bytes:
     if data.isascii():
         return data
+    import charset_normalizer
+
     encodings = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=100).best()
     if best is None:

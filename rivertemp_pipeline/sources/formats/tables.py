@@ -109,9 +109,12 @@ def _explain_repeats(sheet: Sheet, wall: Times, unread: set[int]) -> None:
 
 def _text(cells: pa.ChunkedArray) -> pd.Series:
     """As categories, which sort quickly; `settle` makes them text."""
-    texts, index = distinct(cells)
-    names = pd.Categorical(pd.array([plain(text) or None for text in texts.to_pylist()], dtype="str"))
-    return pd.Series(pd.Categorical.from_codes(names.codes[index], dtype=names.dtype, validate=False))
+    blocks = [distinct(chunk) for chunk in cells.chunks]  # one at a time, so no wide index spans the record
+    spellings = [plain(text) or None for texts, _ in blocks for text in texts.to_pylist()]
+    names = pd.Categorical(pd.array(spellings, dtype="str"))
+    lookups = np.split(names.codes, np.cumsum([len(texts) for texts, _ in blocks]))
+    codes = np.concatenate([lookup.take(index) for lookup, (_, index) in zip(lookups, blocks, strict=False)])
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=names.dtype, validate=False))
 
 
 def _choose_station(sheet: Sheet, columns: list[int], wanted: str | None) -> list[str]:

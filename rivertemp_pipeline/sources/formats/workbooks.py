@@ -6,8 +6,6 @@ import re
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
-import python_calamine
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.sources.formats import archives, limits
@@ -26,6 +24,8 @@ def is_workbook(data: bytes, name: str) -> bool:
 
 def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[str, Grid]:
     """The sheet named, or else every visible sheet that holds anything."""
+    import python_calamine
+
     if data.startswith(archives.ZIP):
         _check_extent(data, name)
     try:
@@ -74,6 +74,8 @@ def _spelt(cell: object) -> str:
 
 
 def grid_of_parquet(data: bytes, name: str) -> Grid:
+    import pyarrow.parquet  # slow to load, and most files are text
+
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         meta = file.metadata
