@@ -87,14 +87,16 @@ class Table:
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The frame in this table's column order and types, or a failed `schema` check."""
-        problems = [f"no column {name}" for name in self.empty() if name not in frame]
+        required = (name for name, column in self.columns.items() if not column.optional)
+        problems = [f"no column {name}" for name in required if name not in frame]
         problems += [f"an unknown column {name}" for name in frame if name not in self.columns]
         if not problems and self.keys and frame.duplicated(list(self.keys)).any():
             problems.append(f"several rows for one {', '.join(self.keys)}")
         if problems:
             raise CheckError("schema", f"the table {self.name} has {' and '.join(problems)}")
         types = {name: DTYPES[column.kind] for name, column in self.columns.items() if name in frame}
-        return frame[list(types)].astype(types).reset_index(drop=True)
+        changes = {name: dtype for name, dtype in types.items() if frame[name].dtype != dtype}
+        return frame[list(types)].astype(changes).reset_index(drop=True)
 
 
 STATION = Column("text", "The station's id")
