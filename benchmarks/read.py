@@ -29,7 +29,6 @@ from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.reader import read_file
 
 TARGET, RUNS = 2.0, 3
-GROWTH = 4.4  # for four times the rows: the tenth over proportion that long records are allowed elsewhere
 SCRIPT = """import sys, pandas
 pandas.read_csv(sys.argv[1], parse_dates=[0]).to_csv(sys.stdout, index=False)"""
 SPELLINGS = {  # separator, decimal mark, date format, stations
@@ -100,7 +99,8 @@ def main(rows: int, spellings: list[str]) -> None:
             ratio(f"{what}: pandas' time over ours", theirs["wall"], ours["wall"], at_least=TARGET)
             ratio(f"{what}: pandas' CPU time over ours", theirs["cpu"], ours["cpu"])
             ratio(f"{what}: our memory over pandas'", ours["mib"], theirs["mib"], "MiB", at_most=1)
-            ratio(f"{what}: CPU time over a quarter's", ours["cpu"], quarter["cpu"], at_most=GROWTH)
+            ratio(f"{what}: CPU time over a quarter's", ours["cpu"], quarter["cpu"], at_most=4)
+            ratio(f"{what}: memory over a quarter's", ours["mib"], quarter["mib"], "MiB", at_most=4)
         write(path, rows // 5, "stations")
         for what, file, target in (
             ("one us9 river", RIVERS / "us9/peachtree.csv", None),  # mostly imports, for both
