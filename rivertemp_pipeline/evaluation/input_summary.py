@@ -41,7 +41,7 @@ def input_summary(days: pd.DataFrame, test_start: pd.Timestamp) -> pd.DataFrame:
             values.std(),
             *np.quantile(values, [0, 0.25, 0.5, 0.75, 1]),
         )
-        for name in sorted(days.filter(list(VARIABLES)))
+        for name in sorted(VARIABLES.keys() & set(days.columns))
         for period, part in periods.items()
         if len(values := part[name].dropna())
     ]

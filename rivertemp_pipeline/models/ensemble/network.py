@@ -20,7 +20,7 @@ COLDEST_AIR_C = -15.0
 BY_STATION = ("station_state", "station_rates")
 
 # The functions of torch that `roll_out` uses. With these a forecast need not wait for torch to load.
-NUMPY = SimpleNamespace(
+NUMPY: SimpleNamespace = SimpleNamespace(
     addmm=lambda bias, values, weights: bias + values @ weights,
     chunk=np.split,
     clamp_min=np.maximum,
