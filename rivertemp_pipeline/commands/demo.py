@@ -37,7 +37,7 @@ def demo(
     taken = tags(workspace.lake, "demo")
     tag = next(tag for number in itertools.count(1) if (tag := f"v{number}") not in taken)
     publish(study, tag, lake)
-    _preview(workspace, folder / "forecast.png")
+    preview(workspace, folder / "forecast.png")
 
     printed = LakeRelease(workspace.lake, "demo", tag).printed_numbers()
     score = next(text for number, text in printed if number.endswith("/rmse_c"))
@@ -51,7 +51,7 @@ def demo(
     typer.echo("\n".join(["\nNext:", *lines]), err=True)
 
 
-def _preview(workspace: "Workspace", chart: Path) -> None:
+def preview(workspace: "Workspace", chart: Path) -> None:
     """Issue today's forecast, and show its first and last day as a small table."""
     import pandas as pd
 

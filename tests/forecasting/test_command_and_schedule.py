@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from rivertemp_pipeline.commands.forecast import preview
+from rivertemp_pipeline.commands.demo import preview
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.forecast_settings import ForecastSettings
+from rivertemp_pipeline.locations import open_study
 from tests.studies import rivertemp
 
 
@@ -42,11 +43,11 @@ def test_no_forecast_is_a_failure_with_its_reason(gauge, options, told):
 
 def test_the_preview_names_simulated_data_and_draws_the_fan(gauge, tmp_path, capsys):
     gauge.on("2021-07-10", simulated=True)
-    preview(gauge.study, str(gauge.lake), tmp_path / "fan.svg")
+    preview(open_study(gauge.study, gauge.lake), tmp_path / "fan.svg")
     assert {"simulated", "2021-07-10", "2021-07-16"} <= set(capsys.readouterr().out.split())
     assert all(text in (tmp_path / "fan.svg").read_text() for text in ("from 2021-07-09", "Simulated data"))
     gauge.on("2021-07-11", simulated=True)
-    preview(gauge.study, str(gauge.lake), tmp_path / "fan.svg")
+    preview(open_study(gauge.study, gauge.lake), tmp_path / "fan.svg")
     assert "from 2021-07-10" in (tmp_path / "fan.svg").read_text()
 
 

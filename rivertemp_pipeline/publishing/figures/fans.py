@@ -33,6 +33,13 @@ def fans(stations: Sequence[tuple[pd.DataFrame, pd.Series]]) -> Figure:
     return figure
 
 
+def _chance(highest: float) -> str:
+    """No forecast is certain, so none rounds to 0 or 100 %."""
+    if highest < 0.01:
+        return "under 1 %"
+    return "peaks over 99 %" if highest > 0.99 else f"up to {100 * highest:.0f} %"
+
+
 def _fan(axes: Axes, week: pd.DataFrame, observed: pd.Series) -> dict[str, Artist]:
     first, entries = week.iloc[0], dict[str, Artist]()
     dates = pd.DatetimeIndex([first["issued"], *week["date"]])
@@ -56,7 +63,7 @@ def _fan(axes: Axes, week: pd.DataFrame, observed: pd.Series) -> dict[str, Artis
         f"{style.shorten(first['station'], 22)}: {style.shorten(first['model'], 20)}\n"
         f"{'with' if first['mode'] == 'weather' else 'without'} a weather forecast\n"
         f"from {first['issued']:%Y-%m-%d}{status}\n"
-        f"daily chance over {threshold:g} °C: up to {100 * week['exceedance_probability'].max():.0f} %",
+        f"daily chance over {threshold:g} °C: {_chance(week['exceedance_probability'].max())}",
         fontsize=8.5,
     )
     ticks = pd.date_range(end=dates[-1], periods=3, freq="7D")
