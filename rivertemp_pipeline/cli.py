@@ -1,5 +1,7 @@
 """The `rivertemp` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -70,6 +72,9 @@ app.add_typer(logger.app, name="logger")
 
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    # The collector would walk the libraries' objects again and again as they load, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (RivertempError, OSError) as error:
