@@ -151,4 +151,6 @@ def test_a_month_with_an_outage_downtime_and_a_late_log_ends_as_one_fresh_build(
     assert refused["note"].str.contains("HTTP 503").all()
     assert set(issued.query("replayed")["today"].dt.day) == {20, 21, 22}
     first_likely = issued.query("exceedance_probability >= 0.5 and not replayed")["date"].min()
-    assert hook.calls()[0]["crossings"][0]["date"] == f"{first_likely:%Y-%m-%d}"
+    outage, warm, *later = hook.calls()
+    assert "HTTP 503" in outage["reasons"]["01426500"] and all("crossings" in call for call in later)
+    assert warm["crossings"][0]["date"] == f"{first_likely:%Y-%m-%d}"
