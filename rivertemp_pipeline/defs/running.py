@@ -12,6 +12,7 @@ import dagster as dg
 
 from rivertemp_pipeline.defs import cluster
 from rivertemp_pipeline.defs.assets import WORKERS_TAG, asset_key, assets, identifier
+from rivertemp_pipeline.defs.history import history_held_open
 from rivertemp_pipeline.defs.instance import BUILD_TAG, STUDY_TAG, close_runs, history_faults, open_instance
 from rivertemp_pipeline.defs.jobs import jobs
 from rivertemp_pipeline.defs.releases import releases
@@ -35,7 +36,7 @@ def run_phase(
         instance, tags = _loaded[build][1], {BUILD_TAG: build, STUDY_TAG: workspace.study.name}
         there = cluster.share(stages) if os.environ.get(cluster.BROKER) else []
         if here := tuple(asset_key(workspace, stage) for stage in stages if stage not in there):
-            with _heeding_interrupts():
+            with _heeding_interrupts(), history_held_open():
                 result = _job(build, identifier(workspace, phase), here).execute_in_process(
                     QUIET,
                     instance=instance,
