@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.lineage import Lineage
@@ -151,10 +152,10 @@ def _words(line: str) -> str:
 
 def _compare(release: Release, lake: Lake, retrained: bool, result: Audit) -> None:
     manifest = release.manifest
-    if moved := list(_moved_environment(manifest)):
+    remade = {path: now for path in manifest.files if (now := lake.record(path))}
+    if moved := [*_moved_environment(manifest), *_moved_devices(manifest, remade)]:
         limit = f"the °C scores of `metrics` to {RETRAINED_C}" if retrained else f"numbers to {ROUNDING:g}"
         result.notes.append(f"the environment differs ({'; '.join(moved)}), so the audit holds {limit}")
-    remade = {path: now for path in manifest.files if (now := lake.record(path))}
     if recoded := {path: now.stage for path, now in remade.items() if now.code != manifest.files[path].code}:
         stages = few(sorted(set(recoded.values())))
         result.notes.append(f"the code has changed since the release for: {stages}")
@@ -223,3 +224,11 @@ def _moved_environment(manifest: Manifest) -> Iterator[str]:
     for name, old in sorted({pair for libraries in made for pair in libraries.items()}):
         if name in now and old != manifest.environment.get(name):
             yield f"some files were made with {name} {old}"
+
+
+def _moved_devices(manifest: Manifest, remade: Mapping[str, Record]) -> list[str]:
+    pairs = {
+        tuple(record.facts.get("device", "the CPU") for record in (manifest.files[path], now))
+        for path, now in remade.items()
+    }
+    return [f"fits made on {then} are now made on {now}" for then, now in sorted(pairs) if then != now]

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
@@ -17,10 +18,12 @@ from rivertemp_pipeline.models.recurrent.forecaster import Recurrent
 from rivertemp_pipeline.schemas import DISCHARGE
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
+from rivertemp_pipeline.stages.workers import Workers
 
 # Stations with another origin lend their days to a pool until it has this many. Without a limit, a study
 # in which each station has its own origin would take time in the square of its size.
 SMALLEST_POOL = 12
+STACKS_AT_ONCE = 2  # one keeps the GPU busy while the CPU starts or scores the other
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,16 @@ class Member:
 class Stack:
     """Tasks that a GPU trains at once, when the first is asked for: all, whichever of them are stale."""
 
+    lake: Lake
     model: Recurrent
     tasks: Sequence[Task]
     histories: partial[list[StationDays]]
 
     @cached_property
     def fits(self) -> list[Fit]:
-        return self.model.fit_stack(self.tasks, self.histories()[0])
+        # A process holds some of the card's memory until it ends, so each stack has one of its own.
+        with self.lake.slot("stacks", STACKS_AT_ONCE), Workers(1) as worker:
+            return next(worker.run_apart([partial(self.model.fit_stack, self.tasks, self.histories()[0])]))
 
 
 def stages(workspace: Workspace) -> list[Stage]:
@@ -102,7 +108,9 @@ def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str])
         inputs = [member.windows for member in members]
         code = [type(model).__module__, "models.stored", "windows"]
         paths = fit_paths(workspace, name, scheme, stations[0], origin)
-        for task, path, on_gpu in zip_longest(model.tasks(), paths, _stacked(model, histories)):
+        for task, path, on_gpu in zip_longest(
+            model.tasks(), paths, _stacked(workspace.lake, model, histories)
+        ):
             make = partial(_fit, model, task, histories)
             targets.append(Target(path, make, inputs, {**settings, "task": task}, code, on_gpu=on_gpu))
     return targets
@@ -117,10 +125,12 @@ def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) ->
     return dict(sorted(pool.items()))
 
 
-def _stacked(model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
+def _stacked(lake: Lake, model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
     """How a GPU makes each of the model's first tasks."""
     stacks = (
-        [Stack(model, tasks, histories) for tasks in model.stacks()] if isinstance(model, Recurrent) else []
+        [Stack(lake, model, tasks, histories) for tasks in model.stacks()]
+        if isinstance(model, Recurrent)
+        else []
     )
     return [partial(_from_stack, stack, place) for stack in stacks for place in range(len(stack.tasks))]
 
@@ -141,8 +151,10 @@ def _fit(model: Forecaster, task: Task, histories: partial[list[StationDays]]) -
 
 
 def _from_stack(stack: Stack, place: int) -> Product:
-    return _product(stack.fits[place])
+    # The rounding depends on the card and on the rest of the stack, so an audit must know of both.
+    fit, mates = stack.fits[place], sha256(to_json(stack.tasks))[:8]
+    return _product(fit, device=f"{fit.notes['device']}, in stack {mates} of {len(stack.tasks)} fits")
 
 
-def _product(fit: Fit) -> Product:
-    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays)})
+def _product(fit: Fit, **facts: str) -> Product:
+    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays), **facts})

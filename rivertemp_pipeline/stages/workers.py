@@ -51,7 +51,11 @@ class Workers:
         """Start the jobs in order, and give their results as they finish."""
         if self._pool is None and min(self.count, len(jobs)) <= 1:
             yield from (job() for job in jobs)
-            return
+        else:
+            yield from self.run_apart(jobs)
+
+    def run_apart(self, jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+        """As `run`, but never in this process."""
         if self._pool is None:
             self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
         # Jobs are handed over one at a time, since a queued one could not be called off after Ctrl-C.

@@ -1,5 +1,8 @@
 """The GPU's stack against the CPU's fits: on a card where there is one, and on a stand-in everywhere."""
 
+import ctypes
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -13,6 +16,10 @@ from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.models.recurrent.forecaster import Lstm, Xlstm
 from rivertemp_pipeline.models.recurrent.stack import Stack
+from rivertemp_pipeline.releases.auditing import audit
+from rivertemp_pipeline.releases.freezing import freeze
+from rivertemp_pipeline.releases.release import LakeRelease
+from rivertemp_pipeline.stages.workers import Workers
 from tests.studies import build, export, made, river, write_study
 
 # Batches that are shorter than a tick, and that end in the middle of one.
@@ -53,6 +60,7 @@ def stand_in(monkeypatch):
     monkeypatch.setattr(gpu, "fused", lambda function: function)
     monkeypatch.setattr(gpu, "recorded", lambda work: Recording(work).replay)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "stand-in")
+    monkeypatch.setattr(Workers, "run_apart", lambda _, jobs: (job() for job in jobs))
 
 
 def assert_agrees_with_the_cpu(model):
@@ -140,3 +148,43 @@ def test_a_build_trains_a_stack_once_and_a_resumed_build_gets_the_same_bytes(sta
     workspace.lake.remove(max(fits))
     build(study, tmp_path / "lake", "fits")
     assert stacks == [8, 8] and workspace.lake.require(max(fits)).sha256 == fits[max(fits)]
+
+
+def test_an_audit_on_another_device_says_so_and_allows_for_its_rounding(stand_in, monkeypatch, tmp_path):
+    grid = {"window": 4, "learning_rate": [0.0005, 0.002], "batch_size": 32}
+    settings = {"models": ["lstm"], "schemes": ["no_discharge"], "grid": grid, "epochs": 1}
+    workspace = build(write_study(tmp_path, {"a": river(200)}, **settings), tmp_path / "lake")
+    freeze(workspace, "v1")
+    monkeypatch.setattr(gpu, "present", lambda: False)
+
+    result = audit(LakeRelease(workspace.lake, "test", "v1"), recompute=True)
+
+    assert not result.findings and result.derived
+    assert "of 2 fits are now made on the CPU" in result.notes[0]
+
+
+def test_a_stack_has_a_process_of_its_own():
+    with Workers(1) as worker:
+        assert next(worker.run_apart([os.getpid])) != os.getpid()
+
+
+@pytest.mark.parametrize(
+    ("built_for", "card", "usable"),
+    [
+        (["sm_75", "sm_90a", "sm_120", "compute_120"], (8, 9), True),
+        (["sm_75", "sm_120"], (7, 5), True),
+        (["sm_75", "sm_120"], (7, 0), False),
+        (["sm_75"], None, False),
+    ],
+)
+def test_a_card_that_pytorch_has_no_kernels_for_is_passed_over(built_for, card, usable, monkeypatch):
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: card is not None)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: built_for)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: card)
+    assert gpu.present.__wrapped__() is usable
+
+
+def test_pytorch_knows_the_options_for_fusing():
+    with torch.compiler.set_stance("force_eager"):
+        assert gpu.fused(lambda x: x + 1)(torch.ones(1)) == 2

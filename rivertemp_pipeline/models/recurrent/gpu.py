@@ -2,6 +2,8 @@
 
 import ctypes
 import logging
+import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,12 +24,17 @@ def present() -> bool:
         return False
     import torch
 
-    return torch.cuda.is_available()
+    with warnings.catch_warnings(action="ignore"):
+        if not torch.cuda.is_available():
+            return False
+        # PyTorch calls a card available even if it is older than any that this build has kernels for.
+        oldest = min(int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list())
+        return torch.cuda.get_device_capability() >= divmod(oldest, 10)
 
 
 @contextmanager
 def in_use() -> Iterator[str]:
-    """Gives the card's name, and frees its memory afterwards for the other workers."""
+    """Gives the card's name, and words its failures."""
     import torch
     from torch._dynamo import config
 
@@ -39,10 +46,8 @@ def in_use() -> Iterator[str]:
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0]
         raise RivertempError(
-            f"training on the GPU failed ({cause}); if it is short of memory, build with fewer --jobs, "
-            "or set CUDA_VISIBLE_DEVICES=-1 to train on the CPU"
+            f"training on the GPU failed ({cause}); set CUDA_VISIBLE_DEVICES=-1 to train on the CPU"
         ) from None
-    torch.cuda.empty_cache()
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,6 +67,6 @@ def recorded(work: Callable[[], None]) -> Callable[[], None]:
         for _ in range(WARM_UP):
             work()
     torch.cuda.current_stream().wait_stream(side)
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, stream=side):
         work()
     return graph.replay
