@@ -1,6 +1,6 @@
 """The daily forecast on us9: python benchmarks/forecast.py [speed] [coverage]
 
-speed     `rivertemp forecast` against importing Dagster and pandas
+speed     `rivertemp forecast`, and the same from Python, against importing Dagster and pandas
 coverage  how well its intervals and its checks on decay hold over the test year
 """
 
@@ -19,24 +19,33 @@ from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.stage import Workspace
 
+FROM_PYTHON = """
+import sys
+from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.locations import open_study
+assert not any(issue.rows.empty for issue in issue_forecasts(open_study(*sys.argv[1:])))
+"""
+
 
 def speed(study: Path, workspace: Workspace) -> None:
-    def afresh() -> float:
+    def afresh(*command: object) -> float:
         for path in workspace.lake.files(workspace.study.name):
             if path.split("/")[1].startswith(("issued", "forecast", "fan_chart")):
                 workspace.lake.remove(path)
-        return measure(*forecast).wall_s
+        return measure(*command).wall_s
 
-    forecast, imports = (RIVERTEMP, "forecast", study, "--lake", workspace.lake.root), import_seconds()
-    ratio(
-        "forecast for us9 with its chart, against imports",
-        min(afresh() for _ in range(3)),
-        imports,
-        at_most=5,
+    lake, imports = workspace.lake.root, import_seconds()
+    forecast, python = (
+        (RIVERTEMP, "forecast", study, "--lake", lake),
+        (sys.executable, "-c", FROM_PYTHON, study, lake),
     )
-    ratio(
-        "the same forecast again, against imports", measure(*forecast, repeats=3).wall_s, imports, at_most=5
-    )
+    waits = {
+        "forecast for us9 with its chart": min(afresh(*forecast) for _ in range(3)),
+        "the same forecast again": measure(*forecast, repeats=3).wall_s,
+        "Python, issue_forecasts for us9": min(afresh(*python) for _ in range(3)),
+    }
+    for what, seconds in waits.items():
+        ratio(f"{what}, against imports", seconds, imports, at_most=5)
 
 
 def coverage(workspace: Workspace) -> None:
