@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import WATER
@@ -24,6 +25,7 @@ _UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
 _LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:[.,]\d+)?|nan) ?{_UNIT}?"
 _UNLABELLED = rf"(?<![\w.-])(-?\d+[.,]\d+) ?{_UNIT}"
 _READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
+_START_UP = re.compile(r"(?i)\b(?:ini[tc]i|start|boot|setup|logger)")
 _SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
 
 
@@ -86,14 +88,13 @@ def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name:
     turns = [(a, b) for a, b in itertools.pairwise(events) if (a in usual) != (b in usual)]
     if len(turns) < max(2, len(usual) / 2):
         return False  # most readings share their stamp's line
-    # An empty line or a rule parts one round from the next.
-    ruled = Counter(a in usual for a, b in turns if any(not re.search(r"\w", x) for x in lines[a + 1 : b]))
-    if abs(ruled[True] - ruled[False]) * 4 > len(turns):
-        return ruled[True] > ruled[False]
-    recurring = {_shape(line) for line in lines[events[0] :]}
-    from_boot = any(re.search(r"[A-Za-z]{4}", x) and _shape(x) not in recurring for x in lines[: events[0]])
-    if from_boot or (events[0] in usual) != (events[-1] in usual):
+    if (events[0] in usual) != (events[-1] in usual):
         return events[0] not in usual
+    # One round is incomplete. Most sketches print the stamp first; a rule or a start-up casts doubt on that.
+    ruled = Counter(a in usual for a, b in turns if any(not re.search(r"\w", x) for x in lines[a + 1 : b]))
+    booted = events[0] not in usual and any(map(_START_UP.search, lines[: events[0]]))
+    if not booted and (ruled[True] - ruled[False]) * 4 <= len(turns):
+        return False
     raise RivertempError(
         f"{name} begins and ends with a {'stamp' if events[0] in usual else 'reading'}, so nothing shows "
         f"whether a date or time belongs to the reading above or below it; delete line {events[0] + 1} or "
@@ -108,12 +109,16 @@ def grid_of_capture(text: bytes, name: str) -> Grid:
     readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
     probes = [index for index, found in readings.items() if any(_is_probe(label) for label, _ in found)]
 
+    notes = []
+
     def stamp_of_each(
         texts: Iterable[str], pattern: re.Pattern[str], rounds: int = 0
     ) -> list[tuple[int, str]]:
         stamps = [(i, match[0]) for i, match in enumerate(map(pattern.search, texts)) if match]
         places = [index for index, _ in stamps]
         follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, name)
+        if follow:
+            notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
         stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
         return [
             stamps[bisect.bisect_left(places, index) if follow else bisect.bisect_right(places, index) - 1]
@@ -137,4 +142,4 @@ def grid_of_capture(text: bytes, name: str) -> Grid:
             headings[heading] = None
         limits.check_shape(name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
     table = [[day, clock, *(values.get(heading, "") for heading in headings)] for day, clock, values in rows]
-    return grid_of_rows(name, [["date", "time", *headings], *table], [0, *numbers])
+    return replace(grid_of_rows(name, [["date", "time", *headings], *table], [0, *numbers]), notes=notes)

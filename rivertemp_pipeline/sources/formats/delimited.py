@@ -12,6 +12,7 @@ from rivertemp_pipeline.sources.formats.rows import Rows, split_rows
 _SEPARATORS = "\t;|,"
 _DATUM = re.compile(r"[-+.,]?\d[\d .,:/+TZ-]{0,40}")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_CUT_NUMBER = re.compile(rb"(?:\s*(\d)\d[.,]\d+\s){5}\s*\1")  # such as 25.6 five times, then 2 and no newline
 _HEAD_BYTES = 2**21
 
 
@@ -39,6 +40,9 @@ def grid_of_text(text: bytes, name: str, first_line: int = 1) -> Grid:
     separator = _separator([line for line in lines if not line.startswith("#")], name)
     if separator == " ":
         text, separator = _tabulated(text, name), "\t"
+    notes, ending = [], [line.split(separator.encode()) for line in text[-9999:].split(b"\n")[-6:]]
+    if _CUT_NUMBER.fullmatch(b" ".join(row[: len(ending[-1])][-1] for row in ending)):
+        text, notes = text[:-1], ["the file ends inside its last number, which is read as missing"]
     raw = first_lines(text)
     head, starts = [], [0]
     for row, line in split_rows((line.decode(errors="replace") for line in raw), separator, name):
@@ -51,7 +55,7 @@ def grid_of_text(text: bytes, name: str, first_line: int = 1) -> Grid:
         rows = Rows(name, text, offset, starts[first] + first_line, separator)
         return rows.read([row for row in head[first:] if any(row)], expected)
 
-    return Grid(name, head, body, separator)
+    return Grid(name, head, body, separator, notes)
 
 
 def _separator(lines: list[str], name: str) -> str:

@@ -1,6 +1,6 @@
-"""Signs that a temperature without a unit is in °F, even in winter, when each value could be °C.
+"""Near-certain signs that a temperature without a unit is in °F. Without one, it is read as °C.
 
-The bounds lie above what 14-, 30- and 90-day periods show at about a hundred US and Swiss rivers.
+Tropical water of 32 °C, summer air above a glacier or a dam, and the Arctic's swings are none.
 """
 
 import numpy as np
@@ -9,41 +9,34 @@ import pandas as pd
 from rivertemp_pipeline.schemas import VARIABLES
 
 FREEZING_F = 31  # a little below, for a sensor's error
-_PROBE_CODES = [85, 127.94, 127.9375]  # a DS18B20's errors say nothing of the unit
+PROBE_CODES = [85, 127.94, 127.9375]  # a DS18B20's errors say nothing of the unit
 _WARMEST_MEDIAN = {"water": 37, "air_t": 45, "dew_p": 30}
-_WATER_C, _WARMEST_AIR_C = (0, 5, 7, 25), (13, 18, 28, 37)  # below a dam, water of 7 °C meets summer air
-_AIR_C, _DAILY_CHANGE_C = (5, 20, 30), (4, 3, 1.4)  # the warmer the air, the steadier
-_AFTERNOON_C, _EXTREMES_CHANGE = 7, 1.4  # allowances for daily maxima and minima
+_WATER_C, _WARMEST_AIR_C = (0.5, 4, 8), (20, 30, 38)
+_AFTERNOON_C = 8  # the allowance for a daily maximum
+_FEWEST_DAYS = 7
 
 
-def readings(values: pd.Series) -> pd.Series:
-    return values[values.notna() & ~values.isin(_PROBE_CODES)]
-
-
-def cannot_be_celsius(variable: str, known: pd.Series) -> bool:
+def sign_in_size(variable: str, known: pd.Series) -> str | None:
     impossible = known.between(VARIABLES[variable].high, 400, "neither")
-    return bool(impossible.mean() > 0.1 or (known > _WARMEST_MEDIAN[variable[:5]]).mean() > 0.5)
+    too_hot = impossible.mean() > 0.1 or (known > _WARMEST_MEDIAN[variable[:5]]).mean() > 0.5
+    return f"it is very hot for °C (median {known.median():g})" if too_hot else None
 
 
-def sign_in_air(variable: str, air: pd.Series, water: pd.Series, days: pd.DataFrame) -> str | None:
-    """`water` is in °C and may be empty. `days` has each row's `day`, and its `station` if there are many."""
-    together = air.index.intersection(water.index)
-    level = air[together].median() if len(together) else air.median()
-    beside = water[together].median() if len(together) else _WATER_C[-1]
-    if level > np.interp(beside, _WATER_C, _WARMEST_AIR_C) + _AFTERNOON_C * ("_max_" in variable):
-        return f"air of {level:g} °C is too warm" + (f" for water of {beside:g} °C" if len(together) else "")
-    daily = air.groupby([days[key] for key in days]).mean()
-    next_day = daily.index.get_level_values("day").diff() == pd.Timedelta(days=1)
-    if len(changes := daily.diff().abs()[next_day]) < 3:
-        return None
-    usual = np.interp(daily.median(), _AIR_C, _DAILY_CHANGE_C) * (1 + 2.5 / np.sqrt(len(changes)))
-    if changes.mean() > usual * (1 if VARIABLES[variable].daily == "mean" else _EXTREMES_CHANGE):
-        return f"air of {daily.median():.0f} °C does not change by {changes.mean():.1f} degrees a day"
+def sign_in_air(variable: str, air: pd.Series, water: pd.Series) -> str | None:
+    """Both are daily means by station and day; `water` is as read, and NaN where there is none."""
+    excess = (air - np.interp(water, _WATER_C, _WARMEST_AIR_C))[water <= _WATER_C[-1]].dropna()
+    if len(excess) >= _FEWEST_DAYS and excess.median() > _AFTERNOON_C * ("_max_" in variable):
+        return f"it stays near {air[excess.index].median():.0f} while the water is close to freezing"
     return None
 
 
 def sign_in_water(water: pd.Series, air: pd.Series) -> str | None:
-    """`air` is in °C and may be empty."""
-    if water.median() < FREEZING_F or air.median() > 20:
+    """As above, with `air` as read."""
+    if water.count() < _FEWEST_DAYS or water.min() < FREEZING_F:
         return None
-    return f"water of {water.median():g} is more likely near freezing than so hot"
+    if air[water.notna()].median() < 12 or air[water.notna()].std() > 5:
+        return f"it stays above {FREEZING_F} through wintry weather"
+    on_ice = water.between(31.75, 32.25).sum() >= max(2 * _FEWEST_DAYS, water.count() / 4)
+    if on_ice and water.quantile(0.25) - water.min() < 0.06 and not air.min() > 20:
+        return "it rests on 32 for weeks and never falls below, as water does under ice"
+    return None

@@ -31,6 +31,7 @@ class Grid:
     head: list[list[str]]  # the first rows, stripped
     body: Callable[[int, Expected], Body]  # from one row of `head` to the end
     separator: str = ""
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -109,7 +110,7 @@ def sheet_under(
     columns, lines, lengths = grid.body(first_row, expected)
     columns += [pa.chunked_array([pa.nulls(len(lines), pa.string())]) for _ in headings[len(columns) :]]
     padded = [*headings, *[""] * (len(columns) - len(headings))]
-    return Sheet(grid.name, padded, columns, lines, above, grid.separator, lengths)
+    return Sheet(grid.name, padded, columns, lines, above, grid.separator, lengths, notes=[*grid.notes])
 
 
 def transpose(name: str, rows: Sequence[Sequence[str]], width: int = 0) -> list[pa.ChunkedArray]:

@@ -27,7 +27,7 @@ from rivertemp_pipeline.sources.formats.grids import Grid
 from rivertemp_pipeline.sources.formats.header import find_sheet, has_known_header
 from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.formats.records import Record, settle, station_key
-from rivertemp_pipeline.sources.formats.stamps import names_a_period
+from rivertemp_pipeline.sources.formats.stamps import names_its_period
 from rivertemp_pipeline.sources.formats.tables import read_table
 
 Parts = Iterable[tuple[str, Callable[[], Record]]]
@@ -78,12 +78,14 @@ def _read(data: bytes, name: str, options: ReadOptions, as_written: bool) -> Rec
     if workbooks.is_workbook(data, name):
         sheets = workbooks.grids_of_workbook(data, name, options.sheet)
         records = _recognised(((title, partial(read_grid, grid)) for title, grid in sheets.items()), name)
-        titles = [title for title, record in records if not record.frame.empty]
-        if len(titles) > 1 and not all(map(names_a_period, titles)):
-            raise RivertempError(
-                f"{name} has records on several sheets, {listed(titles)}; choose one with "
-                f"{setting('sheet', quoted(titles[0]))}"
-            )
+        times = {title: record.frame.iloc[:, 0] for title, record in records if not record.frame.empty}
+        if len(times) > 1:
+            if not all(map(names_its_period, times, times.values())):
+                raise RivertempError(
+                    f"{name} has records on several sheets, {listed(times)}; choose one with "
+                    f"{setting('sheet', quoted(next(iter(times))))}"
+                )
+            records[0][1].notes.append(f"these sheets are read as one record: {listed(times)}")
         return _combine(records, name)
     if data.startswith(workbooks.PARQUET):
         return read_grid(workbooks.grid_of_parquet(data, name))

@@ -1,72 +1,59 @@
 """Finds the rows that lack a cell in the middle, so that their later values stand under other headings.
 
-Some programs leave out the empty cells that end a row, so a short row is judged by its last value: whether
-it resembles the rows around it in its own column, or in one further right.
+Many programs leave out the empty cells that end a row, and a short row is read so. It has slipped only if
+a value is far from those of the longer rows around it, and it and all after it fit further right.
 """
 
 import functools
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from rivertemp_pipeline.schemas import DISCHARGE
 from rivertemp_pipeline.sources.formats.grids import Sheet, holds
-from rivertemp_pipeline.sources.formats.headings import PARTS, role_of
+from rivertemp_pipeline.sources.formats.headings import PARTS, meaning_of
 from rivertemp_pipeline.sources.formats.numbers import Values, parse_numbers
 
-_FARTHEST = 4  # columns that a value may have moved
-# Log odds of a slip, above which a row is doubted: in a file of whole rows, and in one that trims its rows.
-_ODDS_IF_WHOLE, _ODDS_IF_TRIMMED = -1.5, 7
-_MISFIT_OF_KIND = 20  # of a number among words, or a word among numbers
+_FARTHEST = 4  # columns that a value may have moved, and that are judged at a row's end
+_WORD = 1e20  # all text counts as one value, far from any number
+_JUMPY = (*PARTS, DISCHARGE, "precipitation_mm")  # a storm may raise these to any value for a day
 
 
 def slipped_lines(sheet: Sheet, lengths: NDArray[np.int64]) -> list[int]:
     """`lengths` counts each row's cells."""
     headed = max((column + 1 for column, heading in enumerate(sheet.headings) if heading), default=0)
     width = min(int(lengths.max()), headed) or int(np.median(lengths))
-    if not ((lengths < width) & (lengths > 1)).any():
-        return []
-    last = np.zeros(len(lengths), dtype=int)
-    for column, cells in enumerate(sheet.columns[:width]):
-        last[cells.is_valid().to_numpy()] = column
 
     @functools.cache
-    def numbers(column: int) -> tuple[Values, NDArray[np.bool_]]:
+    def numbers(column: int) -> Values:
         cells = sheet.columns[column]
         values, is_text = parse_numbers(cells, "," if holds(cells, b",") else ".")
-        return values.clip(-1e20, 1e20), is_text  # so that no square overflows
+        return np.where(is_text, _WORD, values.clip(-_WORD, _WORD))
 
-    odds = np.full(len(lengths), -np.inf)
-    for column in map(int, np.unique(last[(lengths < width) & (last > 0)])):
-        if role_of(sheet.headings[column]) in PARTS:
-            continue
-        rows = np.flatnonzero((lengths < width) & (last == column))
-        own, is_text = numbers(column)
-        wordy = is_text.sum() > np.isfinite(np.delete(own, rows)).sum()
-        misfit = _MISFIT_OF_KIND if wordy else _misfit(own[rows], rows, own)
-        for other in range(column + 1, min(width, column + 1 + _FARTHEST)):
-            gain = misfit - _misfit(own[rows], rows, numbers(other)[0])
-            if not wordy and numbers(other)[1].any():
-                gain[is_text[rows]] = _MISFIT_OF_KIND
-            odds[rows] = np.fmax(odds[rows], np.where(other - column <= width - lengths[rows], gain, np.nan))
-    # Rows that are short one after another, as through an outage, are so for one reason.
-    runs = pd.Series(odds).groupby(np.cumsum(np.diff(np.where(np.isinf(odds), -1, last), prepend=0) != 0))
-    fitting = runs.mean().between(-np.inf, _ODDS_IF_WHOLE, "right").sum()
-    doubted = runs.transform("mean") > (_ODDS_IF_TRIMMED if fitting > 1 else _ODDS_IF_WHOLE)
-    return list(sheet.lines[doubted.to_numpy()])
+    slipped = np.zeros(len(lengths), dtype=bool)
+    for length in map(int, np.unique(lengths[(lengths > 1) & (lengths < width)])):
+        rows, longer = np.flatnonzero(lengths == length), lengths > length
+        for shift in range(1, min(width - length, _FARTHEST) + 1):
+            fits = np.ones(len(rows), dtype=bool)
+            for column in range(length - 1, 0, -1)[:_FARTHEST]:
+                values = numbers(column)[rows]
+                own, other = (_strain(values, rows, numbers(i), longer) for i in (column, column + shift))
+                fits &= np.isnan(values) | (other < 1)
+                if (meaning := meaning_of(sheet.headings[column])) and meaning.kind in _JUMPY:
+                    own[(values >= np.fmin.reduce(numbers(column)[longer])) & (values < _WORD)] = 0
+                slipped[rows] |= fits & (own > 1) & (own > 4 * other)
+    return list(sheet.lines[slipped])
 
 
-def _misfit(values: Values, rows: NDArray[np.intp], column: Values) -> Values:
-    """Minus the log density, with heavy tails, of each value as its row's cell in this column."""
-    known = np.setdiff1d(np.flatnonzero(~np.isnan(column)), rows, assume_unique=True)
-    if not len(known):
+def _strain(values: Values, rows: NDArray[np.intp], column: Values, longer: NDArray[np.bool_]) -> Values:
+    """How far each value is from the longer rows beside it, as a share of the most that is plausible."""
+    filled = np.flatnonzero(~np.isnan(column))
+    if not len(known := filled[longer[filled]]):
         return np.full(len(rows), np.nan)
     after = np.searchsorted(known, rows)
-    neighbours = known.take([after - 1, after], mode="clip")
-    # A river wanders like a random walk, within the spread of its whole record.
-    steps = np.abs(np.diff(column[known])) / np.sqrt(np.diff(known))
-    drift = (steps.mean() if len(steps) else 0) * np.sqrt(np.abs(neighbours - rows))
-    scale = np.minimum(drift, column[known].std()) + 0.05 * np.abs(column[neighbours]) + 0.2
-    return np.asarray(
-        np.min(np.log(scale) + 2 * np.log1p(((values - column[neighbours]) / scale) ** 2 / 3), 0)
-    )
+    beside = known.take([after - 1, after], mode="clip")
+    # A river wanders like a random walk. A step into a short row may be the slip, so does not count.
+    steps = (np.abs(np.diff(column[filled])) / np.sqrt(np.diff(filled)))[~np.diff(longer[filled])]
+    drift = (np.quantile(steps, 0.99) if len(steps) else 0) * np.sqrt(np.abs(beside - rows))
+    most = drift + 0.1 * np.abs(column[beside]) + 2
+    return np.asarray(np.min(np.abs(values - column[beside]) / most, axis=0))

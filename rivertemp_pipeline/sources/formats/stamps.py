@@ -68,12 +68,13 @@ def looks_like_date(text: str) -> bool:
     return any(_day(spelling, order) for spelling in spellings for order in _ORDERS)
 
 
-def names_a_period(title: str) -> bool:
-    """Whether a sheet is called after a year or a month, such as `2019`, `WY 2019-20` or `March 2019`."""
-    month = "|".join(MONTHS)
-    ending = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember|eiro|ereiro|ço|o|ho|sto|embro|ubro"
-    period = rf"(?:(?:{month})(?:{ending})?[ ._-]*(?:\d\d|\d{{4}})?|(?:wy ?)?(?:19|20)\d\d(?:[_-]\d{{2,4}})?)"
-    return bool(re.fullmatch(period, title.strip().lower()))
+def names_its_period(title: str, times: pd.Series) -> bool:
+    """Whether a sheet is called after its times' year or month, such as `WY 2019-20` or `March 2019`."""
+    period = rf"(?:({'|'.join(MONTHS)})[a-zç]{{0,6}}[ ._-]*(?:\d\d)?|wy ?)?(?:(\d{{4}})(?:[_-]\d{{2,4}})?)?"
+    if not (match := re.fullmatch(period, title.strip().lower())) or not any(match.groups()):
+        return False
+    in_month = not match[1] or (times.dt.month == MONTHS[match[1]]).mean() > 0.5
+    return bool(in_month and (not match[2] or ((times.dt.year - int(match[2])).abs() <= 1).mean() > 0.9))
 
 
 def parse_stamps(cells: pa.ChunkedArray, day_first: bool | None = None) -> Stamps:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES
+from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES
 from rivertemp_pipeline.sources.formats import fahrenheit
 from rivertemp_pipeline.sources.formats.errors import listed, pair_setting, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, respell
@@ -86,7 +86,7 @@ def in_our_units(
         label, variable = sheet.label(column), measured[column].kind
         if _in_doubt(label, variable, values[column], uses_f):
             doubtful[label] = variable
-        elif variable == DISCHARGE or variable.startswith("air_"):
+        elif variable == DISCHARGE or (column in temperatures and _could_be_f(variable, values[column])):
             sheet.notes.append(f"{quoted(label)} states no unit, and is read as {VARIABLES[variable].unit}")
     if doubtful:
         raise _unstated(sheet, doubtful)
@@ -103,36 +103,39 @@ def in_our_units(
 def _check_celsius(
     sheet: Sheet, measured: Meanings, values: dict[int, Values], unstated: list[int], keys: pd.DataFrame
 ) -> None:
-    def readings(columns: list[int]) -> pd.Series:
-        return fahrenheit.readings(pd.Series(values[columns[0]] if columns else [], dtype=float))
+    def beside(medium: str) -> int | None:
+        return next((i for i, meaning in measured.items() if meaning.kind.startswith(medium)), None)
 
+    table = pd.DataFrame(values, copy=False)
     for column in unstated:
-        label, variable, known = sheet.label(column), measured[column].kind, readings([column])
-        sign = None
-        if fahrenheit.cannot_be_celsius(variable, known):
-            sign = f"its values (median {known.median():g}) cannot be °C"
-        elif _METRIC_WORDS.search(fold(label)) or known.empty:
-            continue
-        elif variable.startswith("water_"):
-            air = [i for i, meaning in measured.items() if meaning.kind == AIR and i not in unstated]
-            sign = fahrenheit.sign_in_water(known, readings(air))
-        elif variable.startswith("air_"):
-            water = [i for i, meaning in measured.items() if meaning.kind.startswith("water_")]
-            days = keys.filter(["station"]).assign(
-                day=keys["time" if "time" in keys else "date"].dt.floor("D")
-            )
-            sign = fahrenheit.sign_in_air(variable, known, readings(water), days)
+        label, variable = sheet.label(column), measured[column].kind
+        table[column] = table[column].mask(table[column].isin(fahrenheit.PROBE_CODES))
+        sign = fahrenheit.sign_in_size(variable, known := table[column].dropna())
+        doubted = measured[column].doubt != MAPPED and not _METRIC_WORDS.search(fold(label))
+        if doubted and not sign and known.max() > (20 if variable.startswith("air") else 31):
+            day = keys["time" if "time" in keys else "date"].dt.floor("D")
+            days = table.groupby([day, *(keys[key] for key in keys.filter(["station"]))]).mean()
+            water, air = (days.get(beside(medium), days[column] * np.nan) for medium in ("water", "air"))
+            if variable.startswith("air"):
+                sign = fahrenheit.sign_in_air(variable, days[column], water)
+            elif variable.startswith("water"):
+                sign = fahrenheit.sign_in_water(days[column], air)
         if sign:
+            other = "K" if known.median() > 200 else "°F"
             raise RivertempError(
-                f"{sheet.name}: {quoted(label)} states no unit, and {sign}; give the unit, C, F or K, with "
-                f"{pair_setting('units', label, 'K' if known.median() > 200 else 'F')}"
+                f"{sheet.name}: {quoted(label)} states no unit, and may be {other}: {sign}. Say which with "
+                f"{pair_setting('units', label, 'C')} or {pair_setting('units', label, other[-1])}"
             )
+
+
+def _could_be_f(variable: str, values: Values) -> bool:
+    return not (variable.startswith("water") and np.nanmedian(values) < fahrenheit.FREEZING_F)
 
 
 def _in_doubt(label: str, variable: str, values: Values, uses_f: bool) -> bool:
     ours = VARIABLES[variable]
     if ours.unit == "°C":
-        return uses_f and not (variable.startswith("water") and np.nanmedian(values) < fahrenheit.FREEZING_F)
+        return uses_f and _could_be_f(variable, values)
     if ours.unit in _IN_DOUBT:
         return not _METRIC_WORDS.search(fold(label))
     if ours.unit == "%":  # a fraction, oktas or tenths

@@ -8,22 +8,23 @@ import pyarrow as pa
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.sources.formats import limits
-from rivertemp_pipeline.sources.formats.columns import are_positions, is_ds18b20, numeric
+from rivertemp_pipeline.sources.formats.columns import are_positions, numeric
 from rivertemp_pipeline.sources.formats.errors import listed, quoted
 from rivertemp_pipeline.sources.formats.grids import Sheet, mostly
-from rivertemp_pipeline.sources.formats.headings import (
-    BARE,
-    Meanings,
-    is_summary,
-    meaning_of,
-    names_only_a_probe,
-    role_of,
-)
+from rivertemp_pipeline.sources.formats.headings import BARE, Meanings, is_summary, meaning_of, role_of
 from rivertemp_pipeline.sources.formats.stamps import CLOCK, MONTHS, looks_like_date
 from rivertemp_pipeline.sources.formats.units import fold
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _DAY = re.compile(r"(?:vazao|cota|chuva|d|day|dia|value|valor|flow)? ?0?(\d\d?)")
+_NO_STATION = re.compile(  # a heading with a unit, or of nothing but words for hours, kinds and quantities
+    r"\b(?:[mu]g l|[muμ]s cm|ntu|pct|ppm|ph)\b|^(?:(?:\d* ?[ap]m|\d+ ?h|morning|afternoon|evening|manha|tarde"
+    r"|values?|valor|result(?:ado)?|readings?|leitura|samples?|amostras?|id|n|no|index|record|row|flag|qc|raw"
+    r"|low(?:est)?|high(?:est)?|range|error|obs\w*|measured|model\w*|sim|simulated|predicted|corrected|daily"
+    r"|celsius|fahrenheit|air|ar|water|agua|t[aw]|surface|bottom|superficie|fundo|probe|sensor|sonda|ch|do|od"
+    r"|dissolved|ox[iy]gen\w*|ec|spc|cond|condu\w+|turb|turbid\w+|salini\w+|tds|orp|nitrat[eo]|depth|level"
+    r"|stage|nivel|cota|profundidade|lat|latitude|lon|longitude|elevation)(?: ?\d+| c?m| ft)?(?: |$))+$"
+)
 
 
 def check_a_row_per_time(sheet: Sheet) -> None:
@@ -52,14 +53,9 @@ def stack_stations(sheet: Sheet, meanings: Meanings) -> bool:
         return False
     stations = numeric(sheet, [column for column in range(len(sheet.columns)) if column not in meanings])
     names = [sheet.headings[column] for column in stations]
-    if (
-        len(set(names)) < max(2, len(names))
-        or any(map(_is_no_station, names))
-        or are_positions(sheet, stations)
-    ):
+    if len(set(names)) < max(2, len(names)) or any(map(_is_no_station, names)):
         return False
-    probes = (is_ds18b20(sheet.sample(i)) for i in stations if names_only_a_probe(sheet.headings[i]))
-    if (title := _title(sheet)) is None or any(probes):
+    if (title := _title(sheet)) is None or are_positions(sheet, stations):
         return False
     kept = [column for column in range(len(sheet.columns)) if column not in stations]
     limits.check_shape(sheet.name, len(sheet.lines) * len(names), len(kept) + 2)
@@ -76,8 +72,7 @@ def stack_stations(sheet: Sheet, meanings: Meanings) -> bool:
 
 
 def _is_no_station(heading: str) -> bool:
-    hour = re.fullmatch(r"\d* ?[ap]m|\d+ ?h|morning|afternoon|evening|manha|tarde", fold(heading))
-    return bool(hour or is_summary(heading) or CLOCK.fullmatch(heading))
+    return bool(_NO_STATION.search(fold(heading)) or is_summary(heading) or CLOCK.fullmatch(heading))
 
 
 def _title(sheet: Sheet) -> str | None:

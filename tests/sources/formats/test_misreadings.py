@@ -19,12 +19,17 @@ def river(shared):
     return table[["date", "water_temp_c", "air_temp_c", "discharge_m3s"]].dropna().reset_index(drop=True)
 
 
-@pytest.mark.parametrize("beside", [[], ["water_temp_c"]])
+def wandering(mean, spread, days, seed=0):
+    steps = np.random.default_rng(seed).normal(size=days)
+    return (mean + spread * pd.Series(steps).ewm(alpha=0.3).mean() * 2.4).round(1).to_numpy()
+
+
 @pytest.mark.parametrize("heading", ["Air temp", "TMIN"])
-def test_a_real_winter_in_fahrenheit_is_asked_about(river, beside, heading):
+def test_a_real_winter_in_fahrenheit_is_asked_about(river, heading):
     winter = river[river["date"].str[5:7] == "01"].head(31)
-    table = winter[["date", *beside]].assign(**{heading: winter["air_temp_c"] * 1.8 + 32}).to_csv(index=False)
-    assert f"{heading}=F" in refusal(table)
+    in_f = winter[["date", "water_temp_c"]].assign(**{heading: winter["air_temp_c"] * 1.8 + 32})
+    table = in_f.to_csv(index=False)
+    assert all(words in refusal(table) for words in ("may be °F", f"{heading}=C", f"{heading}=F"))
     assert read(table, units={heading: "F"}).iloc[:, -1].tolist() == pytest.approx(list(winter["air_temp_c"]))
 
 
@@ -35,20 +40,31 @@ def test_no_real_month_in_celsius_is_asked_about(river):
         assert read(table)["air_temp_c"].tolist() == month["air_temp_c"].tolist()
 
 
-def test_steady_warm_air_is_judged_by_the_water():
-    assert "too warm for water of 2" in refusal(daily(tw=2, ta=30))
-    assert read(daily(tw=27, ta=30))["air_temp_c"][0] == 30
+@pytest.mark.parametrize(
+    ("water", "air", "swing"),
+    [(31.2, 28, 1), (32.2, 28, 1), (0, -29, 9), (4.7, 18, 3), (1.5, 16, 3), (9, 30, 2), (14, 34, 2)],
+)
+def test_tropical_arctic_glacial_and_dammed_rivers_are_read_as_celsius(water, air, swing):
+    for seed in range(3):
+        tw, ta = wandering(water, 0.6, 30, seed), wandering(air, swing, 30, seed + 9)
+        frame = read(daily(tw=tw, ta=ta))
+        assert (list(frame["water_temp_c"]), list(frame["air_temp_c"])) == (list(tw), list(ta))
+        assert "'ta' states no unit, and is read as °C" in frame.attrs["notes"]
+        assert list(read(daily(tw=tw))["water_temp_c"]) == list(tw)
 
 
-def test_stations_are_not_mistaken_for_changes_of_the_weather():
-    rows = "".join(f"{day},{site},{air}\n" for day in DAYS for site, air in (("coast", 30), ("peak", 8)))
-    assert set(read("date,station,ta\n" + rows)["air_temp_c"]) == {8, 30}
+def test_a_station_is_judged_by_its_own_water():
+    sites = (("coast", 27, 30), ("peak", 0.2, -3))
+    rows = "".join(f"{day},{site},{water},{air}\n" for day in DAYS for site, water, air in sites)
+    assert set(read("date,station,tw,ta\n" + rows)["air_temp_c"]) == {-3, 30}
 
 
-def test_water_near_freezing_in_fahrenheit_is_asked_about_and_a_hot_river_is_not():
-    assert "near freezing" in refusal(daily(tw=33))
-    assert read(daily(tw=33, air_temp_c=30))["water_temp_c"][0] == 33
-    assert read(daily(**{"Temperatura da água": 33}))["water_temp_c"][0] == 33
+def test_water_in_fahrenheit_shows_by_its_floor_or_by_the_weather():
+    frozen = np.maximum(32, wandering(31.5, 1, 30))
+    assert "rests on 32" in refusal(daily(tw=frozen))
+    assert "wintry" in refusal(daily(tw=35, air_temp_c=-2))
+    assert "wintry" in refusal(daily(tw=35, ta=wandering(25, 9, 30)))
+    assert list(read(daily(tw=frozen), columns={"tw": "water_temp_c"})["water_temp_c"]) == list(frozen)
 
 
 @pytest.mark.parametrize(
@@ -85,9 +101,9 @@ def test_a_barologgers_temperature_is_not_taken_for_the_waters():
 @pytest.mark.parametrize("lacking", [1, 2])
 def test_a_row_that_lacks_a_middle_cell_is_refused_by_its_line(river, lacking, ending):
     header, *rows = river[200:300].to_csv(index=False).splitlines()
-    rows[40] = ",".join(np.delete(rows[40].split(","), lacking))
+    rows[1] = ",".join(np.delete(rows[1].split(","), lacking))
     lines = [header + ",note" * bool(ending), *(row + ending for row in rows)]
-    assert "line 42 has fewer cells" in refusal("\n".join(lines))
+    assert "line 3 has fewer cells" in refusal("\n".join(lines))
 
 
 def test_rows_may_leave_out_the_empty_cells_at_their_end(river):
@@ -95,6 +111,38 @@ def test_rows_may_leave_out_the_empty_cells_at_their_end(river):
     river.loc[100:110, "air_temp_c"] = np.nan
     trimmed = "\n".join(line.rstrip(",") for line in river.to_csv(index=False).splitlines())
     np.testing.assert_array_equal(read(trimmed).iloc[:, 1:], river.iloc[:, 1:])
+
+
+@pytest.mark.parametrize("rows", [[0], [364], [40, 41, 90], range(5, 365, 12), range(200), range(100, 130)])
+@pytest.mark.parametrize(("water", "air", "swing"), [(28, 27, 1), (18, 19, 3)])
+def test_a_trimmed_cell_is_no_slip_where_neighbours_are_alike(rows, water, air, swing):
+    days = pd.date_range("2023-01-01", periods=365)
+    table = pd.DataFrame({"date": days, "tw": wandering(water, 1, 365), "ta": wandering(air, swing, 365, 1)})
+    table.loc[rows, "ta"] = np.nan
+    trimmed = table.to_csv(index=False).replace(",\n", "\n")
+    np.testing.assert_array_equal(read(trimmed).iloc[:, 1:], table.iloc[:, 1:])
+
+
+def test_a_days_flood_is_no_slip_though_it_equals_the_air():
+    table = daily(discharge_m3s=[1] * 9 + [20] + [1] * 20, air_temp_c=20).replace("20,20\n", "20\n")
+    assert read(table)["discharge_m3s"][9] == 20
+
+
+def test_a_probe_that_stops_does_not_cost_the_other():
+    lines = [f"2024-01-13T09:{minute:02}Z,25.1" + ",25.2" * (minute < 28) for minute in range(30)]
+    frame = read("\n".join(["time,temp1,temp2", *lines]))
+    assert frame.groupby("probe")["water_temp_c"].count().tolist() == [30, 28]
+
+
+@pytest.mark.parametrize(
+    ("ending", "last"), [("2", np.nan), ("2\n", 2), ("25", 25), ("25.6", 25.6), ("9", 9)]
+)
+@pytest.mark.parametrize("more", ["", ",3.3"])
+def test_a_log_cut_inside_its_last_number_loses_only_that(ending, last, more):
+    lines = "".join(f"2024-01-13T09:0{minute}Z,25.4{more}\n" for minute in range(9))
+    ending = ending.replace("\n", more + "\n")
+    frame = read(f"time,tw{',note' * bool(more)}\n{lines}2024-01-13T09:09Z,{ending}")
+    np.testing.assert_array_equal(frame["water_temp_c"], [25.4] * 9 + [last])
 
 
 def test_a_slipped_line_of_a_log_costs_only_itself():
@@ -121,8 +169,10 @@ def capture(round_):
         capture("Date: {d}\nTemp: {t} C\nTime: {c}\n"),
         capture("Time: {c}\nTemp: {t} C\nDate: {d}\n"),
         "Started 2024-01-13 23:39:00\nDevices: 1\n" + capture("Temp: {t} C\nTime: {d} {c}\n"),
-        "2024-01-13 23:30:00\n-----\n" + capture("Temp: {t} C\n{d} {c}\n-----\n"),
-        "Logger ready\n" + capture("Temp: {t} C\n{d} {c}\n") + "Temp: 9.5 C\n",
+        capture("{d} {c}\n-----\nTemp: {t} C\n"),
+        capture("{d} {c}\n\nTemp: {t} C\n"),
+        capture("{d} {c}\nTemp: {t} C\n") + "2024-01-14 00:30:00\n",
+        "--- Miniterm on /dev/ttyUSB0  9600,8,N,1 ---\nTemp: 9.5 C\n" + capture("{d} {c}\nTemp: {t} C\n"),
         "Temp: 9.5 C\n\n" + capture("{d} {c}\nTemp: {t} C\n\n"),
     ],
 )
@@ -132,8 +182,20 @@ def test_a_captured_reading_gets_its_own_stamp_above_or_below_it(text):
     assert stamps(frame)[1:3] == ["2024-01-13 23:50", "2024-01-14 00:00"]
 
 
-def test_a_capture_that_could_be_cut_at_either_end_is_refused():
-    assert "line 1 or line 11" in refusal(capture("Temp: {t} C\n{d} {c}\n") + "Temp: 9.5 C\n", timezone="UTC")
+def test_stamps_that_follow_their_readings_are_noted():
+    for round_, noted in (("Temp: {t} C\n{d} {c}\n", True), ("{d} {c}\nTemp: {t} C\n", False)):
+        assert ("taken to follow" in str(read(capture(round_), timezone="UTC").attrs["notes"])) == noted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Logger ready\n" + capture("Temp: {t} C\n{d} {c}\n") + "Temp: 9.5 C\n",
+        "2024-01-13 23:30:00\n-----\n" + capture("Temp: {t} C\n{d} {c}\n-----\n"),
+    ],
+)
+def test_a_capture_that_could_be_cut_at_either_end_is_refused(text):
+    assert "whichever is of an incomplete round" in refusal(text, timezone="UTC")
 
 
 @pytest.mark.parametrize("short", ["2024-01-15,7", "a,2024-01-15,,30"])

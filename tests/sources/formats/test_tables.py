@@ -156,7 +156,7 @@ def test_monthly_values_are_refused(dates):
 
 def test_fahrenheit_without_its_unit_is_asked_about():
     table = "date,water temp\n2024-01-13,51\n2024-01-14,50\n"
-    assert "units" in refusal(table) and "cannot be °C" in refusal(table)
+    assert "units" in refusal(table) and "may be °F" in refusal(table)
     for key in ("Water Temp", "water_temp_c"):
         assert read(table, units={key: "°F"})["water_temp_c"][1] == 10
 

@@ -28,13 +28,21 @@ def test_without_a_plain_title_the_layout_is_named_and_a_column_can_be_mapped(ti
     assert read(title + STATIONS, columns={"upper": "discharge_m3s"})["discharge_m3s"][0] == 41
 
 
-@pytest.mark.parametrize("headings", ["7 am,2 pm", "morning,evening", "lowest,max"])
-def test_times_of_day_and_statistics_are_not_stations(headings):
+@pytest.mark.parametrize(
+    "headings",
+    [
+        *("7 am,2 pm", "morning,evening", "lowest,max", "low,high", "value,pH", "ID,Result", "upper,air"),
+        *("reading,samples", "upper,NO3 (mg/L)", "superfície,fundo", "ch1,ch2", "upper,Depth (m)"),
+    ],
+)
+def test_hours_statistics_and_other_quantities_are_not_stations(headings):
     assert "no column is a variable" in refusal(f"Water temperature\ndate,{headings}\n2024-01-13,5,6\n")
 
 
-def test_gauges_may_have_numbers_that_look_like_years():
-    assert set(read("Water temperature\ndate,2009,2011\n2024-01-13,5,6\n")["station"]) == {"2009", "2011"}
+@pytest.mark.parametrize("headings", ["2009,2011", "High Bridge,Low Falls", "P1,P2", "Do Meio,Fundo Verde"])
+def test_stations_may_be_called_like_years_or_after_common_words(headings):
+    frame = read(f"Water temperature\ndate,{headings}\n2024-01-13,5,6\n")
+    assert frame["station"].tolist() == headings.split(",")
 
 
 @pytest.mark.parametrize(
@@ -57,3 +65,11 @@ def test_sheets_named_after_periods_are_one_record(titles):
     days = ("2023-12-31", "2024-01-01")
     book = workbook(**{title: [["date", "tw"], [day, 5]] for title, day in zip(titles, days, strict=True)})
     assert read(book)["date"].dt.year.tolist() == [2023, 2024]
+    assert "read as one record" in str(read(book).attrs["notes"])
+
+
+@pytest.mark.parametrize("titles", [("2016", "2019"), ("Mayo", "Maro")])
+def test_sheets_whose_dates_belie_their_names_are_not_merged(titles):
+    days = ("2019-01-13", "2021-01-13")
+    book = workbook(**{title: [["date", "tw"], [day, 5]] for title, day in zip(titles, days, strict=True)})
+    assert "records on several sheets" in refusal(book)
