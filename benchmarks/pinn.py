@@ -26,7 +26,7 @@ from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from tests import reaches
 
-SPEED_TARGETS = {"plain": 2}  # the other is partly tuned
+SPEED_TARGET = 2
 
 
 def temperature(hybrid, x_m, t_s, weights):
@@ -112,7 +112,7 @@ def speed(data):
             seconds[name] += spent
     ours = seconds.pop("ours")
     for name, spent in seconds.items():
-        ratio(f"pinn_lstm, times as fast as {name}, CPU time", spent, ours, at_least=SPEED_TARGETS.get(name))
+        ratio(f"pinn_lstm, times as fast as {name}, CPU time", spent, ours, at_least=SPEED_TARGET)
 
 
 def alaska(data):
