@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.cleaning.hemisphere import southern_by_zone, warms_in_january
+from rivertemp_pipeline.cleaning.hemisphere import placed_south, warms_in_january
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
@@ -61,10 +61,8 @@ def origins(workspace: Workspace, station: str) -> Origins:
 def is_southern(workspace: Workspace, station: str) -> bool:
     """By the latitude, or the time zone, or else the record: with models, by its days before every origin."""
     entry = workspace.study.by_station[station]
-    if entry.latitude is not None:
-        return entry.latitude < 0
-    if entry.timezone in southern_by_zone():
-        return southern_by_zone()[entry.timezone]
+    if (south := placed_south(entry.latitude, entry.timezone)) is not None:
+        return south
     record = workspace.lake.require(workspace.path("origins" if workspace.study.models else "daily", station))
     return bool(record.facts["warms_in_january"])
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.cleaning.hemisphere import placed_south
 from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
@@ -34,12 +35,14 @@ def stages(workspace: Workspace) -> list[Stage]:
         (lags.LAG_CORRELATIONS, lags.lag_correlations, targets),
         (heat_budget.HEAT_BUDGET, heat_budget.heat_budget, depths),
     ]
+    unplaced = any(placed_south(entry.latitude, entry.timezone) is None for entry in stations.values())
+    seasons = ["origins"] if unplaced and study.models else []  # see `is_southern`
     return [
         StudyStage(
             name=f"tables/{table.name}",
             description=table.description,
             plan=partial(_plan, workspace, table, describe, settings),
-            deps=[*_sources(table), *(["origins"] if table in BY_SEASON and study.models else [])],
+            deps=[*_sources(table), *(seasons if table in BY_SEASON else [])],
             table=table,
         )
         for table, describe, settings in tables

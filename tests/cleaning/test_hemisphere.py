@@ -43,3 +43,13 @@ def test_test_days_do_not_decide_the_seasons_that_they_are_scored_by(tmp_path):
     study = write_study(tmp_path, {"a": days}, test_start="2020-04-01", schemes=["no_discharge"])
     scores = export(build(study, tmp_path / "lake", "scores"), "scores")
     assert set(scores.query("split == 'validation'")["season"]) == {"all", "autumn"}  # it is March
+
+
+@pytest.mark.parametrize("length", [14, 60, 119])
+def test_a_short_campaign_does_not_move_a_river_south(length):
+    assert not warms_in_january(SOUTHERN.set_index("date")[:length])
+
+
+def test_a_placed_station_too_short_to_train_on_still_has_its_thermal_table(tmp_path):
+    study = write_study(tmp_path, {"a": river(40)}, stations=[{"station": "a", "latitude": 45}])
+    assert len(export(build(study, tmp_path / "lake", "tables/thermal"), "thermal")) == 1
