@@ -51,6 +51,7 @@ def _notes(status: Status, overwritten: range, records: Sequence[Record], trust:
     yield f"pulled: {status.asked:{TIME_FORMAT}}"
     yield f"clock: {status.clock}"
     yield f"clock_drift_s: {status.drift_s}"
+    yield f"next: {status.kept.stop}"
     if trust:
         yield f"trusted: {trust}"
     for shift_s, moved in moves(records):

@@ -134,6 +134,12 @@ def pull(
     if trust and current:
         redate = trust == "computer" and (dispute is not None or status.clock == "clock_unset")
         redating = redating.decide(status.steady, -status.drift_s if redate else None)
+    elif current and status.clock == "ok" and not dispute and (wrong := redating.shift_s(status.steady[0])):
+        say(
+            f"warning: an earlier pull moved readings by {wrong:,} s, yet the two clocks now agree; "
+            "if its files are still in the inbox, delete them and pull again"
+        )
+        redating = redating.decide(status.steady, 0)
     save = partial(_save, inbox, status, trust, say)
     return sum(_copy(link, status, gap, redating, save, say) for gap in missing)
 

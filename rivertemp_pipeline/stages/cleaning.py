@@ -14,7 +14,8 @@ from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
-from rivertemp_pipeline.sources.inbox import InboxSource, dated_once, joined
+from rivertemp_pipeline.sources.inbox import InboxSource
+from rivertemp_pipeline.sources.pulls import dated_once, joined
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
@@ -71,7 +72,11 @@ def _plan_readings(workspace: Workspace, station: str) -> Sequence[Target]:
                 "probes": entry.probes,
                 "quality": entry.quality,
             },
-            code=["cleaning.findings", *(type(source).__module__ for source in entry.sources)],
+            code=[
+                "cleaning.findings",
+                "sources.pulls",
+                *(type(source).__module__ for source in entry.sources),
+            ],
         )
     ]
 

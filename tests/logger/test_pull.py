@@ -44,6 +44,7 @@ def test_the_file_has_the_readings_their_faults_and_the_drift(rig, inbox):
     lines = second.read_text().splitlines()
     assert lines[0] == "# rivertemp logger file, format 1"
     assert int(lines[5].removeprefix("# clock_drift_s: ")) == pytest.approx(75, abs=2)
+    assert lines[6] == "# next: 5"
     assert lines[-3:] == [
         "time,probe,water_temp_c,fault,supply_v,sequence",
         f"2026-01-10T00:00:00Z,{LEFT},4.0625,,3.30,3",
@@ -172,6 +173,16 @@ def test_a_redated_file_that_was_removed_comes_back_redated_until_the_logger_is_
         link.set_clock()
     rig.run_samples(1)
     assert pulled_again(None) == [*redated, 12_000]
+
+
+def test_a_redating_by_a_wrong_computer_is_undone_once_the_clocks_agree(rig, inbox):
+    rig.run_samples(2)
+    pull(rig, inbox, lambda: rig.clock() + pd.Timedelta(hours=3), trust="computer")
+    for file in inbox.glob("*.csv"):
+        file.unlink()
+    pull(rig, inbox)
+    assert trusted_times(inbox) == [0, 600]
+    assert "# redated: " in next(inbox.glob("*.csv")).read_text()  # so it outranks the lake's wrong copy
 
 
 def test_a_second_logger_is_refused_until_it_is_confirmed(rig, new_rig, inbox):

@@ -163,8 +163,8 @@ def test_real_logs_go_the_same_way(logged, shared):
     assert logged.check.message.count("is set aside") == 2 and "never set" in logged.check.message
 
 
-def pulled(day, hour, sequences, note="", log="0000000B"):
-    head = f"# rivertemp logger file, format 1\n# log: {log}\n# pulled: 2024-07-{day:02}T00:00:00Z\n{note}"
+def pulled(count, hour, sequences, note="", log="0000000B"):
+    head = f"# rivertemp logger file, format 1\n# log: {log}\n# next: {count}\n{note}"
     rows = (f"2024-06-01T{hour:02}:{number}0:00Z,28A,12.{number},,3.30,{number}\n" for number in sequences)
     return head + "time,probe,water_temp_c,fault,supply_v,sequence\n" + "".join(rows)
 
@@ -178,5 +178,6 @@ def test_a_record_that_was_pulled_twice_counts_once_at_the_time_that_was_chosen(
     assert hours("a.csv", pulled(1, 5, [1, 2])) == [5, 5]
     assert hours("a.csv", pulled(2, 8, [1, 2], "# redated: 1-2 by 10800 s\n")) == [8, 8]
     assert hours("b.csv", pulled(3, 5, [1, 2, 3])) == [5, 8, 8]
-    assert hours("c.csv", pulled(4, 5, [1, 2], "# trusted: logger\n")) == [5, 5, 5]
+    assert hours("c.csv", pulled(10, 6, [1, 2], "# trusted: computer\n")) == [5, 6, 6]
+    assert hours("c.csv", pulled(10, 5, [1, 2], "# trusted: logger\n")) == [5, 5, 5]
     assert hours("d.csv", pulled(5, 9, [1], log="0000000C")) == [5, 5, 5, 9]
