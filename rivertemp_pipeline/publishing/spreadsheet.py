@@ -19,6 +19,8 @@ def _cells(column: pd.Series) -> pa.Array:
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         times = pa.array(column.to_numpy("datetime64[s]")).cast(pa.string())
         return pc.binary_join_element_wise(pc.binary_replace_slice(times, 10, 11, "T"), "Z", "")
+    if column.dtype.kind == "f":
+        column = column + 0.0  # or a first -0.0 would lend its sign to every zero
     codes, values = (column.astype("str") if column.dtype == object else column).factorize()
     texts = pd.Series(values).astype("str")
     if pd.api.types.is_string_dtype(column.dropna()):

@@ -23,3 +23,7 @@ def test_every_kind_of_column_is_spelt_as_pandas_spells_it():
     )
     for rows in (table, table.head(0)):
         assert to_csv(rows) == rows.to_csv(index=False, lineterminator="\n")
+
+
+def test_zero_has_no_sign():
+    assert to_csv(pd.DataFrame({"water_temp_c": [-0.0, 0.0]})) == "water_temp_c\n0.0\n0.0\n"
