@@ -7,7 +7,7 @@ from pathlib import Path
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.stage import Workspace
-from rivertemp_pipeline.study_file import load_study
+from rivertemp_pipeline.study_file import SUFFIXES, load_study
 
 
 def open_lake(location: str | Path | None = None) -> Lake:
@@ -20,9 +20,7 @@ def open_study(study: str | Path, lake: str | Path | None = None) -> Workspace:
 
 def study_files(named: Sequence[Path]) -> list[Path]:
     """The studies named, or else those in ./assets."""
-    found = list(named) or sorted(
-        path for path in Path("assets").glob("*") if path.suffix in (".yaml", ".yml")
-    )
+    found = list(named) or sorted(path for path in Path("assets").glob("*") if path.suffix in SUFFIXES)
     if not found:
         raise RivertempError("there is no study in ./assets; name one, or start with `rivertemp init DIR`")
     return [path.resolve() for path in found]

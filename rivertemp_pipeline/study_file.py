@@ -21,6 +21,7 @@ STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
 TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
 NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
 SUFFIXES = (".yaml", ".yml")
+FULL_NAME = ". The full name goes under `name`"  # the remedy for a station's id
 
 
 class _Loader(yaml.SafeLoader):
@@ -174,9 +175,7 @@ def _check_ids(ids: Mapping[Hashable, str], path: Path) -> None:
         try:
             slug.validate_python(station)
         except ValidationError as error:
-            raise RivertempError(
-                f"{path}, line {line}: {complaint(error.errors()[0])}. The full name goes under `name`"
-            ) from None
+            raise RivertempError(f"{path}, line {line}: {complaint(error.errors()[0])}{FULL_NAME}") from None
 
 
 def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
@@ -188,5 +187,5 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
             place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
     if problem["type"].startswith("date_"):
         return ": ".join([*place, f"'{problem['input']}' is not a date; write it as YYYY-MM-DD"])
-    remedy = ". The full name goes under `name`" if problem["loc"][2:] == ("station",) else ""
+    remedy = FULL_NAME if problem["loc"][2:] == ("station",) else ""
     return ": ".join([*place, complaint(problem)]) + remedy

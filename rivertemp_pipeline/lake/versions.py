@@ -55,8 +55,9 @@ def _reached(modules: Iterable[str], imports: Callable[[str], list[str]]) -> set
 
 
 def _stage_imports(module: str) -> list[str]:
-    """`stages.stage` only says what a stage is, and an edit there should not retrain every model."""
-    return [name for name in _imports(module) if re.match(r"rivertemp_pipeline\.stages\.(?!stage$)", name)]
+    """`stage` and `workers` make no value, and an edit there should not retrain every model."""
+    makes_values = re.compile(r"rivertemp_pipeline\.stages\.(?!stage$|workers$)")
+    return [name for name in _imports(module) if makes_values.match(name)]
 
 
 def _file(module: str) -> Path:

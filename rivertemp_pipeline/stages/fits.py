@@ -36,7 +36,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Stack:
+class StackedTasks:
     """Tasks that a GPU trains at once, when the first is asked for: all, whichever of them are stale."""
 
     lake: Lake
@@ -128,7 +128,7 @@ def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) ->
 def _stacked(lake: Lake, model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
     """How a GPU makes each of the model's first tasks."""
     stacks = (
-        [Stack(lake, model, tasks, histories) for tasks in model.stacks()]
+        [StackedTasks(lake, model, tasks, histories) for tasks in model.stacks()]
         if isinstance(model, Recurrent)
         else []
     )
@@ -150,7 +150,7 @@ def _fit(model: Forecaster, task: Task, histories: partial[list[StationDays]]) -
     return _product(model.fit(task, histories()))
 
 
-def _from_stack(stack: Stack, place: int) -> Product:
+def _from_stack(stack: StackedTasks, place: int) -> Product:
     # The rounding depends on the card and on the rest of the stack, so an audit must know of both.
     fit, mates = stack.fits[place], sha256(to_json(stack.tasks))[:8]
     return _product(fit, device=f"{fit.notes['device']}, in stack {mates} of {len(stack.tasks)} fits")
