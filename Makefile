@@ -18,7 +18,7 @@ lint: .venv/.installed
 
 # The benchmarks read real rivers from ../shared, and want idle cores.
 bench: .venv/.installed
-	$(BIN)/python benchmarks/together.py grid backfill interfaces "forecast speed" logger_years read "pinn speed" ensemble
+	$(BIN)/python benchmarks/together.py grid backfill interfaces "forecast speed" logger_years read "pinn speed" ensemble station_cost
 
 accuracy: .venv/.installed
 	$(BIN)/python benchmarks/together.py accuracy "pinn alaska reach exact" "forecast coverage"

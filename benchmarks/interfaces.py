@@ -82,7 +82,7 @@ def stations() -> None:
     growth("build", *map(built, SETS))
     for name in SETS:
         Path("lake", name, "report.html").unlink()
-    growth("build of the report alone", *both(RIVERTEMP, "build"))
+    growth("build of the report's page alone", *both(RIVERTEMP, "build"))
     for command in ("publish", "audit"):
         growth(command, *both(RIVERTEMP, command, after=("v1",)))
     growth("Python, read_table of metrics", *both(sys.executable, "-c", READ_TABLE, after=("metrics",)), None)

@@ -19,7 +19,7 @@ from tests.studies import write_study
 
 
 def write_logs(inbox: Path, years: int) -> int:
-    """Two probes with occasional faults, in monthly dumps that overlap by a day."""
+    """Two probes with occasional faults, in weekly pulls of our own logger that overlap by a day."""
     random = np.random.default_rng(0)
     times = pd.date_range("2015-01-01", periods=years * 365 * 144, freq="10min", tz="UTC").repeat(2)
     day = np.arange(len(times)) // 2 / 144
@@ -31,8 +31,10 @@ def write_logs(inbox: Path, years: int) -> int:
     rows = pd.DataFrame(
         {"time": times, "probe": ["a", "b"] * (len(day) // 2), "water_temp_c": water.round(2)}
     )
-    for start in range(0, len(rows), 30 * 288):
-        rows[start : start + 31 * 288].to_csv(inbox / f"{start:08}.csv", index=False)
+    rows = rows.assign(fault="", supply_v=3.3, sequence=rows.index)
+    for start in range(0, len(rows), 7 * 288):
+        head = f"# rivertemp logger file, format 1\n# log: 0000000A\n# next: {start + 8 * 288}\n"
+        (inbox / f"{start:08}.csv").write_text(head + rows[start : start + 8 * 288].to_csv(index=False))
     return len(rows)
 
 

@@ -29,13 +29,13 @@ class Cost(NamedTuple):
 def measure(*command: object, repeats: int = 1, cwd: Path | None = None, **environment: str) -> Cost:
     """The cost of a command's quickest run."""
     costs = []
+    # Every command may use every core, whatever the shell says.
+    free = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     for _ in range(repeats):
         with tempfile.NamedTemporaryFile() as usage:
             # On Linux a child inherits its parent's peak memory, so a small process stands between.
             words = [sys.executable, __file__, usage.name, *map(str, command)]
-            done = subprocess.run(
-                words, cwd=cwd, env=os.environ | environment, capture_output=True, text=True
-            )
+            done = subprocess.run(words, cwd=cwd, env=free | environment, capture_output=True, text=True)
             if done.returncode:
                 sys.exit(f"{' '.join(words[3:])} failed:\n{done.stderr}")
             costs.append(Cost(*json.load(usage), done.stdout))
