@@ -11,6 +11,7 @@ from rivertemp_pipeline.defs import building
 from rivertemp_pipeline.defs.instance import open_instance
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.models.recurrent import gpu
 from tests.servers import BIN, PASSWORD, cluster_servers, started, wait_for
 from tests.studies import build, made, river, rivertemp, write_study
 
@@ -77,6 +78,7 @@ def test_a_cluster_that_loses_a_worker_in_mid_fit_gives_the_local_numbers(tmp_pa
         assert PASSWORD not in next(tmp_path.glob("desk/state/**/dagster.yaml")).read_text()
         there = made(workspace)
 
+    monkeypatch.setattr(gpu, "present", lambda: False)  # the workers' steps train on the CPU
     here = made(build(study, tmp_path / "local"))
     assert {path: record.sha256 for path, record in here.items()} == {
         path: record.sha256 for path, record in there.items()
