@@ -127,11 +127,9 @@ def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) ->
 
 def _stacked(lake: Lake, model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
     """How a GPU makes each of the model's first tasks."""
-    stacks = (
-        [StackedTasks(lake, model, tasks, histories) for tasks in model.stacks()]
-        if isinstance(model, Recurrent)
-        else []
-    )
+    if not isinstance(model, Recurrent):
+        return []
+    stacks = [StackedTasks(lake, model, tasks, histories) for tasks in model.stacks()]
     return [partial(_from_stack, stack, place) for stack in stacks for place in range(len(stack.tasks))]
 
 

@@ -61,12 +61,12 @@ def materialize(
     turn = survey.lake.lock(workspace.path(stage.name, station or "_combined", suffix=""))
     with turn, noting_failure(workspace, stage.name, station):
         targets = survey.targets(stage, station)
-        stacked = (target for target in targets if target.on_gpu)
-        if any(survey.why_target_stale(target, refresh=True) for target in stacked) and gpu.present():
-            targets, workers = [replace(target, make=target.on_gpu or target.make) for target in targets], 1
-        jobs = list(stale_files(survey, stage, station, targets, run).values())
+        jobs = stale_files(survey, stage, station, targets, run)
+        if any(target.on_gpu for target in targets if target.path in jobs) and gpu.present():
+            stacked = [replace(target, make=target.on_gpu or target.make) for target in targets]
+            jobs, workers = stale_files(survey, stage, station, stacked, run), 1
         with Workers(workers if stage.trains else 1) as pool:
-            for record in pool.run(jobs):
+            for record in pool.run(list(jobs.values())):
                 made.append(record)
                 if record.facts.get("trained"):
                     progress.info(f"{station or 'pooled'}: {stage.name}, {len(made)} of {len(jobs)}")
