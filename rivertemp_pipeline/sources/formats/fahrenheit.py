@@ -11,7 +11,7 @@ from rivertemp_pipeline.schemas import VARIABLES
 FREEZING_F = 31  # a little below, for a sensor's error
 PROBE_CODES = [85, 127.94, 127.9375]  # a DS18B20's errors say nothing of the unit
 _WARMEST_MEDIAN = {"water": 37, "air_t": 45, "dew_p": 30}
-_WATER_C, _WARMEST_AIR_C = (0.5, 4, 8), (20, 30, 38)
+_WATER_C, WARMEST_AIR_C = (0.5, 4, 8), (20, 30, 38)
 _AFTERNOON_C = 8  # the allowance for a daily maximum
 _FEWEST_DAYS = 7
 
@@ -24,7 +24,7 @@ def sign_in_size(variable: str, known: pd.Series) -> str | None:
 
 def sign_in_air(variable: str, air: pd.Series, water: pd.Series) -> str | None:
     """Both are daily means by station and day; `water` is as read, and NaN where there is none."""
-    excess = (air - np.interp(water, _WATER_C, _WARMEST_AIR_C))[water <= _WATER_C[-1]].dropna()
+    excess = (air - np.interp(water, _WATER_C, WARMEST_AIR_C))[water <= _WATER_C[-1]].dropna()
     if len(excess) >= _FEWEST_DAYS and excess.median() > _AFTERNOON_C * ("_max_" in variable):
         return f"it stays near {air[excess.index].median():.0f} while the water is close to freezing"
     return None

@@ -112,7 +112,8 @@ def _check_celsius(
         table[column] = table[column].mask(table[column].isin(fahrenheit.PROBE_CODES))
         sign = fahrenheit.sign_in_size(variable, known := table[column].dropna())
         doubted = measured[column].doubt != MAPPED and not _METRIC_WORDS.search(fold(label))
-        if doubted and not sign and known.max() > (20 if variable.startswith("air") else 31):
+        least = fahrenheit.WARMEST_AIR_C[0] if variable.startswith("air") else fahrenheit.FREEZING_F
+        if doubted and not sign and known.max() > least:
             day = keys["time" if "time" in keys else "date"].dt.floor("D")
             days = table.groupby([day, *(keys[key] for key in keys.filter(["station"]))]).mean()
             water, air = (days.get(beside(medium), days[column] * np.nan) for medium in ("water", "air"))
