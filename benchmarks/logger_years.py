@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from measuring import ratio
 
+from rivertemp_pipeline.engine.materialize import materialize_all
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages import cleaning, raw
-from rivertemp_pipeline.stages.making import materialize_all
-from rivertemp_pipeline.stages.survey import Survey
 from tests.studies import write_study
 
 
@@ -42,7 +42,7 @@ def cpu_seconds(folder: Path, lake: str) -> float:
     workspace = open_study(folder / "study.yaml", folder / lake)
     stages = [*raw.stages(workspace), *cleaning.stages(workspace)]
     start = time.process_time()
-    materialize_all(Survey(workspace, stages, refresh=True), stages)
+    materialize_all(StalenessCheck(workspace, stages, refresh=True), stages)
     return time.process_time() - start
 
 

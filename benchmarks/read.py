@@ -25,8 +25,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from measuring import RIVERS, RIVERTEMP, measure, ratio
 
-from rivertemp_pipeline.sources.formats.options import ReadOptions
-from rivertemp_pipeline.sources.formats.reader import read_file
+from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.reader import read_file
 
 TARGET, RUNS = 2.0, 3
 SCRIPT = """import sys, pandas

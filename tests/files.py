@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.sources.formats.options import ReadOptions
-from rivertemp_pipeline.sources.formats.reader import read_file
+from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.reader import read_file
 
 
 def read(content, **options):

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from rivertemp_pipeline.engine.materialize import materialize_all
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.exporting import read_table as export
-from rivertemp_pipeline.stages.making import materialize_all
-from rivertemp_pipeline.stages.survey import Survey
 
 __all__ = ["build", "export", "made", "river", "rivertemp", "write_study"]
 
@@ -45,7 +45,7 @@ def build(study, lake, until=None):
     workspace = open_study(study, lake)
     stages = graph.stages(workspace)
     needed = graph.needed_for(stages, [stage.name for stage in stages if stage.name.startswith(until or "")])
-    materialize_all(Survey(workspace, stages, refresh=True), needed)
+    materialize_all(StalenessCheck(workspace, stages, refresh=True), needed)
     return workspace
 
 

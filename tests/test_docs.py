@@ -8,10 +8,10 @@ import pytest
 import typer
 
 from rivertemp_pipeline.cli import app
+from rivertemp_pipeline.config.study import Station, Study
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.sources.protocol import Site
-from rivertemp_pipeline.study import Station, Study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

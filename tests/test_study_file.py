@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.study import Study
-from rivertemp_pipeline.study_file import load_study
 
 
 def load(folder, text, encoding="utf-8"):

@@ -35,7 +35,7 @@ class Correction:
 
 def parse_corrections(cells: pd.DataFrame, name: str) -> list[Correction]:
     """The rows of a corrections file, from `read_cells`."""
-    from rivertemp_pipeline.sources.formats.cells import as_dates, as_numbers
+    from rivertemp_pipeline.readers.cells import as_dates, as_numbers
 
     for heading in cells:
         # Other columns are the user's own, but a misspelt filter would widen its correction.

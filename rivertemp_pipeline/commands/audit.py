@@ -58,9 +58,9 @@ def audit(
 def _verify(
     release: "Release", recompute: bool, claims: Path | None, as_json: bool, jobs: int | None
 ) -> None:
+    from rivertemp_pipeline.engine.workers import cores, show_progress
     from rivertemp_pipeline.releases import auditing
     from rivertemp_pipeline.releases.claims import check_claims
-    from rivertemp_pipeline.stages.workers import cores, show_progress
 
     show_progress()
     checked = check_claims(release, claims.read_bytes(), str(claims)) if claims else []

@@ -14,14 +14,14 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 
 if TYPE_CHECKING:
-    from rivertemp_pipeline.stages.stage import Workspace
+    from rivertemp_pipeline.engine.stage import Workspace
 
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:
     """Clean, fit, score and report: whatever is missing or stale."""
     from rivertemp_pipeline.defs import building
+    from rivertemp_pipeline.engine.workers import cores
     from rivertemp_pipeline.locations import open_study
-    from rivertemp_pipeline.stages.workers import cores
 
     workspace = open_study(study, lake)
     name, stations = workspace.study.name, workspace.study.known(station or ())
@@ -54,7 +54,7 @@ def refit(
 ) -> None:
     """Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."""
     from rivertemp_pipeline.defs import building
-    from rivertemp_pipeline.stages.workers import cores
+    from rivertemp_pipeline.engine.workers import cores
 
     workspace = open_built(study, lake)
     with _attended(workspace.study.name):
@@ -65,7 +65,7 @@ def refit(
 @contextmanager
 def _attended(study: str) -> Iterator[None]:
     """Show progress, take SIGTERM for Ctrl-C, and tell the webhook of a failure."""
-    from rivertemp_pipeline.stages.workers import show_progress
+    from rivertemp_pipeline.engine.workers import show_progress
 
     show_progress()
     for number in (signal.SIGINT, signal.SIGTERM):

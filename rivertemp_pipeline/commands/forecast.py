@@ -14,8 +14,8 @@ from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
+    from rivertemp_pipeline.engine.stage import Workspace
     from rivertemp_pipeline.forecasting.issuing import Issue
-    from rivertemp_pipeline.stages.stage import Workspace
 
 FOR_SCORING = ["edition", "origin", "persistence_c", "validation_skill_pct"]
 
@@ -38,13 +38,13 @@ def forecast(
     ] = None,
 ) -> None:
     """Print the coming week as CSV, from the newest readings and the stored fits."""
+    from rivertemp_pipeline.engine.staleness import few
+    from rivertemp_pipeline.engine.workers import show_progress
     from rivertemp_pipeline.forecasting.chart import SUFFIXES
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
     from rivertemp_pipeline.forecasting.tables import REFUSED
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.settings import unknown
-    from rivertemp_pipeline.stages.survey import few
-    from rivertemp_pipeline.stages.workers import show_progress
 
     show_progress()
     workspace = open_built(study, lake)
@@ -67,7 +67,7 @@ def forecast(
 
 def tell(issues: Sequence["Issue"]) -> None:
     """Each message once, with the stations that it is about."""
-    from rivertemp_pipeline.stages.survey import few
+    from rivertemp_pipeline.engine.staleness import few
 
     about = defaultdict(list)
     for issue in issues:

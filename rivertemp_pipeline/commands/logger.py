@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.logger import health
 from rivertemp_pipeline.logger import pull as pulling
-from rivertemp_pipeline.logger import upkeep
 from rivertemp_pipeline.logger.link import Link, connect
 from rivertemp_pipeline.logger.protocol import TIME_FORMAT
 
@@ -47,8 +47,8 @@ def _inboxes(study_file: Path | None, station: str | None, inbox: Path | None) -
     if inbox or not study_file:
         raise RivertempError("say where the log goes: either a study file with --station, or --inbox DIR")
 
+    from rivertemp_pipeline.config.study_file import load_study
     from rivertemp_pipeline.sources.inbox import InboxSource
-    from rivertemp_pipeline.study_file import load_study
 
     study = load_study(study_file)
     study.known([station] if station else [])
@@ -75,12 +75,12 @@ def status(port: Port = None) -> None:
     """Show the clock, supply and memory, and read each probe now."""
     with connect(port) as link:
         readings, now = link.read_probes(), link.status()
-    days = upkeep.days_of_memory(now, readings)
+    days = health.days_of_memory(now, readings)
     rows = [
         ("logger", now.logger),
         (
             "clock",
-            f"{now.time:{TIME_FORMAT}}, {upkeep.describe_drift(now) if now.clock == 'ok' else now.clock}",
+            f"{now.time:{TIME_FORMAT}}, {health.describe_drift(now) if now.clock == 'ok' else now.clock}",
         ),
         ("clock set", f"{now.clock_set:{TIME_FORMAT}}" if now.clock_set else "never"),
         ("interval", f"{now.interval_s} s"),
@@ -91,7 +91,7 @@ def status(port: Port = None) -> None:
     ]
     for name, value in rows:
         typer.echo(f"{name:<10} {value}")
-    for problem in upkeep.problems(now, readings):
+    for problem in health.problems(now, readings):
         _say(f"warning: {problem}")
 
 
@@ -104,8 +104,8 @@ def set_clock(
 ) -> None:
     """Set the logger's clock to this computer's time, in UTC. The log records the step."""
     with connect(port) as link:
-        before = upkeep.set_clock(link, force=force)
-        was = upkeep.describe_drift(before) if before.clock == "ok" else "not set"
+        before = health.set_clock(link, force=force)
+        was = health.describe_drift(before) if before.clock == "ok" else "not set"
         _say(f"set the clock to {link.now():{TIME_FORMAT}} (UTC); it was {was}")
 
 
@@ -118,7 +118,7 @@ def set_interval(
     with connect(port) as link:
         link.set_interval(seconds)
         readings, now = link.read_probes(), link.status()
-    days = upkeep.days_of_memory(now, readings)
+    days = health.days_of_memory(now, readings)
     _say(f"the logger samples every {now.interval_s} s, and its memory keeps the last {days:,.0f} days")
 
 

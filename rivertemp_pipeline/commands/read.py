@@ -11,7 +11,7 @@ from rivertemp_pipeline.errors import RivertempError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rivertemp_pipeline.sources.formats.options import ReadOptions
+    from rivertemp_pipeline.readers.options import ReadOptions
 
 _ROWS_AT_A_TIME = 200_000
 
@@ -39,8 +39,8 @@ def read(
 ) -> None:
     """Print a file as rivertemp understands it, as CSV. What was assumed goes to standard error."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
-    from rivertemp_pipeline.sources.formats.limits import opened
-    from rivertemp_pipeline.sources.formats.reader import read_file
+    from rivertemp_pipeline.readers.limits import opened
+    from rivertemp_pipeline.readers.reader import read_file
 
     options = _validated(
         timezone=timezone,
@@ -88,8 +88,8 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
 def _validated(**given: object) -> "ReadOptions":
     from pydantic import ValidationError
 
+    from rivertemp_pipeline.readers.options import ReadOptions
     from rivertemp_pipeline.settings import complaint
-    from rivertemp_pipeline.sources.formats.options import ReadOptions
 
     try:
         return ReadOptions.model_validate(given)

@@ -10,13 +10,13 @@ import dagster as dg
 
 from rivertemp_pipeline.defs import display
 from rivertemp_pipeline.defs.instance import UNFINISHED
+from rivertemp_pipeline.engine.materialize import materialize
+from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
+from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
-from rivertemp_pipeline.stages.making import materialize
 from rivertemp_pipeline.stages.operational import Refitted
-from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey, Verdicts
-from rivertemp_pipeline.stages.workers import cores
 
 WORKERS_TAG = "rivertemp/workers"
 
@@ -48,14 +48,14 @@ def _workers(context: dg.AssetExecutionContext) -> int:
 
 
 def assets(
-    workspace: Workspace, graph: Sequence[Stage], verdicts: Verdicts | None = None
+    workspace: Workspace, graph: Sequence[Stage], verdicts: StaleReasons | None = None
 ) -> list[dg.AssetsDefinition]:
     """`verdicts` are taken on trust, where this machine lacks the files to judge by."""
     stations = dg.StaticPartitionsDefinition(sorted(workspace.study.by_station))
 
     @lru_cache(maxsize=1)
-    def survey_of(run: str) -> Survey:
-        return Survey(workspace, graph, verdicts=verdicts)
+    def survey_of(run: str) -> StalenessCheck:
+        return StalenessCheck(workspace, graph, verdicts=verdicts)
 
     def asset(stage: Stage) -> dg.AssetsDefinition:
         key = asset_key(workspace, stage.name)

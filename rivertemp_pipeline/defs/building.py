@@ -11,13 +11,13 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
+from rivertemp_pipeline.engine.failures import last_failure
+from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck, few
+from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import graph, operational
-from rivertemp_pipeline.stages.failures import last_failure
-from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey, few
-from rivertemp_pipeline.stages.workers import Workers
 
 SECOND_TRIES = 2
 
@@ -43,19 +43,21 @@ def build(
         log.info(f"Another build of {workspace.study.name} is running; waiting for it to end.")
     with lock:
         try:
-            survey, failures, worked = _run_phases(Survey(workspace, stages, refresh=True), stations, jobs)
+            staleness, failures, worked = _run_phases(
+                StalenessCheck(workspace, stages, refresh=True), stations, jobs
+            )
             for _try in range(SECOND_TRIES):
-                if not (worked and _overtaken(survey, stations)):
+                if not (worked and _overtaken(staleness, stations)):
                     break
                 log.info("An input changed during the build, or was found damaged; going round again.")
-                survey, failures, _ = _run_phases(survey, stations, jobs)
+                staleness, failures, _ = _run_phases(staleness, stations, jobs)
         except BaseException:
             from rivertemp_pipeline.defs.running import close_interrupted
 
             with suppress(RivertempError):
                 close_interrupted(workspace)
             raise
-        last = (survey.why_stale(stage, None) for stage in stages[::-1] if _combines(stage))
+        last = (staleness.why_stale(stage, None) for stage in stages[::-1] if _combines(stage))
         waiting = next(filter(None, last), None)
     if failures:
         failed = few(sorted(station or "the combined stages" for station in failures))
@@ -92,20 +94,22 @@ def is_building(workspace: Workspace) -> bool:
     return True
 
 
-def _run_phases(survey: Survey, stations: Sequence[str], jobs: int) -> tuple[Survey, set[str | None], bool]:
-    """The last survey, the stations that failed, and whether there was anything to do."""
-    workspace, stages, build_id = survey.workspace, list(survey.stages.values()), uuid.uuid4().hex
+def _run_phases(
+    staleness: StalenessCheck, stations: Sequence[str], jobs: int
+) -> tuple[StalenessCheck, set[str | None], bool]:
+    """The last staleness, the stations that failed, and whether there was anything to do."""
+    workspace, stages, build_id = staleness.workspace, list(staleness.stages.values()), uuid.uuid4().hex
     failed: set[str | None] = set()
     earlier: list[Stage] = []
     worked = False
     with Workers(jobs) as workers:
         for phase, members in graph.phases(stages).items():
             earlier += members
-            survey.look_ahead(earlier, stations)
+            staleness.look_ahead(earlier, stations)
             due = {
                 station: names
-                for station in survey.partitions(members[0], stations)
-                if station not in failed and (names := _due(survey, members, station))
+                for station in staleness.partitions(members[0], stations)
+                if station not in failed and (names := _due(staleness, members, station))
             }
             if not due:
                 continue
@@ -117,24 +121,24 @@ def _run_phases(survey: Survey, stations: Sequence[str], jobs: int) -> tuple[Sur
                 for (station, stale), share in zip(due.items(), _shares(jobs, len(due)), strict=True)
             ]
             failures = {station: reasons for station, reasons in workers.run(runs) if reasons}
-            survey, worked, failed = Survey(workspace, stages), True, failed | failures.keys()
-            survey.look_ahead(earlier, stations)
+            staleness, worked, failed = StalenessCheck(workspace, stages), True, failed | failures.keys()
+            staleness.look_ahead(earlier, stations)
             for station, stale in due.items():
-                _report(survey, stale, station)
+                _report(staleness, stale, station)
                 for reason in dict.fromkeys(failures.get(station, ())):
                     log.error(f"{station or workspace.study.name} failed: {reason}")
-    return survey, failed, worked
+    return staleness, failed, worked
 
 
-def _overtaken(survey: Survey, stations: Sequence[str]) -> bool:
+def _overtaken(staleness: StalenessCheck, stations: Sequence[str]) -> bool:
     """Whether work is left that has not itself failed, as when the daily forecast brought in a new day."""
     left: dict[str | None, list[str]] = {}
-    for stage in survey.stages.values():
-        for station in survey.partitions(stage, stations):
-            if survey.why_stale(stage, station) and not survey.why_waiting(stage, station):
+    for stage in staleness.stages.values():
+        for station in staleness.partitions(stage, stations):
+            if staleness.why_stale(stage, station) and not staleness.why_waiting(stage, station):
                 left.setdefault(station, []).append(stage.name)
     return any(
-        not any(last_failure(survey.workspace, name, station) for name in names)
+        not any(last_failure(staleness.workspace, name, station) for name in names)
         for station, names in left.items()
     )
 
@@ -143,11 +147,11 @@ def _combines(stage: Stage) -> bool:
     return not isinstance(stage, StationStage)
 
 
-def _due(survey: Survey, members: Sequence[Stage], station: str | None) -> list[Stage]:
+def _due(staleness: StalenessCheck, members: Sequence[Stage], station: str | None) -> list[Stage]:
     """A phase's stale stages, less those that wait for a failed or unbuilt part of an earlier phase."""
     due: dict[str, Stage] = {}
     for stage in members:
-        if survey.why_stale(stage, station) and not survey.why_waiting(stage, station, coming=due):
+        if staleness.why_stale(stage, station) and not staleness.why_waiting(stage, station, coming=due):
             due[stage.name] = stage
     return list(due.values())
 
@@ -167,16 +171,19 @@ def _run(
     return station, run_phase(build_id, workspace, phase, stages, station, workers)
 
 
-def _report(survey: Survey, stages: Sequence[Stage], station: str | None) -> None:
+def _report(staleness: StalenessCheck, stages: Sequence[Stage], station: str | None) -> None:
     """Print the notices and failed checks of the stages that were made."""
-    if isinstance(refitted := survey.workspace, operational.Refitted):  # it has no test days to warn of
+    if isinstance(refitted := staleness.workspace, operational.Refitted):  # it has no test days to warn of
         stages = [stage for stage in stages if not refitted.moves(stage.name)]
     records = [
-        r for stage in stages if not survey.why_stale(stage, station) for r in survey.records(stage, station)
+        r
+        for stage in stages
+        if not staleness.why_stale(stage, station)
+        for r in staleness.records(stage, station)
     ]
     messages = [record.facts["notice"] for record in records if "notice" in record.facts]
     messages += [
         f"warning: {check.message}" for record in records for check in record.checks if not check.passed
     ]
     for message in dict.fromkeys(messages):
-        log.warning(f"  {station or survey.workspace.study.name}: {message}")
+        log.warning(f"  {station or staleness.workspace.study.name}: {message}")

@@ -11,17 +11,17 @@ from typing import Any
 
 import dagster as dg
 
+from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.defs.assets import WORKERS_TAG, asset_key, assets, identifier
 from rivertemp_pipeline.defs.instance import POSTGRES
+from rivertemp_pipeline.engine.materialize import stale_files
+from rivertemp_pipeline.engine.stage import Stage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.making import stale_files
 from rivertemp_pipeline.stages.operational import Refitted
-from rivertemp_pipeline.stages.stage import Stage, Workspace
-from rivertemp_pipeline.stages.survey import Survey, Verdicts
-from rivertemp_pipeline.study import Study
 
 BROKER = "RIVERTEMP_BROKER_URL"
 # By name, so that the broker's password is not stored with the run.
@@ -48,19 +48,21 @@ def jobs(
     A fit that fails in the first is tried again in the second, which tells why.
     """
     stages = graph.stages(workspace)
-    survey = Survey(workspace, stages)
+    staleness = StalenessCheck(workspace, stages)
     raw = [stage for stage in stages if _collects(stage.name)]
     # A station's run is trusted. A stage that combines stations must leave out the same ones as we do.
-    lacking = [] if station else [s for s in survey.stations if any(survey.why_stale(r, s) for r in raw)]
+    lacking = (
+        [] if station else [s for s in staleness.stations if any(staleness.why_stale(r, s) for r in raw)]
+    )
     order = {"lake": str(workspace.lake.root), "study": _share_study(workspace), "lacking": lacking}
 
     def job(**work: Any) -> Any:
         return dg.build_reconstructable_job(__name__, job_on_worker.__name__, (json.dumps(order | work),))
 
     fits = []
-    for stage in (survey.stages[name] for name in names):
-        if stage.trains and not survey.why_waiting(stage, station):
-            stale = stale_files(survey, stage, station, survey.targets(stage, station), None)
+    for stage in (staleness.stages[name] for name in names):
+        if stage.trains and not staleness.why_waiting(stage, station):
+            stale = stale_files(staleness, stage, station, staleness.targets(stage, station), None)
             fits += [(stage.name, path) for path in stale if len(stale) > 1]
     if fits:
         yield job(station=station, fits=fits), {"rivertemp/station": station or "pooled"}
@@ -99,7 +101,7 @@ def job_on_worker(text: str) -> dg.JobDefinition:
 
     order = json.loads(text)
     workspace, stages = _shared_study(order["lake"], order["study"])
-    verdicts: Verdicts = {
+    verdicts: StaleReasons = {
         (stage.name, station): "its raw files are not collected" if station in order["lacking"] else None
         for stage in stages
         if _collects(stage.name)
@@ -117,7 +119,7 @@ def job_on_worker(text: str) -> dg.JobDefinition:
 def _fits(
     workspace: Workspace,
     stages: Sequence[Stage],
-    verdicts: Verdicts,
+    verdicts: StaleReasons,
     station: str | None,
     fits: Sequence[Sequence[str]],
 ) -> dg.GraphDefinition:
@@ -126,10 +128,10 @@ def _fits(
         def fit(context: dg.OpExecutionContext) -> None:
             if context.run.is_finished:  # the queue outlives a build that was stopped
                 return
-            survey = Survey(workspace, stages, verdicts=verdicts)
-            stage = survey.stages[name]
-            targets = [target for target in survey.targets(stage, station) if target.path == path]
-            for make in stale_files(survey, stage, station, targets, context.run.run_id).values():
+            staleness = StalenessCheck(workspace, stages, verdicts=verdicts)
+            stage = staleness.stages[name]
+            targets = [target for target in staleness.targets(stage, station) if target.path == path]
+            for make in stale_files(staleness, stage, station, targets, context.run.run_id).values():
                 make()
 
         return fit

@@ -10,10 +10,10 @@ import dagster as dg
 import pandas as pd
 import pyarrow.parquet
 
+from rivertemp_pipeline.engine.materialize import Outcome
 from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
-from rivertemp_pipeline.stages.making import Outcome
 
 PREVIEW_ROWS = 10
 MOST_PLOTS = 4

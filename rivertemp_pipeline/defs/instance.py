@@ -14,10 +14,10 @@ from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
 from rivertemp_pipeline.defs.building import build_lock
+from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.stages.workers import cores
 
 POSTGRES = "RIVERTEMP_POSTGRES_URL"
 BUILD_TAG, STUDY_TAG = "rivertemp/build", "rivertemp/study"  # on each run that a build starts

@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.forecasting.issuing import Issue
 from rivertemp_pipeline.forecasting.tables import REFUSED
 from rivertemp_pipeline.lake.record import Provenance, sha256
 from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.schemas import WATER
-from rivertemp_pipeline.stages.stage import Workspace
 
 MOST_STATIONS = 24
 DAYS_BEFORE = 14

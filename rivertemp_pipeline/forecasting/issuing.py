@@ -7,16 +7,16 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.materialize import materialize
+from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting.kept import editions, keep
+from rivertemp_pipeline.forecasting.issued_store import editions, keep
 from rivertemp_pipeline.forecasting.scoring import rescore
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.making import materialize
-from rivertemp_pipeline.stages.stage import Workspace
-from rivertemp_pipeline.stages.survey import Survey
-from rivertemp_pipeline.study import Study
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ def issue_forecasts(
         raise RivertempError(
             f"{today} has not begun at every station; give {min(clocks.values())} or earlier"
         )
-    survey = Survey(workspace, graph.needed_for(graph.stages(workspace), ["daily"]))
+    staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace), ["daily"]))
     for station, now in clocks.items():
         day = pd.Timestamp(today or now)
         request = Request(station, day, day.date() < now, model or study.forecast.model, not scheduled)
-        warnings = _update_records(survey, station, run)
+        warnings = _update_records(staleness, station, run)
         missed = _missed_days(workspace, station, day) if scheduled else []
         with workspace.lake.in_use():
             for earlier in (replace(request, today=day, replayed=True) for day in missed):
@@ -78,11 +78,13 @@ def issue_forecasts(
     return issues
 
 
-def _update_records(survey: Survey, station: str, run: str | None) -> list[str]:
+def _update_records(staleness: StalenessCheck, station: str, run: str | None) -> list[str]:
     """Raw files, readings and days. After a failure, the last daily table serves until too old."""
     try:
         records = [
-            r for stage in survey.stages.values() for r in materialize(survey, stage, station, run).records
+            r
+            for stage in staleness.stages.values()
+            for r in materialize(staleness, stage, station, run).records
         ]
     except RivertempError as error:
         return [f"the records could not be brought up to date: {error}"]

@@ -6,17 +6,17 @@ from functools import partial
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.materialize import materialize
+from rivertemp_pipeline.engine.stage import Product, StationStage, Target, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics
 from rivertemp_pipeline.forecasting import decay
-from rivertemp_pipeline.forecasting.kept import editions
+from rivertemp_pipeline.forecasting.issued_store import editions
 from rivertemp_pipeline.forecasting.tables import CASE, FORECAST_SCORES, FORECASTS
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.exporting import Export
-from rivertemp_pipeline.stages.making import materialize
-from rivertemp_pipeline.stages.stage import Product, StationStage, Target, Workspace
-from rivertemp_pipeline.stages.survey import Survey
 
 TABLES = {table.name: table for table in (FORECASTS, FORECAST_SCORES)}
 
@@ -29,9 +29,9 @@ def rescore(workspace: Workspace, station: str, run: str | None = None) -> Seque
         )
         for table, plan in ((FORECASTS, _plan_forecasts), (FORECAST_SCORES, _plan_scores))
     ]
-    survey = Survey(workspace, stages)
+    staleness = StalenessCheck(workspace, stages)
     with workspace.lake.lock(f"issue-{workspace.study.name}-{station}"):
-        outcomes = [materialize(survey, stage, station, run) for stage in stages]
+        outcomes = [materialize(staleness, stage, station, run) for stage in stages]
     return outcomes[-1].records[0].checks
 
 

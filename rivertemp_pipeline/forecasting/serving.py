@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import StationStage, StudyStage, Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
@@ -17,7 +18,6 @@ from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
 from rivertemp_pipeline.stages import fits
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.predictions import Fitted
-from rivertemp_pipeline.stages.stage import StationStage, StudyStage, Workspace
 
 TRIAL_DAYS = 730
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal, NoReturn
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.logger.clock_corrections import ClockCorrections
 from rivertemp_pipeline.logger.dump_file import Dump, dumps_in, losses, moves, write_dump
+from rivertemp_pipeline.logger.health import MEMORY_ADVICE, clock_dispute, problems
 from rivertemp_pipeline.logger.link import Link, LinkError, connect
 from rivertemp_pipeline.logger.protocol import Record, Sample, Status
-from rivertemp_pipeline.logger.redating import Redating
-from rivertemp_pipeline.logger.upkeep import MEMORY_ADVICE, clock_dispute, problems
 
 RECORDS_PER_FILE = 8192
 RECONNECT_S = 5
@@ -80,7 +80,7 @@ def _copy(
     link: Link,
     status: Status,
     gap: range,
-    redating: Redating,
+    redating: ClockCorrections,
     save: Callable[[range, list[Record]], int],
     say: Say,
 ) -> int:
@@ -122,7 +122,7 @@ def pull(
     if not held and any(dump.logger == status.logger for dump in here):
         say(f"logger {status.logger} has a new or erased memory chip; its log starts again")
     missing = list(gaps(held, status.kept.stop))
-    redating, current = Redating.of(inbox, status.log), missing and missing[-1][-1] in status.steady
+    redating, current = ClockCorrections.of(inbox, status.log), missing and missing[-1][-1] in status.steady
     dispute = clock_dispute(status) if current else None
     if dispute and not trust and redating.shift_s(missing[-1][-1]) is None:
         raise RivertempError(

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rivertemp_pipeline.engine.failures import last_failure
+from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.failures import last_failure
 from rivertemp_pipeline.stages.operational import LAST_STAGE, Refitted, refit_origins
-from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey
 
 COMBINED = "(combined)"
 
@@ -25,11 +25,11 @@ class State:
 def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[State]:
     """Each station's stages in order, as a build would find them, and then those that combine stations."""
     stages = graph.stages(workspace)
-    survey = Survey(workspace, stages, refresh=True)
-    survey.look_ahead(stages, stations)
+    staleness = StalenessCheck(workspace, stages, refresh=True)
+    staleness.look_ahead(stages, stations)
     states, refit = [], list(_refit_stages(workspace))
-    for station in [*(sorted(set(stations)) or survey.stations), *([] if stations else [None])]:
-        states += [_state(survey, stage, station) for stage in stages if _is_at(stage, station)]
+    for station in [*(sorted(set(stations)) or staleness.stations), *([] if stations else [None])]:
+        states += [_state(staleness, stage, station) for stage in stages if _is_at(stage, station)]
         states += [
             State(station or COMBINED, f"operational/{stage}", "failed", failure)
             for refitted, stage in refit
@@ -63,20 +63,20 @@ def _is_at(stage: Stage, station: str | None) -> bool:
     return isinstance(stage, StationStage) == (station is not None)
 
 
-def _state(survey: Survey, stage: Stage, station: str | None) -> State:
-    name, why = station or COMBINED, survey.why_stale(stage, station)
+def _state(staleness: StalenessCheck, stage: Stage, station: str | None) -> State:
+    name, why = station or COMBINED, staleness.why_stale(stage, station)
     if why is None:
-        return State(name, stage.name, "fresh", _collection_warnings(survey, stage, station))
-    if failure := last_failure(survey.workspace, stage.name, station):
+        return State(name, stage.name, "fresh", _collection_warnings(staleness, stage, station))
+    if failure := last_failure(staleness.workspace, stage.name, station):
         return State(name, stage.name, "failed", failure)
-    warnings = _collection_warnings(survey, stage, station)
+    warnings = _collection_warnings(staleness, stage, station)
     return State(name, stage.name, "stale", f"{why}; {warnings}" if warnings else why)
 
 
-def _collection_warnings(survey: Survey, stage: Stage, station: str | None) -> str:
+def _collection_warnings(staleness: StalenessCheck, stage: Stage, station: str | None) -> str:
     """That a source was down, or a file was set aside. Other warnings only describe the data."""
     try:
-        records = survey.records(stage, station) if "collected" in stage.checks else ()
+        records = staleness.records(stage, station) if "collected" in stage.checks else ()
     except RivertempError:
         return ""
     return "; ".join(check.message for record in records for check in record.checks if not check.passed)

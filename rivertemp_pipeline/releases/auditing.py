@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rivertemp_pipeline.engine.staleness import few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
@@ -19,7 +20,6 @@ from rivertemp_pipeline.releases.manifest import Manifest, environment
 from rivertemp_pipeline.releases.release import LakeRelease, Release, tags
 from rivertemp_pipeline.releases.replaying import follows_raw_files, is_scoring, replay, report_again
 from rivertemp_pipeline.schemas import Table
-from rivertemp_pipeline.stages.survey import few
 
 # Another processor or library rounds differently. That is all that scoring feels of it, but training
 # takes another path, after which p-values and ranks may move freely: only the scores can be held to a limit.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rivertemp_pipeline.stages.survey import few
+from rivertemp_pipeline.engine.staleness import few
 
 Entry = Mapping[str, Any]
 MOST_RAW_FILES = 10  # of one station

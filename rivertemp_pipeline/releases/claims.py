@@ -8,8 +8,8 @@ import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.publishing import numbers
+from rivertemp_pipeline.readers.cells import read_cells
 from rivertemp_pipeline.releases.release import Release
-from rivertemp_pipeline.sources.formats.cells import read_cells
 
 
 @dataclass(frozen=True)

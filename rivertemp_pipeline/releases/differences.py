@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.staleness import differing, few
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.releases.lineage import Lineage
 from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.releases.release import Release
-from rivertemp_pipeline.stages.survey import differing, few
 
 UNKNOWN = "unknown: its files, settings, code and libraries are the same"
 

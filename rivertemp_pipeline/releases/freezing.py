@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
@@ -13,8 +15,6 @@ from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import Slug, complaint
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.origins import origins
-from rivertemp_pipeline.stages.stage import Workspace
-from rivertemp_pipeline.stages.survey import Survey
 
 
 def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
@@ -43,17 +43,17 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
 
 
 def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
-    survey = Survey(workspace, graph.stages(workspace))
+    staleness = StalenessCheck(workspace, graph.stages(workspace))
     files: dict[str, Record] = {}
     tables: dict[str, Table] = {}
-    for stage in survey.stages.values():
-        for station in survey.partitions(stage):
+    for stage in staleness.stages.values():
+        for station in staleness.partitions(stage):
             # A failed check that blocks leaves its file unmade or stale, so it is refused here too.
-            if reason := survey.why_stale(stage, station):
+            if reason := staleness.why_stale(stage, station):
                 raise RivertempError(
                     f"only a whole, fresh build can be published, and {reason}; run `rivertemp build`"
                 )
-            records = survey.records(stage, station)
+            records = staleness.records(stage, station)
             files |= {record.path: record for record in records}
             files |= {path: workspace.lake.require(path) for record in records for path in record.raw}
             if stage.table and stage.name.startswith("tables/"):

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.config.study_file import study_name
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Record, sha256
@@ -18,7 +19,6 @@ from rivertemp_pipeline.locations import open_lake
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.settings import unknown
-from rivertemp_pipeline.study_file import study_name
 
 MANIFEST, SEAL, REPORT = "datapackage.json", "datapackage.sha256", "report.html"
 LARGEST_MEMBER_BYTES = 2 * 2**30

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 
 from pydantic import ValidationError
 
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.materialize import materialize_all
+from rivertemp_pipeline.engine.stage import StudyStage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.making import materialize_all
-from rivertemp_pipeline.stages.stage import StudyStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey
-from rivertemp_pipeline.study import Study
 
 
 class ScratchLake(Lake):
@@ -46,7 +46,7 @@ def follows_raw_files(stage: str) -> bool:
 
 
 @contextmanager
-def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[Survey]:
+def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[StalenessCheck]:
     try:
         study = Study.model_validate(release.manifest.study)
     except ValidationError as error:
@@ -55,7 +55,7 @@ def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[Survey]
         raise RivertempError(f"the release's study cannot be loaded: {place}: {fault['msg']}") from None
     with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
         workspace = Workspace(study, ScratchLake(folder, release, again))
-        yield Survey(workspace, graph.stages(workspace))
+        yield StalenessCheck(workspace, graph.stages(workspace))
 
 
 @contextmanager
@@ -66,26 +66,28 @@ def replay(release: Release, again: Callable[[str], bool], workers: int = 1) -> 
     """
     manifest = release.manifest
     kept = {record.stage for record in manifest.files.values() if not again(record.stage)}
-    with _scratch(release, again) as survey:
+    with _scratch(release, again) as staleness:
         published = {manifest.files[path].stage for path in manifest.tables}
-        stages = graph.needed_for(list(survey.stages.values()), published)
+        stages = graph.needed_for(list(staleness.stages.values()), published)
         for stage in stages:
             if stage.name in kept:
-                survey.verdicts.update({(stage.name, station): None for station in survey.partitions(stage)})
-        materialize_all(survey, [stage for stage in stages if stage.name not in kept], workers)
-        yield survey.lake
+                staleness.reasons.update(
+                    {(stage.name, station): None for station in staleness.partitions(stage)}
+                )
+        materialize_all(staleness, [stage for stage in stages if stage.name not in kept], workers)
+        yield staleness.lake
 
 
 def report_again(release: Release) -> str | None:
     """The report, written afresh from the frozen tables and figures; None if its code has changed since."""
-    with _scratch(release, lambda _: False) as survey:
-        stage = survey.stages["report"]
+    with _scratch(release, lambda _: False) as staleness:
+        stage = staleness.stages["report"]
         assert isinstance(stage, StudyStage)
         try:
-            (target,) = stage.plan(survey.stations)
+            (target,) = stage.plan(staleness.stations)
         except (RivertempError, KeyError):  # later code asks for a file or a fact that the release lacks
             return None
-        if survey.why_target_stale(target, refresh=False):
+        if staleness.why_target_stale(target, refresh=False):
             return None
         content = target.make().content
         assert isinstance(content, bytes)

@@ -12,6 +12,6 @@ class CorrectionsSource(FileSource):
     kind: str = "corrections"
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
-        from rivertemp_pipeline.sources.formats.cells import read_cells
+        from rivertemp_pipeline.readers.cells import read_cells
 
         return read_cells(data, name, expect=("action",))

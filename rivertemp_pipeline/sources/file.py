@@ -6,34 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers.limits import opened
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources.formats.limits import opened
-from rivertemp_pipeline.sources.formats.options import ReadOptions
-from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
-
-
-class TableSource(Source, ReadOptions):
-    """A source whose files are read as any user's tables are."""
-
-    def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
-        from rivertemp_pipeline.sources.formats.reader import read_file
-        from rivertemp_pipeline.sources.formats.records import station_key
-
-        rows = read_file(data, name, self.model_copy(update={"timezone": self.timezone or site.timezone}))
-        if self.station is not None or "station" not in rows:
-            return rows
-        named = rows["station"].dropna().unique()
-        own = rows["station"].isin([name for name in named if station_key(name) == station_key(site.station)])
-        if len(named) > 1 and not own.any():
-            raise RivertempError(
-                f"{name} holds several stations ({', '.join(named[:10])}) and none is {site.station}; "
-                "say which to take with the source's `station`"
-            )
-        return rows[own] if len(named) > 1 else rows
+from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
+from rivertemp_pipeline.sources.table import TableSource
 
 
 class FileSource(TableSource):

@@ -13,10 +13,10 @@ from pydantic import Field
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers.limits import check_size
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources.file import TableSource
-from rivertemp_pipeline.sources.formats.limits import check_size
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
+from rivertemp_pipeline.sources.table import TableSource
 
 # Hidden files, transfers under way, and what editors and file managers leave behind.
 NOT_LOGS = (

@@ -15,8 +15,8 @@ from pydantic import AfterValidator, Field
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.sources.download import DAY, DatedDownload, fall_back, is_kept, turn
-from rivertemp_pipeline.sources.formats.options import ReadOptions
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import NOTES, Service, TransferError
 
@@ -74,7 +74,7 @@ class InmetSource(DatedDownload):
         return Collected(files)
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
-        from rivertemp_pipeline.sources.formats.reader import read_file
+        from rivertemp_pipeline.readers.reader import read_file
 
         rows = read_file(data, name, ReadOptions())
         days = rows["time"].dt.tz_convert(site.timezone or "UTC").dt.tz_localize(None).dt.floor("D")
@@ -108,7 +108,7 @@ class Archive:
 
     def files(self, code: str) -> list[RawFile]:
         """The station's own file is what a study lists, so that a release need not carry all Brazil."""
-        from rivertemp_pipeline.sources.formats.archives import members, names
+        from rivertemp_pipeline.readers.archives import members, names
 
         if (taken := self._taken(code)) is not None:
             return taken

@@ -15,9 +15,8 @@ from pydantic import Field, model_validator
 
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.sources.download import Download, fall_back, is_kept, turn
-from rivertemp_pipeline.sources.file import TableSource
-from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import (
     DEADLINE_IN_TIMEOUTS,
@@ -27,6 +26,7 @@ from rivertemp_pipeline.sources.service import (
     TransferError,
     timeout_s,
 )
+from rivertemp_pipeline.sources.table import TableSource
 
 KAGGLE = Service("Kaggle", "RIVERTEMP_KAGGLE_URL", "https://api.kaggle.com")
 CHILD = Path(__file__).with_name("kaggle_child.py")

@@ -11,9 +11,9 @@ import pandas as pd
 from pydantic import Field
 
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers import open_meteo
 from rivertemp_pipeline.sources import periods
 from rivertemp_pipeline.sources.download import DatedDownload, utc_offset_h
-from rivertemp_pipeline.sources.formats import open_meteo
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import Service
 from rivertemp_pipeline.sources.usgs import located

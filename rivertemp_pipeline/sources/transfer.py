@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import httpx
 
-from rivertemp_pipeline.sources.formats import archives, limits
+from rivertemp_pipeline.readers import archives, limits
 from rivertemp_pipeline.sources.service import DEADLINE_IN_TIMEOUTS, TIMED_OUT, TransferError, timeout_s
 
 CONNECT_TIMEOUT_S = 10

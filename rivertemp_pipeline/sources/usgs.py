@@ -15,10 +15,10 @@ from pydantic import AfterValidator
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers import usgs_api
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.sources import periods
 from rivertemp_pipeline.sources.download import DatedDownload, fall_back
-from rivertemp_pipeline.sources.formats import usgs_api
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import NOTES, Service, TransferError
 
@@ -45,12 +45,12 @@ def gauge_of(site: Site) -> str | None:
 
 
 class UsgsSource(DatedDownload):
-    """Daily water temperature and discharge of a gauge of the U.S. Geological Survey."""
+    """Daily water temperature and discharge of a gauge of the U.S. Geological StalenessCheck."""
 
     kind: str = "usgs"
     site: Annotated[str, AfterValidator(_site_number)] | None = None
     series: tuple[str, ...] = ()  # time_series_ids, where a gauge has several sensors
-    credit: str = "U.S. Geological Survey, Water Data for the Nation"
+    credit: str = "U.S. Geological StalenessCheck, Water Data for the Nation"
     terms: str = "Public domain. Provisional values are subject to revision."
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:

@@ -12,10 +12,10 @@ import pandas as pd
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers import open_meteo
 from rivertemp_pipeline.schemas import AIR, VARIABLES
 from rivertemp_pipeline.sources import periods
 from rivertemp_pipeline.sources.download import DAY, today
-from rivertemp_pipeline.sources.formats import open_meteo
 from rivertemp_pipeline.sources.open_meteo import ask, ask_period, subject
 from rivertemp_pipeline.sources.protocol import RawFile, Site
 from rivertemp_pipeline.sources.service import NOTES, Service

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation import attribution, campaigns, input_summary, peaks, physics
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.lake.store import Lake
@@ -14,7 +15,6 @@ from rivertemp_pipeline.schemas import HYPERPARAMETERS, Table
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.predictions import Fitted, prediction_stages
 from rivertemp_pipeline.stages.scores import Forecasts
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.windows import Scheme
 
 if TYPE_CHECKING:

@@ -10,6 +10,8 @@ from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.hemisphere import warms_in_january
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
+from rivertemp_pipeline.config.study import Station
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
@@ -18,8 +20,6 @@ from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.sources.pulls import dated_once, joined
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.raw import listed, listing_path
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
-from rivertemp_pipeline.study import Station
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

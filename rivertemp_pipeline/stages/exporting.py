@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import StationStage, Workspace
+from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.stage import StationStage, Workspace
-from rivertemp_pipeline.stages.survey import Survey, few
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ def find_table(
     workspace: Workspace, name: str, stations: Sequence[str] = (), others: Collection[str] = ()
 ) -> Export:
     """`others` are tables outside the graph that the caller offers too, and a wrong name may have meant."""
-    survey = Survey(workspace, graph.stages(workspace))
-    tables = {stage.table.name: stage.table for stage in survey.stages.values() if stage.table}
+    staleness = StalenessCheck(workspace, graph.stages(workspace))
+    tables = {stage.table.name: stage.table for stage in staleness.stages.values() if stage.table}
     if name not in tables:
         raise RivertempError(unknown("table", name, [*tables, *others]))
-    stages = [stage for stage in survey.stages.values() if stage.table is tables[name]]
-    chosen = stations if stations and isinstance(stages[0], StationStage) else survey.partitions(stages[0])
+    stages = [stage for stage in staleness.stages.values() if stage.table is tables[name]]
+    chosen = stations if stations and isinstance(stages[0], StationStage) else staleness.partitions(stages[0])
     paths, lacking = [], {}
     for station in chosen:
-        if reason := next(filter(None, (survey.why_stale(stage, station) for stage in stages)), None):
+        if reason := next(filter(None, (staleness.why_stale(stage, station) for stage in stages)), None):
             lacking[station] = reason
         else:
-            records = [record for stage in stages for record in survey.records(stage, station)]
+            records = [record for stage in stages for record in staleness.records(stage, station)]
             paths += [record.path for record in records if "rows" in record.facts]
     return Export(workspace.lake, tables[name], paths, lacking)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Stage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import best_on_validation, next_day, select
 from rivertemp_pipeline.lake.store import Lake
@@ -16,7 +17,6 @@ from rivertemp_pipeline.stages import tables
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.predictions import prediction_stages
 from rivertemp_pipeline.stages.scores import grid_stages
-from rivertemp_pipeline.stages.stage import Stage, StudyStage, Target, Workspace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,15 +10,15 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.recurrent.forecaster import Recurrent
 from rivertemp_pipeline.schemas import DISCHARGE
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
-from rivertemp_pipeline.stages.workers import Workers
 
 # Stations with another origin lend their days to a pool until it has this many. Without a limit, a study
 # in which each station has its own origin would take time in the square of its size.

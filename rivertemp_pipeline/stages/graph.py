@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
 from rivertemp_pipeline.stages import (
     catu,
     cleaning,
@@ -20,7 +21,6 @@ from rivertemp_pipeline.stages import (
     tables,
     windows,
 )
-from rivertemp_pipeline.stages.stage import Stage, StationStage, Workspace
 
 RECORDS = (raw, cleaning, reach, reach_tables)
 FORECASTS = (origins, windows, readiness, fits, predictions, simulations, scores, tables, catu)

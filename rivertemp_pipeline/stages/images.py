@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from rivertemp_pipeline.engine.stage import Product, Target, Workspace
 from rivertemp_pipeline.lake.versions import code_version
-from rivertemp_pipeline.stages.stage import Product, Target, Workspace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

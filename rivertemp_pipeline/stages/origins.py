@@ -10,11 +10,11 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.cleaning.hemisphere import placed_south, warms_in_january
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 FEWEST_TEST_DAYS = 30
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
@@ -16,7 +17,6 @@ from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
 from rivertemp_pipeline.schemas import PREDICTIONS
 from rivertemp_pipeline.stages.fits import fit_origins, fit_paths, site_of
 from rivertemp_pipeline.stages.origins import Origins, origins
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 
 @dataclass(frozen=True)

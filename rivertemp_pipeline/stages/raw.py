@@ -8,13 +8,13 @@ from inspect import getdoc
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.sources.protocol import RawFile, Site, Source
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 RAW_FILES = Table(
     "raw_files",

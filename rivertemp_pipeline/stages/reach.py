@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.evaluation import reach as tables
 from rivertemp_pipeline.lake.record import Check
@@ -16,7 +17,6 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.pinn import reach_readings
 from rivertemp_pipeline.models.pinn.reach_readings import REACH_HISTORY
 from rivertemp_pipeline.models.pinn.reach_settings import Reach, reach_of
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 READ = "models.pinn.reach_readings"
 SOLVE = ["models.pinn.reconstruction", "models.stored"]

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation import reach as tables
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.images import images
 from rivertemp_pipeline.stages.reach import Sensors, dated, solvable
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
@@ -14,7 +15,6 @@ from rivertemp_pipeline.models.protocol import Forecaster, StationDays
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.stages.fits import site_of
 from rivertemp_pipeline.stages.origins import origins
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.stages.windows import history, windows_path
 
 READINESS = Table(

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.cleaning.hemisphere import placed_south
+from rivertemp_pipeline.engine.stage import Product, Stage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.origins import is_southern
-from rivertemp_pipeline.stages.stage import Product, Stage, StudyStage, Target, Workspace
 
 Describe = Callable[..., pd.DataFrame]
 Settings = Mapping[str, Mapping[str, Any]]  # of each station that the table covers

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing.report.cells import Stored
@@ -14,7 +15,6 @@ from rivertemp_pipeline.publishing.report.page import TEMPLATES, Picture, descri
 from rivertemp_pipeline.schemas import VARIABLES, WATER, Table
 from rivertemp_pipeline.stages.origins import is_southern, origins
 from rivertemp_pipeline.stages.raw import listing_path
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 
 MOST_IMAGES = 6  # of a figure that is drawn for each station
 

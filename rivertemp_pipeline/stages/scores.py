@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation import metrics, representative_dates, sensitivity, significance
 from rivertemp_pipeline.evaluation.comparisons import Rivals
 from rivertemp_pipeline.evaluation.same_days import CONTEST, same_days
@@ -16,8 +18,6 @@ from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models.recurrent.forecaster import Lstm, Recurrent, Xlstm
 from rivertemp_pipeline.stages.origins import is_southern, origins
 from rivertemp_pipeline.stages.predictions import prediction_stages
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
-from rivertemp_pipeline.study import Study
 
 CODE = ["evaluation.significance", "evaluation.representative_dates", "evaluation.sensitivity"]
 LEAST_SHARE = 0.9  # of the days that any model forecast, which all should have

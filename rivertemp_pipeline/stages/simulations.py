@@ -5,11 +5,11 @@ from functools import partial
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.simulations import SIMULATION_RMSE, SIMULATIONS, free_runs, summarize
 from rivertemp_pipeline.models.air2stream.forecaster import Air2stream
 from rivertemp_pipeline.stages.predictions import Fitted
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
 
 CODE = ["evaluation.simulations", "evaluation.metrics", "models.stored"]
 

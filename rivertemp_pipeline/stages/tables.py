@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Product, Stage, StudyStage, Target, Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics, significance
 from rivertemp_pipeline.evaluation import representative_dates as dates
@@ -14,7 +15,6 @@ from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.scores import rivals
-from rivertemp_pipeline.stages.stage import Product, Stage, StudyStage, Target, Workspace
 
 Derive = Callable[..., pd.DataFrame]
 

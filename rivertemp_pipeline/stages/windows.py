@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, MEASURED, STATION, VARIABLES, WATER, Column, Table
 from rivertemp_pipeline.stages.origins import origins
-from rivertemp_pipeline.stages.stage import Product, Stage, StationStage, Target, Workspace
 
 FEWEST_DISCHARGE_DAYS = {"training": 60, "validation": 5}  # what the networks need, at the paper's windows
 

@@ -5,8 +5,8 @@ import pytest
 from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.cleaning.settings import Quality
-from rivertemp_pipeline.sources.formats.options import ReadOptions
-from rivertemp_pipeline.sources.formats.reader import read_file
+from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.reader import read_file
 from tests.logs import log
 
 W = "water_temp_c"

@@ -9,8 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from rivertemp_pipeline.cli import app
+from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.study_file import load_study
 from tests.studies import river, rivertemp, write_study
 
 ROOT = Path(__file__).parents[2]

@@ -6,9 +6,9 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobO
 
 from rivertemp_pipeline.defs import assets
 from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.engine.materialize import Outcome
+from rivertemp_pipeline.engine.stage import StationStage
 from rivertemp_pipeline.locations import open_studies, open_study
-from rivertemp_pipeline.stages.making import Outcome
-from rivertemp_pipeline.stages.stage import StationStage
 from tests.studies import river, write_study
 
 

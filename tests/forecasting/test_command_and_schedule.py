@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from rivertemp_pipeline.commands.demo import preview
+from rivertemp_pipeline.config.forecast import ForecastSettings
 from rivertemp_pipeline.defs.definitions import definitions
-from rivertemp_pipeline.forecast_settings import ForecastSettings
 from rivertemp_pipeline.locations import open_study
 from tests.studies import rivertemp
 

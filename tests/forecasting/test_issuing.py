@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rivertemp_pipeline.engine.materialize import materialize_all
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.forecasting import issuing
@@ -14,9 +16,7 @@ from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.schemas import QUANTILES
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.making import materialize_all
 from rivertemp_pipeline.stages.operational import Refitted, announce
-from rivertemp_pipeline.stages.survey import Survey
 from tests.studies import build, export, made, river, write_study
 
 NUMBERS = ["predicted_c", *QUANTILES, "exceedance_probability"]
@@ -116,7 +116,7 @@ def test_a_refit_serves_from_its_origin_on_and_a_damaged_one_gives_way(gauge):
     refit = Refitted.of(workspace, date(2021, 7, 1))
     announce(refit)
     stages = graph.needed_for(graph.stages(refit), ["scores"])
-    materialize_all(Survey(refit, stages), stages)
+    materialize_all(StalenessCheck(refit, stages), stages)
     assert week(workspace)["origin"][0] == pd.Timestamp("2021-07-01")
     assert week(workspace, today=date(2021, 6, 30))["origin"][0] == pd.Timestamp("2021-01-01")
     (gauge.lake / refit.path("scores", "a")).write_bytes(b"")

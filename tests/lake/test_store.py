@@ -81,7 +81,7 @@ def test_a_newer_format_is_refused(tmp_path):
         ("evaluation.metrics", False),
         ("publishing.report.page", False),
         ("models.ridge", False),
-        ("sources.formats.reader", False),
+        ("readers.reader", False),
     ],
 )
 def test_a_fits_code_version_follows_only_the_code_that_it_runs(monkeypatch, edited, stale):

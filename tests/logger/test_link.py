@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.logger import health
 from rivertemp_pipeline.logger import link as linking
-from rivertemp_pipeline.logger import upkeep
 from rivertemp_pipeline.logger.link import connect, find_port
 from rivertemp_pipeline.logger.protocol import frame
 from tests.firmware.rig import LEFT, RIGHT, START
@@ -114,7 +114,7 @@ def computer_ahead(rig, seconds):
 def test_ordinary_drift_is_measured_and_corrected(rig):
     rig.run_samples(1)
     with rig.link(computer_ahead(rig, -40)) as link:
-        assert upkeep.set_clock(link).drift_s == pytest.approx(40, abs=2)
+        assert health.set_clock(link).drift_s == pytest.approx(40, abs=2)
         assert abs(link.status().drift_s) <= 2
     step = rig.records()[-1]
     assert (step.time_before - step.time).total_seconds() == pytest.approx(40, abs=3)
@@ -124,9 +124,9 @@ def test_ordinary_drift_is_measured_and_corrected(rig):
 def test_a_laptop_with_the_wrong_clock_needs_force(rig, error):
     with rig.link(computer_ahead(rig, error.total_seconds())) as link:
         with pytest.raises(RivertempError, match=r"Check the computer's date.*--force"):
-            upkeep.set_clock(link)
+            health.set_clock(link)
         assert abs(rig.clock() - START) < timedelta(minutes=6)
-        upkeep.set_clock(link, force=True)
+        health.set_clock(link, force=True)
     assert abs(rig.clock() - START - error) < timedelta(minutes=6)
 
 
@@ -137,10 +137,10 @@ def test_a_laptop_in_the_past_is_doubted_even_by_a_logger_that_lost_the_time(rig
         rig.link(computer) as link,
         pytest.raises(RivertempError, match="the logger's clock was last set at"),
     ):
-        upkeep.set_clock(link)
+        health.set_clock(link)
 
 
 def test_setting_a_clock_that_is_not_there_says_so(rig):
     rig.order("clock", "absent", 1)
     with rig.link() as link, pytest.raises(RivertempError, match="the clock chip does not answer"):
-        upkeep.set_clock(link)
+        health.set_clock(link)

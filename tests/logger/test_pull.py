@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.logger import health
 from rivertemp_pipeline.logger import pull as pulling
-from rivertemp_pipeline.logger import upkeep
 from tests.firmware.rig import LEFT, RIGHT, START
 
 
@@ -144,7 +144,7 @@ def test_readings_under_an_unset_clock_are_dated_back_to_its_last_stop(rig, inbo
         return rig.clock() + offset
 
     with rig.link(right_time) as link, pytest.raises(RivertempError, match="first date the readings"):
-        upkeep.set_clock(link)
+        health.set_clock(link)
     with pytest.raises(RivertempError, match="last 162 readings with an unset clock"):
         pull(rig, inbox, right_time)
     pull(rig, inbox, right_time, trust="computer")

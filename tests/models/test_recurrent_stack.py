@@ -10,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import StationDays
@@ -19,7 +20,6 @@ from rivertemp_pipeline.models.recurrent.stack import Stack
 from rivertemp_pipeline.releases.auditing import audit
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.release import LakeRelease
-from rivertemp_pipeline.stages.workers import Workers
 from tests.studies import build, export, made, river, write_study
 
 # Batches that are shorter than a tick, and that end in the middle of one.

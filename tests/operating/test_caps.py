@@ -13,10 +13,10 @@ from dagster._daemon.run_coordinator import QueuedRunCoordinatorDaemon
 
 from rivertemp_pipeline.defs import instance as instances
 from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.engine import materialize as making
+from rivertemp_pipeline.engine.stage import Product, StationStage, Target
+from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.stages import making
-from rivertemp_pipeline.stages.stage import Product, StationStage, Target
-from rivertemp_pipeline.stages.survey import Survey
 from tests.servers import wait_for
 from tests.studies import write_study
 
@@ -44,7 +44,7 @@ def test_runs_side_by_side_share_the_cores_for_fits_and_four_places_for_download
     stage = StationStage(name="x", description="", plan=plan, trains=trains)
     with ThreadPoolExecutor(6) as runs:
         outcomes = runs.map(
-            lambda name: making.materialize(Survey(workspace, [stage]), stage, name), "abcdef"
+            lambda name: making.materialize(StalenessCheck(workspace, [stage]), stage, name), "abcdef"
         )
         wait_for(lambda: len(started) >= at_once)
         time.sleep(0.5)  # for any other to slip in

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from rivertemp_pipeline.defs import building
+from rivertemp_pipeline.engine import materialize as making
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.operating import status
-from rivertemp_pipeline.stages import making
 from tests.logs import as_csv, log
 from tests.studies import build, made, river, rivertemp, write_study
 

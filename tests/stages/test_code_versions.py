@@ -3,12 +3,12 @@
 import sys
 from collections import defaultdict
 
+from rivertemp_pipeline.engine import materialize as making
 from rivertemp_pipeline.lake.versions import PACKAGE, covered
-from rivertemp_pipeline.stages import making
 from tests.reaches import sensors
 from tests.studies import build, river, write_study
 
-PLUMBING = ("lake.", "stages.stage", "stages.workers", "study", "errors")  # they carry values, and make none
+PLUMBING = ("lake.", "engine.", "config.", "errors")  # they carry values, and make none
 
 
 def test_every_function_that_makes_a_file_is_in_its_code_version(tmp_path, monkeypatch):

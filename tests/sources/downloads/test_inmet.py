@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.sources import inmet, service
-from rivertemp_pipeline.sources.formats import limits
 from rivertemp_pipeline.sources.inmet import InmetSource
 from rivertemp_pipeline.sources.protocol import Site
 from tests.fakes import server

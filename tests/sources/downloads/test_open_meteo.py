@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.readers import open_meteo
 from rivertemp_pipeline.sources.download import today
-from rivertemp_pipeline.sources.formats import open_meteo
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
 from rivertemp_pipeline.sources.protocol import Site
 from rivertemp_pipeline.sources.weather_forecasts import current_forecast, previous_runs

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.study_file import load_study
 from tests.fakes.collecting import everything_in
 from tests.fakes.simulation import simulated_days
 from tests.studies import build, export, rivertemp

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.sources.formats import usgs_api
+from rivertemp_pipeline.readers import usgs_api
 from rivertemp_pipeline.sources.protocol import Site
 from rivertemp_pipeline.sources.usgs import UsgsSource
 from tests.fakes import server

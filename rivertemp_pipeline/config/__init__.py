@@ -1,0 +1,1 @@
+"""The study file, and the blocks of settings that no one package owns."""

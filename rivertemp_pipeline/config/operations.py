@@ -1,0 +1,14 @@
+"""The study key `operations`."""
+
+from pydantic import Field
+
+from rivertemp_pipeline.config.forecast import Cron
+from rivertemp_pipeline.settings import Settings
+
+
+class OperationsSettings(Settings):
+    """A schedule with a cron line here is on from the start. Its time zone is the forecast's."""
+
+    backfill: Cron | None = None
+    refit: Cron | None = None
+    alert_probability: float = Field(0.5, gt=0, le=1)  # of crossing threshold_c, for the webhook

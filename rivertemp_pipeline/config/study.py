@@ -1,0 +1,170 @@
+"""A study and its stations, strictly validated. `study_file` reads one from YAML."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from rivertemp_pipeline.cleaning.settings import Deployment, Quality
+from rivertemp_pipeline.config.forecast import ForecastSettings
+from rivertemp_pipeline.config.operations import OperationsSettings
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
+from rivertemp_pipeline.models.pinn.reach_settings import Reach
+from rivertemp_pipeline.models.protocol import Forecaster
+from rivertemp_pipeline.models.recurrent.forecaster import Grid
+from rivertemp_pipeline.models.registry import MODELS
+from rivertemp_pipeline.settings import Settings, Slug, TimeZone, unknown
+from rivertemp_pipeline.sources.protocol import Site, Source
+from rivertemp_pipeline.sources.registry import SOURCES
+from rivertemp_pipeline.windows import Scheme
+
+MOST_STATIONS = 10_000
+NETWORK_KEYS = ("grid", "epochs", "seed")
+
+
+def _source(given: Any, info: ValidationInfo) -> Source:
+    """A source is a block with a `kind`, or just the path of a file."""
+    block = {"kind": "file", **(given if isinstance(given, Mapping) else {"path": given})}
+    if not isinstance(block["kind"], str) or block["kind"] not in SOURCES:
+        raise ValueError(unknown("kind of source", str(block["kind"]), SOURCES))
+    return SOURCES[block["kind"]].model_validate(block, context=info.context)
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
+    # Two names that differ only in case would share a folder on Windows and macOS.
+    repeated = [name for name, count in Counter(name.lower() for name in names).items() if count > 1]
+    if repeated:
+        raise ValueError(f"the {kind} '{repeated[0]}' is listed twice")
+
+
+class Station(Settings):
+    station: Slug
+    name: str | None = None
+    group: str | None = None
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+    timezone: TimeZone | None = None
+    test_start: date | None = None
+    depth_m: float | None = Field(None, gt=0, le=300)
+    reach: Reach | None = None
+    probes: Annotated[tuple[Deployment, ...], BeforeValidator(_as_list)] = ()
+    quality: Quality = Field(default_factory=Quality)
+    labels: dict[str, str] = Field(default_factory=dict)
+    sources: Annotated[
+        tuple[Annotated[SerializeAsAny[Source], BeforeValidator(_source)], ...],
+        BeforeValidator(_as_list),
+        Field(min_length=1),
+    ]
+
+    @field_validator("sources")
+    @classmethod
+    def _label_sources(cls, sources: tuple[Source, ...]) -> tuple[Source, ...]:
+        seen: Counter[str] = Counter()
+        labelled = []
+        for source in sources:
+            seen[source.kind] += 1
+            default = source.kind if seen[source.kind] == 1 else f"{source.kind}-{seen[source.kind]}"
+            labelled.append(source.model_copy(update={"label": source.label or default}))
+        _refuse_repeats("source label", (str(source.label) for source in labelled))
+        return tuple(labelled)
+
+    @property
+    def site(self) -> Site:
+        return Site(self.station, self.latitude, self.longitude, self.timezone, self.labels)
+
+
+class Study(Settings):
+    name: Slug
+    title: str | None = None
+    simulated: bool = False
+    stations: tuple[Station, ...] = Field(min_length=1, max_length=MOST_STATIONS)
+    schemes: Annotated[tuple[Scheme, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
+        "no_discharge",
+        "with_discharge",
+    )
+    grid: Grid | None = None
+    epochs: int | None = Field(None, ge=1, le=100_000)
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    models: dict[Slug, SerializeAsAny[Forecaster]] = Field(default=None, validate_default=True)
+    target: Literal["water_temp_c", "water_temp_max_c"] = "water_temp_c"
+    dates: Annotated[tuple[date, ...], BeforeValidator(_as_list)] = ()
+    refit: Literal["once", "each_date"] = "once"
+    backtests: int = Field(0, ge=0, le=50)
+    attribution: bool | None = None
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    operations: OperationsSettings = Field(default_factory=OperationsSettings)
+    threshold_c: float = Field(21.0, ge=0, le=45)
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _models(cls, given: Any, info: ValidationInfo) -> dict[str, Forecaster]:
+        shared = {key: info.data[key] for key in NETWORK_KEYS if info.data.get(key) is not None}
+        if given is None:
+            networks = ["lstm", "xlstm"] if shared.keys() & {"grid", "epochs"} else []
+            given = ["persistence", *networks, "ridge", "ensemble"]
+        named = [_model(entry, shared) for entry in _as_list(given)]
+        _refuse_repeats("model", (name for name, _ in named))
+        twins = {
+            f"{name}_no_physics": model.model_copy(update={"physics": False})
+            for name, model in named
+            if isinstance(model, PinnLstm) and model.physics
+        }
+        return dict(named) | {name: twin for name, twin in twins.items() if twin not in dict(named).values()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _refuse_repeats("station", (station.station for station in self.stations))
+        _refuse_repeats("scheme", self.schemes)
+        _refuse_repeats("date", map(str, self.dates))
+        if self.refit == "each_date" and not self.dates:
+            raise ValueError("`refit: each_date` needs `dates`")
+        if self.forecast.model and self.forecast.model not in self.models:
+            raise ValueError(unknown("forecast model", self.forecast.model, self.models))
+        return self
+
+    @cached_property
+    def by_station(self) -> dict[str, Station]:
+        return {station.station: station for station in self.stations}
+
+    def known(self, stations: Sequence[str]) -> Sequence[str]:
+        for station in stations:
+            if station not in self.by_station:
+                raise RivertempError(unknown("station", station, self.by_station))
+        return stations
+
+    def resolved(self) -> dict[str, Any]:
+        """The study with every default spelt out, as JSON that validates to the same study."""
+        kinds = {model: kind for kind, model in MODELS.items()}
+        models = [
+            {"name": name, "model": kinds[type(model)], **model.model_dump(mode="json")}
+            for name, model in self.models.items()
+        ]
+        return {**self.model_dump(mode="json"), "models": models}
+
+
+def _model(entry: Any, shared: Mapping[str, Any]) -> tuple[str, Forecaster]:
+    """A model is its name, or a block with `model`, its settings and, for a variant, a `name`."""
+    settings = dict(entry) if isinstance(entry, Mapping) else {"model": entry}
+    kind = str(settings.pop("model", settings.get("name")))
+    if kind not in MODELS:
+        raise ValueError(unknown("model", kind, MODELS))
+    name = str(settings.pop("name", kind))
+    if name != kind and name in MODELS:
+        raise ValueError(f"a variant of {kind} cannot be named '{name}', which is another model")
+    inherited = {key: value for key, value in shared.items() if key in MODELS[kind].model_fields}
+    return name, MODELS[kind].model_validate(inherited | settings)

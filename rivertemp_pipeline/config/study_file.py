@@ -1,0 +1,191 @@
+"""Read a study from its YAML file and station table."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.readers.cells import as_dates, as_numbers, read_cells
+from rivertemp_pipeline.settings import Slug, complaint, unknown
+
+LARGEST_STUDY_BYTES = 10 * 2**20
+# Set at the top of a study, these apply to each station that does not set its own.
+STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
+TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
+NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
+SUFFIXES = (".yaml", ".yml")
+FULL_NAME = ". The full name goes under `name`"  # the remedy for a station's id
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+    def construct_text(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
+    def construct_id_or_int(self, node: yaml.ScalarNode) -> int | str:
+        # YAML 1.1 would read the gauge number 01426500 as octal, and 06:30 as 390.
+        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_id_or_int)
+# These stay as typed until their key's type is known: the station 12.10 is not 12.1, nor the label NO false.
+for _tag in ("timestamp", "float", "bool"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_text)
+
+
+def load_study(path: Path) -> Study:
+    given = _document(path)
+    known = [*Study.model_fields, *STATION_DEFAULTS]
+    if strays := [key for key in given if key not in known]:
+        raise RivertempError(f"{path}: {unknown('key', str(strays[0]), known)}")
+    defaults = {key: given.pop(key) for key in STATION_DEFAULTS if key in given}
+    folder = records = path.resolve().parent
+    if isinstance(given.get("stations"), str):
+        table = folder / Path(given["stations"]).expanduser()
+        given["stations"], records = _station_table(table), table.parent
+    defaults.setdefault("sources", [str(records / "{station}.csv")])
+    if isinstance(given.get("stations"), list):
+        given["stations"] = [_station(entry, defaults, records) for entry in given["stations"]]
+    try:
+        study = Study.model_validate(given, context={"folder": folder})
+    except ValidationError as error:
+        raise RivertempError(f"{path}: {_explain(error, given)}") from None
+    _refuse_twin_groups(study, path)
+    return study
+
+
+def study_name(path: Path) -> str:
+    return str(_document(path).get("name"))
+
+
+def _station(entry: Any, defaults: Mapping[str, Any], records: Path) -> dict[str, Any]:
+    station = {**defaults, **(entry if isinstance(entry, dict) else {"station": entry})}
+    if corrections := station.pop("corrections", None):
+        sources = station["sources"] if isinstance(station["sources"], list) else [station["sources"]]
+        station["sources"] = [*sources, {"kind": "corrections", "path": records / str(corrections)}]
+    return station
+
+
+def _refuse_twin_groups(study: Study, path: Path) -> None:
+    """'Natural' beside 'natural' would be scored as two groups."""
+    spellings: dict[str, str] = {}
+    for station in study.stations:
+        if group := station.group:
+            first = spellings.setdefault(unicodedata.normalize("NFKC", group).casefold().strip(" ."), group)
+            if first != group:
+                raise RivertempError(
+                    f"{path}: station {station.station}: the group '{group}' is '{first}' at an earlier "
+                    "station; spell it one way"
+                )
+
+
+def _read(path: Path, what: str) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_STUDY_BYTES:
+            raise RivertempError(f"the {what} {path} is larger than the limit of 10 MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise RivertempError(f"the {what} {path} cannot be read: {error.strerror}") from None
+
+
+def _document(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise RivertempError(f"there is no study file {path.absolute()}; {_nearby(path)}")
+    try:
+        return _parse(path)
+    except RivertempError:
+        if path.suffix.lower() in SUFFIXES:
+            raise
+        raise RivertempError(
+            f"{path} is not a study, which is a YAML file that names your records; {_nearby(path)}"
+        ) from None
+
+
+def _nearby(path: Path) -> str:
+    """The study files that may have been meant: in or beside `path`, or else in the current folder."""
+    for folder in (path, path.parent, Path()):
+        found = [
+            shlex.quote(str(file))
+            for file in sorted([*folder.glob("*"), *folder.glob("assets/*")])
+            if file.suffix in SUFFIXES and file.stem not in ("dagster", "workspace")
+        ]
+        if found:
+            return f"did you mean {' or '.join(found[:5])}?"
+    return "`rivertemp init DIR` starts one"
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.load(_read(path, "study file"), _Loader)
+    except yaml.reader.ReaderError as error:
+        raise RivertempError(
+            f"{path} is not UTF-8 text, at position {error.position}; save it as UTF-8"
+        ) from None
+    except yaml.YAMLError as error:
+        raise RivertempError(
+            f"{path} is not valid YAML: {error}".replace('in "<byte string>", ', "")
+        ) from None
+    except RecursionError:
+        raise RivertempError(f"{path} is nested too deeply to be a study") from None
+    if not isinstance(document, dict):
+        raise RivertempError(f"{path} is not a study: it needs the keys `name` and `stations`")
+    return document
+
+
+def _station_table(path: Path) -> list[dict[str, Any]]:
+    cells = read_cells(_read(path, "station table"), str(path), expect=("station",))
+    if "station" not in cells:
+        raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
+    if cells.empty:
+        raise RivertempError(f"{path} lists no station; give each one a row below the headings")
+    labels = [name for name in cells.columns if name not in (*TEXT_COLUMNS, *NUMBER_COLUMNS, "test_start")]
+    values = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
+    values |= {name: as_numbers(cells[name], str(path)) for name in NUMBER_COLUMNS if name in cells}
+    values |= {name: as_dates(cells[name], str(path)).dt.date for name in ("test_start",) if name in cells}
+    if unnamed := list(cells.index[cells["station"] == ""]):
+        raise RivertempError(f"{path}, line {unnamed[0]}: the row has no station")
+    _check_ids(cells["station"].to_dict(), path)
+    columns = {
+        name: column[column.notna() & (cells[name] != "")].to_dict() for name, column in values.items()
+    }
+    return [
+        {name: column[line] for name, column in columns.items() if line in column}
+        | {"labels": {name: row[name] for name in labels if row[name]}}
+        for line, row in cells.to_dict("index").items()
+    ]
+
+
+def _check_ids(ids: Mapping[Hashable, str], path: Path) -> None:
+    slug = TypeAdapter(Slug)
+    for line, station in ids.items():
+        try:
+            slug.validate_python(station)
+        except ValidationError as error:
+            raise RivertempError(f"{path}, line {line}: {complaint(error.errors()[0])}{FULL_NAME}") from None
+
+
+def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
+    """The first problem, since the others often follow from it, at its place in the file."""
+    problem = error.errors()[0]
+    place = [str(part + 1) if isinstance(part, int) else part for part in problem["loc"]]
+    match problem["loc"]:
+        case ("stations", int(row), *_):
+            place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
+    if problem["type"].startswith("date_"):
+        return ": ".join([*place, f"'{problem['input']}' is not a date; write it as YYYY-MM-DD"])
+    remedy = FULL_NAME if problem["loc"][2:] == ("station",) else ""
+    return ": ".join([*place, complaint(problem)]) + remedy

@@ -1,0 +1,63 @@
+"""The issued forecasts in the lake: a file for each station, day and edition, which is never rewritten."""
+
+from collections import defaultdict
+
+import pandas as pd
+
+from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.forecasting.tables import ISSUED
+from rivertemp_pipeline.forecasting.week import Request, Week
+from rivertemp_pipeline.lake.parquet import to_parquet
+from rivertemp_pipeline.lake.record import Provenance, sha256
+from rivertemp_pipeline.lake.store import RECORDS
+from rivertemp_pipeline.lake.versions import code_version
+
+DECIMALS = 3
+
+
+def editions(workspace: Workspace, station: str) -> dict[str, list[str]]:
+    """The paths of each day's forecasts, in order. One counts once its record is written."""
+    found = defaultdict(list)
+    for file in workspace.lake.files(f"{RECORDS}/{workspace.path(ISSUED.name, station, suffix='')}"):
+        if file.endswith(".parquet.json"):
+            path = file.removeprefix(f"{RECORDS}/").removesuffix(".json")
+            found[path.rpartition("/")[2].partition("_")[0]].append(path)
+    return dict(found)
+
+
+def keep(workspace: Workspace, request: Request, week: Week, run: str | None) -> pd.DataFrame:
+    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows."""
+    lake, study, station = workspace.lake, workspace.study, request.station
+    notes = [*week.notes, *(["simulated data"] if study.simulated else [])]
+    rows = week.rows.assign(
+        station=station,
+        today=request.today,
+        replayed=request.replayed,
+        target=study.target,
+        threshold_c=study.threshold_c,
+        note="; ".join(notes) or None,
+    )
+    rows = ISSUED.conform(rows.reindex(columns=list(ISSUED.columns)))
+    rows = rows.round(dict.fromkeys(rows.select_dtypes("float"), DECIMALS))
+    content, day = sha256(rows.to_csv().encode()), f"{request.today:%Y-%m-%d}"
+    with lake.lock(f"issue-{study.name}-{station}"):
+        earlier = editions(workspace, station).get(day, [])
+        for path in earlier:
+            if (record := lake.record(path)) and record.facts["content"] == content and lake.intact(record):
+                return lake.table(path)
+        edition = (
+            max((int(path.removesuffix(".parquet").rpartition("_")[2]) for path in earlier), default=0) + 1
+        )
+        rows = ISSUED.conform(rows.assign(edition=edition))
+        provenance = Provenance(
+            ISSUED.name,
+            station,
+            inputs=week.inputs,
+            settings={**vars(request), "today": day, "max_age_days": study.forecast.max_age_days},
+            code=code_version(__name__, "rivertemp_pipeline.forecasting.week"),
+            run=run,
+            raw={path: lake.require(path).sha256 for path in week.raw},
+            facts={**week.facts, "content": content, "rows": len(rows), "columns": list(rows.columns)},
+        )
+        lake.write(workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), to_parquet(rows), provenance)
+    return rows

@@ -1,0 +1,145 @@
+"""Captures of a serial monitor, with sentences such as `2024-05-01 10:00:00 Temp: 21.5 C`."""
+
+import bisect
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.readers import limits
+from rivertemp_pipeline.readers.delimited import first_lines
+from rivertemp_pipeline.readers.grids import Grid, grid_of_rows
+from rivertemp_pipeline.readers.headings import meaning_of
+from rivertemp_pipeline.schemas import WATER
+
+_LONGEST_LINE = 400
+_MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d)\.\d{3} -> ?", re.M)  # the Arduino IDE's "show timestamp"
+_DATE = re.compile(r"(?<![\d.])\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?![\d.])T?")
+_CLOCK = re.compile(
+    r"(?<![\d:])\d{1,3}:\d{1,3}(?::\d{1,2}(?:\.\d+)?)?(?: ?[AP]M| ?UTC|Z|[-+]\d\d:\d\d)?(?!\w|[:.]\w)"
+)
+_UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
+# A number after a label, or one with decimals and a unit. Either is a whole word, so no part of a ROM code.
+_LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:[.,]\d+)?|nan) ?{_UNIT}?"
+_UNLABELLED = rf"(?<![\w.-])(-?\d+[.,]\d+) ?{_UNIT}"
+_READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
+_START_UP = re.compile(r"(?i)\b(?:ini[tc]i|start|boot|setup|logger)")
+_SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
+
+
+def without_monitor_stamps(text: bytes) -> bytes:
+    """The IDE's stamp has no date. It gives way to the sketch's own, or else becomes the first column."""
+    lines = first_lines(text)
+    if sum(bool(_MONITOR_STAMP.match(line)) for line in lines) * 2 <= len(lines):
+        return text
+    if _DATE.search(b"".join(lines[len(lines) // 2 :]).decode(errors="replace")):
+        return _MONITOR_STAMP.sub(b"", text)
+    separator = next((mark for mark in (b"\t", b";") if mark in lines[-1]), b",")
+    text = re.sub(
+        _MONITOR_STAMP.pattern + rb"(?=[A-Za-z][^\n:=]*[,;\t])", b"time" + separator, text, flags=re.M
+    )
+    return _MONITOR_STAMP.sub(rb"\1" + separator, text)
+
+
+def _readings(line: str) -> list[tuple[str, str]]:
+    """Each labelled number as (heading, number), the unit joined to the heading."""
+    found = []
+    for label, number, unit, bare_number, bare_unit in _READING.findall(
+        _CLOCK.sub(",", _DATE.sub(",", line))
+    ):
+        label, unit = label.strip(" ->[]\"'"), (unit or bare_unit).strip("°º* ")
+        if unit not in ("", "%") and not meaning_of(label) and (not label or _SENSOR.fullmatch(label)):
+            label = f"{label} temperature".strip()
+        found.append((f"{label} ({unit})" if unit else label, number or bare_number))
+    return found
+
+
+def _is_probe(heading: str) -> bool:
+    meaning = meaning_of(heading)
+    return bool((meaning and meaning.kind == WATER) or _SENSOR.fullmatch(heading))
+
+
+def is_capture(text: bytes) -> bool:
+    """Labelled temperatures run to the end of the first lines; in a table they could only be metadata."""
+    lines = [line[:_LONGEST_LINE].decode(errors="replace") for line in first_lines(text) if line.strip()]
+    ending = lines[max(len(lines) // 2, len(lines) - 20) :]
+    labelled = [line for line in ending if re.search(r"[A-Za-z)\d] ?[:=] ?-?\d+\.\d| ?[°º*]? ?C\b", line)]
+    readings = [heading for line in labelled for heading, _ in _readings(line) if _is_probe(heading)]
+    return len(readings) * 6 >= len(ending) > 0
+
+
+def _is_evening(clock: str) -> bool:
+    return clock.endswith("PM") or bool(re.match(r"(1[3-9]|2\d):", clock))
+
+
+def _shape(line: str) -> str:
+    """A line without what changes from one reading to the next."""
+    return re.sub(r"[-\d\s.]+|[AP]M|\b[A-Z][a-z]{2}\b|\w+day", "", line)
+
+
+def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name: str) -> bool:
+    """Whether the sketch prints these stamps after their readings. Both are given by index into `lines`."""
+    shapes = Counter(_shape(lines[index]) for index in stamps)
+    most = max(shapes.values(), default=0)
+    usual = {index for index in stamps if shapes[_shape(lines[index])] * 2 > most}
+    events = sorted(usual.union(probes))
+    turns = [(a, b) for a, b in itertools.pairwise(events) if (a in usual) != (b in usual)]
+    if len(turns) < max(2, len(usual) / 2):
+        return False  # most readings share their stamp's line
+    if (events[0] in usual) != (events[-1] in usual):
+        return events[0] not in usual
+    # One round is incomplete. Most sketches print the stamp first; a rule or a start-up casts doubt on that.
+    ruled = Counter(a in usual for a, b in turns if any(not re.search(r"\w", x) for x in lines[a + 1 : b]))
+    booted = events[0] not in usual and any(map(_START_UP.search, lines[: events[0]]))
+    if not booted and (ruled[True] - ruled[False]) * 4 <= len(turns):
+        return False
+    raise RivertempError(
+        f"{name} begins and ends with a {'stamp' if events[0] in usual else 'reading'}, so nothing shows "
+        f"whether a date or time belongs to the reading above or below it; delete line {events[0] + 1} or "
+        f"line {events[-1] + 1}, whichever is of an incomplete round"
+    )
+
+
+def grid_of_capture(text: bytes, name: str) -> Grid:
+    """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
+    # PuTTY's banner bears the computer's time, not the logger's.
+    lines = ["" if line.startswith("=~=~") else line[:_LONGEST_LINE] for line in text.decode().splitlines()]
+    readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
+    probes = [index for index, found in readings.items() if any(_is_probe(label) for label, _ in found)]
+
+    notes = []
+
+    def stamp_of_each(
+        texts: Iterable[str], pattern: re.Pattern[str], rounds: int = 0
+    ) -> list[tuple[int, str]]:
+        stamps = [(i, match[0]) for i, match in enumerate(map(pattern.search, texts)) if match]
+        places = [index for index, _ in stamps]
+        follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, name)
+        if follow:
+            notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
+        stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
+        return [
+            stamps[bisect.bisect_left(places, index) if follow else bisect.bisect_right(places, index) - 1]
+            for index in readings
+        ]
+
+    clocks = stamp_of_each((_DATE.sub(",", line) for line in lines), _CLOCK)
+    days = stamp_of_each(lines, _DATE, len(set(clocks)))  # a date that is seldom printed heads its day
+    headings: dict[str, None] = {}
+    rows: list[tuple[str, str, dict[str, str]]] = []
+    numbers, before, expired = [], (-1, ""), -1
+    for (index, found), (dated, day), (_, clock) in zip(readings.items(), days, clocks, strict=True):
+        if dated == before[0] and _is_evening(before[1]) and not _is_evening(clock):
+            expired = dated  # a date that was printed once does not hold past midnight
+        before, day = (dated, clock), "" if dated == expired else day.removesuffix("T")
+        for heading, value in found:
+            if not rows or rows[-1][:2] != (day, clock) or heading in rows[-1][2]:
+                rows.append((day, clock, {}))
+                numbers.append(index + 1)
+            rows[-1][2][heading] = value
+            headings[heading] = None
+        limits.check_shape(name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
+    table = [[day, clock, *(values.get(heading, "") for heading in headings)] for day, clock, values in rows]
+    return replace(grid_of_rows(name, [["date", "time", *headings], *table], [0, *numbers]), notes=notes)
