@@ -1,7 +1,7 @@
 """From the files of a station's sources to its readings: long, each once, corrected and flagged."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Feed:
     files: Sequence[tuple[str, pd.DataFrame]]
     variables: Collection[str] | None = None
     overlap: str = "refuse"  # see Source.overlap
+    received: Mapping[str, str] = field(default_factory=dict)  # when each file was given, by name; ISO 8601
 
 
 def stated_zone(feeds: Sequence[Feed]) -> str | None:
