@@ -45,12 +45,12 @@ def gauge_of(site: Site) -> str | None:
 
 
 class UsgsSource(DatedDownload):
-    """Daily water temperature and discharge of a gauge of the U.S. Geological StalenessCheck."""
+    """Daily water temperature and discharge of a gauge of the U.S. Geological Survey."""
 
     kind: str = "usgs"
     site: Annotated[str, AfterValidator(_site_number)] | None = None
     series: tuple[str, ...] = ()  # time_series_ids, where a gauge has several sensors
-    credit: str = "U.S. Geological StalenessCheck, Water Data for the Nation"
+    credit: str = "U.S. Geological Survey, Water Data for the Nation"
     terms: str = "Public domain. Provisional values are subject to revision."
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
