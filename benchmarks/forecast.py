@@ -12,12 +12,12 @@ from pathlib import Path
 import pandas as pd
 from measuring import RIVERS, RIVERTEMP, import_seconds, measure, ratio
 
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.evaluation import metrics
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.workspace import Workspace
 
 FROM_PYTHON = """
 import sys

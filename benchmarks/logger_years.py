@@ -14,7 +14,7 @@ from measuring import ratio
 from rivertemp_pipeline.engine.materialize import materialize_all
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.stages import cleaning, raw
+from rivertemp_pipeline.stages import graph
 from tests.studies import write_study
 
 
@@ -40,7 +40,7 @@ def write_logs(inbox: Path, years: int) -> int:
 
 def cpu_seconds(folder: Path, lake: str) -> float:
     workspace = open_study(folder / "study.yaml", folder / lake)
-    stages = [*raw.stages(workspace), *cleaning.stages(workspace)]
+    stages = graph.needed_for(graph.stages(workspace.study), ["daily", "figures/flags"])
     start = time.process_time()
     materialize_all(StalenessCheck(workspace, stages, refresh=True), stages)
     return time.process_time() - start

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rivertemp_pipeline.config.study_file import SUFFIXES, load_study
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def open_lake(location: str | Path | None = None) -> Lake:

@@ -43,7 +43,7 @@ def write_study(folder, rivers=None, **settings):
 def build(study, lake, until=None):
     """Make the stages in this process, without Dagster: all, or those that the ones named `until`* need."""
     workspace = open_study(study, lake)
-    stages = graph.stages(workspace)
+    stages = graph.stages(workspace.study)
     needed = graph.needed_for(stages, [stage.name for stage in stages if stage.name.startswith(until or "")])
     materialize_all(StalenessCheck(workspace, stages, refresh=True), needed)
     return workspace

@@ -14,7 +14,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 
 if TYPE_CHECKING:
-    from rivertemp_pipeline.engine.stage import Workspace
+    from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
-    from rivertemp_pipeline.engine.stage import Workspace
+    from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def is_new(workspace: "Workspace") -> bool:

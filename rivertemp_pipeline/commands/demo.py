@@ -14,7 +14,7 @@ from rivertemp_pipeline.commands.options import Jobs, LakeOption
 from rivertemp_pipeline.commands.publish import publish
 
 if TYPE_CHECKING:
-    from rivertemp_pipeline.engine.stage import Workspace
+    from rivertemp_pipeline.stages.workspace import Workspace
 
 GLANCE = ["station", "model", "date", "predicted_c", "q10", "q90", "exceedance_probability"]
 

@@ -14,8 +14,8 @@ from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
-    from rivertemp_pipeline.engine.stage import Workspace
     from rivertemp_pipeline.forecasting.issuing import Issue
+    from rivertemp_pipeline.stages.workspace import Workspace
 
 FOR_SCORING = ["edition", "origin", "persistence_c", "validation_skill_pct"]
 

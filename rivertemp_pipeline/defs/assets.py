@@ -11,12 +11,13 @@ import dagster as dg
 from rivertemp_pipeline.defs import display
 from rivertemp_pipeline.defs.instance import UNFINISHED
 from rivertemp_pipeline.engine.materialize import materialize
-from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.stages.operational import Refitted
+from rivertemp_pipeline.stages.workspace import Workspace
 
 WORKERS_TAG = "rivertemp/workers"
 
@@ -55,11 +56,11 @@ def assets(
 
     @lru_cache(maxsize=1)
     def survey_of(run: str) -> StalenessCheck:
-        return StalenessCheck(workspace, graph, verdicts=verdicts)
+        return StalenessCheck(workspace, graph, reasons=verdicts)
 
     def asset(stage: Stage) -> dg.AssetsDefinition:
         key = asset_key(workspace, stage.name)
-        partitions = stations if isinstance(stage, StationStage) else None
+        partitions = stations if stage.per_station else None
         checks = [*(["schema"] if stage.table else []), *stage.checks]
         spec = dg.AssetSpec(
             key,

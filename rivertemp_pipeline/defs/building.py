@@ -12,12 +12,13 @@ from zoneinfo import ZoneInfo
 from filelock import FileLock, Timeout
 
 from rivertemp_pipeline.engine.failures import last_failure
-from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import graph, operational
+from rivertemp_pipeline.stages.workspace import Workspace
 
 SECOND_TRIES = 2
 
@@ -37,7 +38,7 @@ def build(
 
     The command line, the schedules and the sensor all come here. It raises when it has done all it can.
     """
-    stages, lock = graph.stages(workspace), build_lock(workspace.lake, workspace.study.name)
+    stages, lock = graph.stages(workspace.study), build_lock(workspace.lake, workspace.study.name)
     stages = graph.needed_for(stages, until) if until else stages
     if is_building(workspace):
         log.info(f"Another build of {workspace.study.name} is running; waiting for it to end.")
@@ -98,7 +99,7 @@ def _run_phases(
     staleness: StalenessCheck, stations: Sequence[str], jobs: int
 ) -> tuple[StalenessCheck, set[str | None], bool]:
     """The last staleness, the stations that failed, and whether there was anything to do."""
-    workspace, stages, build_id = staleness.workspace, list(staleness.stages.values()), uuid.uuid4().hex
+    workspace, stages, build_id = staleness.project, list(staleness.stages.values()), uuid.uuid4().hex
     failed: set[str | None] = set()
     earlier: list[Stage] = []
     worked = False
@@ -138,13 +139,13 @@ def _overtaken(staleness: StalenessCheck, stations: Sequence[str]) -> bool:
             if staleness.why_stale(stage, station) and not staleness.why_waiting(stage, station):
                 left.setdefault(station, []).append(stage.name)
     return any(
-        not any(last_failure(staleness.workspace, name, station) for name in names)
+        not any(last_failure(staleness.project, name, station) for name in names)
         for station, names in left.items()
     )
 
 
 def _combines(stage: Stage) -> bool:
-    return not isinstance(stage, StationStage)
+    return not stage.per_station
 
 
 def _due(staleness: StalenessCheck, members: Sequence[Stage], station: str | None) -> list[Stage]:
@@ -173,7 +174,7 @@ def _run(
 
 def _report(staleness: StalenessCheck, stages: Sequence[Stage], station: str | None) -> None:
     """Print the notices and failed checks of the stages that were made."""
-    if isinstance(refitted := staleness.workspace, operational.Refitted):  # it has no test days to warn of
+    if isinstance(refitted := staleness.project, operational.Refitted):  # it has no test days to warn of
         stages = [stage for stage in stages if not refitted.moves(stage.name)]
     records = [
         r
@@ -186,4 +187,4 @@ def _report(staleness: StalenessCheck, stages: Sequence[Stage], station: str | N
         f"warning: {check.message}" for record in records for check in record.checks if not check.passed
     ]
     for message in dict.fromkeys(messages):
-        log.warning(f"  {station or staleness.workspace.study.name}: {message}")
+        log.warning(f"  {station or staleness.project.study.name}: {message}")

@@ -15,13 +15,14 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.defs.assets import WORKERS_TAG, asset_key, assets, identifier
 from rivertemp_pipeline.defs.instance import POSTGRES
 from rivertemp_pipeline.engine.materialize import stale_files
-from rivertemp_pipeline.engine.stage import Stage, Workspace
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.operational import Refitted
+from rivertemp_pipeline.stages.workspace import Workspace
 
 BROKER = "RIVERTEMP_BROKER_URL"
 # By name, so that the broker's password is not stored with the run.
@@ -47,7 +48,7 @@ def jobs(
 
     A fit that fails in the first is tried again in the second, which tells why.
     """
-    stages = graph.stages(workspace)
+    stages = graph.stages(workspace.study)
     staleness = StalenessCheck(workspace, stages)
     raw = [stage for stage in stages if _collects(stage.name)]
     # A station's run is trusted. A stage that combines stations must leave out the same ones as we do.
@@ -91,7 +92,7 @@ def _shared_study(location: str, path: str) -> tuple[Workspace, list[Stage]]:
     workspace = Workspace(Study.model_validate(shared["study"]), lake)
     if shared["refit"]:
         workspace = Refitted.of(workspace, date.fromisoformat(shared["refit"]))
-    return workspace, graph.stages(workspace)
+    return workspace, graph.stages(workspace.study)
 
 
 @lru_cache(maxsize=16)
@@ -128,7 +129,7 @@ def _fits(
         def fit(context: dg.OpExecutionContext) -> None:
             if context.run.is_finished:  # the queue outlives a build that was stopped
                 return
-            staleness = StalenessCheck(workspace, stages, verdicts=verdicts)
+            staleness = StalenessCheck(workspace, stages, reasons=verdicts)
             stage = staleness.stages[name]
             targets = [target for target in staleness.targets(stage, station) if target.path == path]
             for make in stale_files(staleness, stage, station, targets, context.run.run_id).values():

@@ -11,13 +11,13 @@ from rivertemp_pipeline.defs.jobs import jobs
 from rivertemp_pipeline.defs.releases import releases
 from rivertemp_pipeline.defs.schedules import schedules
 from rivertemp_pipeline.defs.watch import watch
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.locations import workspaces_from_environment
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def study_definitions(workspace: Workspace) -> dg.Definitions:
-    stages = graph.stages(workspace)
+    stages = graph.stages(workspace.study)
     return dg.Definitions.merge(
         dg.Definitions(assets=assets(workspace, stages)),
         jobs(workspace, stages),

@@ -9,7 +9,6 @@ import dagster as dg
 from rivertemp_pipeline.defs import display
 from rivertemp_pipeline.defs.assets import asset_key, identifier
 from rivertemp_pipeline.defs.instance import DAILY_TAG
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.chart import fan_chart
@@ -17,6 +16,7 @@ from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, sched
 from rivertemp_pipeline.forecasting.tables import CURRENT, ISSUED, REFUSED
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.operating.webhook import alert_round
+from rivertemp_pipeline.stages.workspace import Workspace
 
 CHECKS = {
     "current": "Every station has a forecast for today, from yesterday's readings.",

@@ -10,11 +10,11 @@ from rivertemp_pipeline.config.study import Station
 from rivertemp_pipeline.defs.assets import asset_key, identifier
 from rivertemp_pipeline.defs.building import build, is_building
 from rivertemp_pipeline.defs.schedules import building_job, is_under_way
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.stages.raw import listing_path
+from rivertemp_pipeline.stages.workspace import Workspace
 
 FILES_TAG, ATTEMPT_TAG = "rivertemp/files", "rivertemp/attempt"
 RECORDS = ("daily", "figures/flags")

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import dagster as dg
 
 from rivertemp_pipeline.defs.assets import asset_key, identifier
-from rivertemp_pipeline.engine.stage import Stage, Workspace
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.stages.graph import PHASES, phases
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def jobs(workspace: Workspace, graph: Sequence[Stage]) -> dg.Definitions:

@@ -3,11 +3,11 @@
 import dagster as dg
 
 from rivertemp_pipeline.defs.assets import asset_key, identifier
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.releases.auditing import audit_releases
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.release import tags
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 class Publication(dg.Config):

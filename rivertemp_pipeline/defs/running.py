@@ -16,8 +16,8 @@ from rivertemp_pipeline.defs.history import history_held_open
 from rivertemp_pipeline.defs.instance import BUILD_TAG, STUDY_TAG, close_runs, history_faults, open_instance
 from rivertemp_pipeline.defs.jobs import jobs
 from rivertemp_pipeline.defs.releases import releases
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -68,7 +68,7 @@ def run_publication(workspace: Workspace, tag: str) -> list[str]:
 
 
 def _definitions(workspace: Workspace) -> dg.Definitions:
-    stages = graph.stages(workspace)
+    stages = graph.stages(workspace.study)
     return dg.Definitions.merge(dg.Definitions(assets=assets(workspace, stages)), jobs(workspace, stages))
 
 

@@ -8,10 +8,10 @@ import dagster as dg
 from rivertemp_pipeline.defs import building
 from rivertemp_pipeline.defs.assets import identifier
 from rivertemp_pipeline.defs.instance import BUILDS_TAG, TRAINING_TAG, UNFINISHED
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issuing import schedule_zone
+from rivertemp_pipeline.stages.workspace import Workspace
 
 NIGHTLY, MONTHLY = "0 2 * * *", "0 3 1 * *"
 

@@ -7,8 +7,8 @@ import dagster as dg
 
 from rivertemp_pipeline.defs.instance import BUILD_TAG, close_abandoned_runs
 from rivertemp_pipeline.defs.running import reasons
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.operating import webhook
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def watch(workspaces: Sequence[Workspace]) -> dg.Definitions:

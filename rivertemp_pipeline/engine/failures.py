@@ -1,30 +1,50 @@
-"""Why a stage last failed at a station, which `rivertemp status` tells until the stage is made."""
+"""Why a stage last failed at a station. `rivertemp status` and the UI show it until the stage is made."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.engine.stage import Project
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.lake.record import to_json
 
 
-def _note(workspace: Workspace, stage: str, station: str | None) -> str:
-    return "_failures/" + workspace.path(stage, station or "_combined", suffix=".json")
+@dataclass(frozen=True)
+class Failure:
+    at: str
+    reason: str
+    check: str | None = None  # the check that stopped the file
+    traceback: str | None = None  # only of a fault in the code, which a user cannot mend
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        at = datetime.now(UTC).isoformat(timespec="seconds")
+        if isinstance(error, (RivertempError, *STORAGE_FAULTS)):
+            return cls(at, explain(error), getattr(error, "check", None))
+        return cls(at, f"{type(error).__name__}: {error}", None, "".join(traceback.format_exception(error)))
+
+    def __str__(self) -> str:
+        return f"{self.reason} (at {self.at})"
+
+
+def _note(project: Project, stage: str, station: str | None) -> str:
+    return "_failures/" + project.path(stage, station or "_combined", suffix=".json")
 
 
 @contextmanager
-def noting_failure(workspace: Workspace, stage: str, station: str | None) -> Iterator[None]:
+def noting_failure(project: Project, stage: str, station: str | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        at = datetime.now(UTC).isoformat(timespec="seconds")
         with suppress(OSError):  # the failure may be a full disk
-            note = to_json({"at": at, "reason": str(error) or repr(error)})
-            workspace.lake.put(_note(workspace, stage, station), note, sync=False)
+            project.lake.put(_note(project, stage, station), to_json(vars(Failure.of(error))), sync=False)
         raise
-    workspace.lake.discard(_note(workspace, stage, station))
+    project.lake.discard(_note(project, stage, station))
 
 
-def last_failure(workspace: Workspace, stage: str, station: str | None) -> str | None:
-    note = workspace.lake.pinned(_note(workspace, stage, station))
-    return f"{note['reason']} (at {note['at']})" if note else None
+def last_failure(project: Project, stage: str, station: str | None) -> Failure | None:
+    note = project.lake.pinned(_note(project, stage, station))
+    return Failure(**note) if note else None

@@ -12,15 +12,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rivertemp_pipeline.engine.failures import noting_failure
-from rivertemp_pipeline.engine.stage import Stage, StudyStage, Target
+from rivertemp_pipeline.engine.stage import Stage, Target
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.engine.workers import Workers, cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.parquet import to_parquet
 from rivertemp_pipeline.lake.record import Provenance, Record
 from rivertemp_pipeline.lake.store import Lake, remembering
-from rivertemp_pipeline.models.recurrent import gpu
-from rivertemp_pipeline.schemas import Table
 
 DOWNLOADS_AT_ONCE = 4
 PROGRESS_EVERY_S = 10
@@ -52,19 +50,21 @@ def materialize(
 ) -> Outcome:
     """Bring one stage up to date for one station. It refuses to build on stale files."""
     if station is not None:
-        # Judging a pooled fit means surveying every station, for every station. The tables do that once.
-        staleness.reasons.update({(s.name, None): None for s in staleness.stages.values() if _pools(s)})
+        # Judging a pooled fit means judging every station, for every station. The tables do that once.
+        staleness.reasons.update(
+            {(s.name, None): None for s in staleness.stages.values() if s.scope == "pool"}
+        )
     if reason := staleness.why_waiting(stage, station):
         raise RivertempError(f"{stage.name} cannot be made yet: {reason}")
-    workspace, made = staleness.workspace, []
+    project, made = staleness.project, []
     # A run that finds another at the same work waits, and then finds it done.
-    turn = staleness.lake.lock(workspace.path(stage.name, station or "_combined", suffix=""))
-    with turn, noting_failure(workspace, stage.name, station):
+    turn = staleness.lake.lock(project.path(stage.name, station or "_combined", suffix=""))
+    with turn, noting_failure(project, stage.name, station):
         targets = staleness.targets(stage, station)
         jobs = stale_files(staleness, stage, station, targets, run)
-        if any(target.on_gpu for target in targets if target.path in jobs) and gpu.present():
-            stacked = [replace(target, make=target.on_gpu or target.make) for target in targets]
-            jobs, workers = stale_files(staleness, stage, station, stacked, run), 1
+        if any(target.batched for target in targets if target.path in jobs) and stage.can_batch():
+            batched = [replace(target, make=target.batched or target.make) for target in targets]
+            jobs, workers = stale_files(staleness, stage, station, batched, run), 1
         with Workers(workers if stage.trains else 1) as pool:
             for record in pool.run(list(jobs.values())):
                 made.append(record)
@@ -80,20 +80,14 @@ def stale_files(
     staleness: StalenessCheck, stage: Stage, station: str | None, targets: Sequence[Target], run: str | None
 ) -> dict[str, Callable[[], Record]]:
     """By path, a self-contained job that makes each of the targets that is stale."""
-    start = Provenance(stage.name, station, run=run)
+    jobs: dict[str, Callable[[], Record]] = {}
     with remembering({}):
-        return {
-            target.path: partial(
-                _make,
-                staleness.lake,
-                target,
-                stage.table,
-                replace(start, inputs=staleness.input_hashes(target)),
-                stage.trains,
-            )
-            for target in targets
-            if staleness.why_target_stale(target, refresh=True)
-        }
+        for target in targets:
+            if staleness.why_target_stale(stage, target, refresh=True):
+                inputs, (code, source) = staleness.input_hashes(target), stage.code(target)
+                start = Provenance(stage.name, station, inputs, code=code, source=source, run=run)
+                jobs[target.path] = partial(_make, staleness.lake, stage, target, start)
+    return jobs
 
 
 def materialize_all(staleness: StalenessCheck, stages: Sequence[Stage], workers: int = 1) -> None:
@@ -103,10 +97,6 @@ def materialize_all(staleness: StalenessCheck, stages: Sequence[Stage], workers:
             materialize(staleness, stage, station, workers=workers)
 
 
-def _pools(stage: Stage) -> bool:
-    return isinstance(stage, StudyStage) and not stage.needs_every_station
-
-
 def _slot(lake: Lake, target: Target, trains: bool) -> AbstractContextManager[None]:
     """The cap on all runs together: a build starts its own, which Dagster's queue cannot hold back."""
     if trains:
@@ -114,23 +104,22 @@ def _slot(lake: Lake, target: Target, trains: bool) -> AbstractContextManager[No
     return nullcontext() if target.refresh_after is None else lake.slot("downloads", DOWNLOADS_AT_ONCE)
 
 
-def _make(lake: Lake, target: Target, table: Table | None, start: Provenance, trains: bool) -> Record:
+def _make(lake: Lake, stage: Stage, target: Target, start: Provenance) -> Record:
     _use_one_thread()
-    with _slot(lake, target, trains), lake.in_use():
+    with _slot(lake, target, stage.trains), lake.in_use():
         product = target.make()
         if lost := lake.lost(product.raw):
             raise lake.damaged(lost[0])
         content, facts = product.content, dict(product.facts)
         if isinstance(content, pd.DataFrame):
-            assert table is not None, f"{start.stage} makes a frame and declares no table"
-            frame = table.conform(content)
+            assert stage.table is not None, f"{start.stage} makes a frame and declares no table"
+            frame = stage.table.conform(content)
             content, facts = to_parquet(frame), {**facts, "rows": len(frame), "columns": list(frame.columns)}
         if changed := [path for path, digest in start.inputs.items() if lake.require(path).sha256 != digest]:
             raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
         provenance = replace(
             start,
             settings=target.settings,
-            code=target.code_version,
             raw={path: lake.require(path).sha256 for path in product.raw},
             facts=facts,
             checks=product.checks,

@@ -3,26 +3,29 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Literal, Protocol
 
 import pandas as pd
 
-from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.code_versions import CodeVersion, code_version
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.schemas import Table
 
+Part = tuple[str, str | None]  # a stage's name, and a station or None if the stage combines stations
 
-@dataclass(frozen=True)
-class Workspace:
-    study: Study
-    lake: Lake
 
-    def path(self, *parts: str, suffix: str = ".parquet") -> str:
-        """Where a stage's file lies: `path("daily", station)` or `path("tables/metrics")`."""
-        return "/".join((self.study.name, *parts)) + suffix
+class Project(Protocol):
+    """What the engine needs of the study that it builds."""
+
+    @property
+    def lake(self) -> Lake: ...
+
+    @property
+    def stations(self) -> Sequence[str]: ...
+
+    def path(self, *parts: str, suffix: str = ...) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -41,41 +44,46 @@ class Target:
     make: partial[Product]  # of a module-level function, so that it can be sent to a worker
     inputs: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
-    code: Sequence[str] = ()  # the library modules that do the work, such as "cleaning.days"
+    uses: Sequence[object] | None = None  # those of its stage's `uses` that count for this file
     refresh_after: timedelta | None = None
     live: Sequence[str] = ()  # settings that make it stale only when a build starts
-    on_gpu: partial[Product] | None = None  # for `make`; it shares its work with others in the same process
-
-    @property
-    def modules(self) -> list[str]:
-        named = (f"rivertemp_pipeline.{name.removeprefix('rivertemp_pipeline.')}" for name in self.code)
-        return [self.make.func.__module__, *named]
-
-    @property
-    def code_version(self) -> str:
-        return code_version(*self.modules)
+    batched: partial[Product] | None = None  # for `make`; it shares its work with others in the same process
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    name: str  # its asset key after the study's name, and its folder in the lake
+    """`plan` lists its targets. It is called only when all upstream is fresh, and writes nothing.
+
+    With the scope "station", it is called as `plan(project, station)`. Otherwise it is given the stations in
+    order of name: all of them for "study", and those that are ready for "pool".
+    """
+
+    name: str  # its folder in the lake
+    kind: str
     description: str
+    plan: Callable[[Any, Any], Sequence[Target]]
+    scope: Literal["station", "pool", "study"] = "station"
     deps: Sequence[str] = ()
     table: Table | None = None  # `rivertemp export` finds it by the table's name
     checks: Sequence[str] = ()  # the names of its checks, besides `schema`
-    trains: bool = False  # a build reports on every station's data before it starts any such stage
+    uses: Sequence[object] = ()  # code that `plan` runs without naming it, such as a model's class
+    trains: bool = False  # its files are slow to make, so several are made at once
+    can_batch: Callable[[], bool] = bool  # whether this machine should use the targets' `batched`
 
+    @property
+    def per_station(self) -> bool:
+        return self.scope == "station"
 
-@dataclass(frozen=True, kw_only=True)
-class StationStage(Stage):
-    """Partitioned by station. `plan` is called only when all upstream is fresh, and writes nothing."""
+    def code(self, target: Target | None = None) -> CodeVersion:
+        if target is None or target.uses is None:
+            return self._code
+        return code_version(self.plan, *target.uses, also=self._contract)
 
-    plan: Callable[[str], Sequence[Target]]
+    @cached_property
+    def _code(self) -> CodeVersion:
+        return code_version(self.plan, *self.uses, also=self._contract)
 
-
-@dataclass(frozen=True, kw_only=True)
-class StudyStage(Stage):
-    """Combines the stations, which `plan` is given in order of name."""
-
-    plan: Callable[[Sequence[str]], Sequence[Target]]
-    needs_every_station: bool = True  # if not, it goes on with those that are ready
+    @cached_property
+    def _contract(self) -> str:
+        columns = self.table.columns if self.table else {}
+        return repr([(name, column.kind) for name, column in columns.items() if not column.optional])

@@ -1,20 +1,20 @@
-"""What is fresh and what is stale, by the lake's record alone."""
+"""What is fresh and what is stale, by the lake's records alone."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from rivertemp_pipeline.engine.stage import Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.engine.stage import Part, Project, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, to_json
 from rivertemp_pipeline.lake.store import remembering
 
 REQUESTS_AT_ONCE = 16
 
-StaleReasons = Mapping[tuple[str, str | None], str | None]  # why each stage is stale at each station, or None
+StaleReasons = Mapping[Part, str | None]  # None for a part that is fresh
 
 
 def few(names: Sequence[str]) -> str:
@@ -39,36 +39,39 @@ class StalenessCheck:
 
     def __init__(
         self,
-        workspace: Workspace,
+        project: Project,
         stages: Sequence[Stage],
         refresh: bool = False,
-        verdicts: StaleReasons | None = None,
+        reasons: StaleReasons | None = None,
     ) -> None:
-        self.workspace, self.lake = workspace, workspace.lake
+        self.project, self.lake, self.stations = project, project.lake, project.stations
         self.stages = {stage.name: stage for stage in stages}
-        self.stations = sorted(workspace.study.by_station)
         self.refresh = refresh  # count a download that is due, or an inbox with new files, as stale
-        self.reasons = dict(verdicts or {})
+        self.reasons = dict(reasons or {})
         self.seen: dict[str, Record | None] = {}
 
-    def partitions(self, stage: Stage, among: Sequence[str] = ()) -> Sequence[str | None]:
-        return (sorted(set(among)) or self.stations) if isinstance(stage, StationStage) else [None]
+    def partitions(self, stage: Stage, among: Collection[str] = ()) -> Sequence[str | None]:
+        return (sorted(set(among)) or self.stations) if stage.per_station else [None]
 
     def targets(self, stage: Stage, station: str | None) -> Sequence[Target]:
-        if isinstance(stage, StationStage):
-            assert station is not None
-            return stage.plan(station)
-        assert isinstance(stage, StudyStage)
-        return stage.plan([name for name in self.stations if not self._stale_dep(stage.deps, name)])
+        if stage.per_station:
+            return stage.plan(self.project, station)
+        return stage.plan(self.project, [s for s in self.stations if not self._stale_dep(stage.deps, s)])
 
     def why_stale(self, stage: Stage, station: str | None) -> str | None:
-        key = stage.name, station if isinstance(stage, StationStage) else None
+        key = stage.name, station if stage.per_station else None
         if key not in self.reasons:
             with remembering(self.seen):
                 self.reasons[key] = self.why_waiting(stage, key[1]) or self._why_outdated(stage, key[1])
         return self.reasons[key]
 
-    def look_ahead(self, stages: Sequence[Stage], stations: Sequence[str] = ()) -> None:
+    def forget(self, parts: Iterable[Part]) -> None:
+        """Judge these again, since another process has worked on them."""
+        self.seen.clear()
+        for part in parts:
+            self.reasons.pop(part, None)
+
+    def look_ahead(self, stages: Sequence[Stage], stations: Collection[str] = ()) -> None:
         """Judge stations side by side where that saves waiting for an object store."""
         if self.lake.remote:
             with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
@@ -80,15 +83,14 @@ class StalenessCheck:
         deps = [name for name in stage.deps if name not in coming]
         if station is not None:
             return self._stale_dep(deps, station)
-        assert isinstance(stage, StudyStage)
         behind = {name: reason for name in self.stations if (reason := self._stale_dep(deps, name))}
         if len(behind) == len(self.stations):
             return next(iter(behind.values()))
-        if behind and stage.needs_every_station:
+        if behind and stage.scope == "study":
             return f"it needs every station, and lacks {few(list(behind))} ({next(iter(behind.values()))})"
         return None
 
-    def why_target_stale(self, target: Target, refresh: bool) -> str | None:
+    def why_target_stale(self, stage: Stage, target: Target, refresh: bool) -> str | None:
         record = self.lake.record(target.path)
         if record is None:
             return "is not built"
@@ -99,7 +101,7 @@ class StalenessCheck:
             return (
                 _changed_files(record, target) if changed == ["files"] else f"has a change in {few(changed)}"
             )
-        if record.code != target.code_version:
+        if record.code != stage.code(target).logic:
             return "was made by other code"
         if not self.lake.intact(record):
             return "is missing or damaged"
@@ -117,7 +119,8 @@ class StalenessCheck:
 
     def records(self, stage: Stage, station: str | None) -> list[Record]:
         """The records of a fresh stage's files."""
-        return [self.lake.require(target.path) for target in self.targets(stage, station)]
+        with remembering(self.seen):
+            return [self.lake.require(target.path) for target in self.targets(stage, station)]
 
     def _stale_dep(self, deps: Sequence[str], station: str) -> str | None:
         return next(filter(None, (self.why_stale(self.stages[name], station) for name in deps)), None)
@@ -127,5 +130,5 @@ class StalenessCheck:
             targets = self.targets(stage, station)
         except RivertempError as error:
             return str(error)
-        reasons = ((target.path, self.why_target_stale(target, self.refresh)) for target in targets)
+        reasons = ((target.path, self.why_target_stale(stage, target, self.refresh)) for target in targets)
         return next((f"{path} {reason}" for path, reason in reasons if reason), None)

@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.engine.code_versions import code_version
 from rivertemp_pipeline.forecasting.issuing import Issue
 from rivertemp_pipeline.forecasting.tables import REFUSED
 from rivertemp_pipeline.lake.record import Provenance, sha256
-from rivertemp_pipeline.lake.versions import code_version
 from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.stages.workspace import Workspace
 
 MOST_STATIONS = 24
 DAYS_BEFORE = 14
@@ -27,7 +27,7 @@ def fan_chart(workspace: Workspace, issues: Sequence[Issue]) -> dict[str, str]:
     provenance = Provenance(
         "fan_chart",
         settings={"shows": sha256("".join(part.to_csv() for panel in shown for part in panel).encode())},
-        code=code_version(__name__, "rivertemp_pipeline.publishing.figures.fans"),
+        code=code_version(fan_chart).logic,
     )
     with lake.lock(f"fan-chart-{workspace.study.name}"):
         drawn = [(r.settings, r.code) for r in map(lake.record, paths.values()) if r and lake.intact(r)]

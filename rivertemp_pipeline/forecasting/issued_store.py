@@ -4,13 +4,13 @@ from collections import defaultdict
 
 import pandas as pd
 
-from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.engine.code_versions import code_version
 from rivertemp_pipeline.forecasting.tables import ISSUED
-from rivertemp_pipeline.forecasting.week import Request, Week
+from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
 from rivertemp_pipeline.lake.parquet import to_parquet
 from rivertemp_pipeline.lake.record import Provenance, sha256
 from rivertemp_pipeline.lake.store import RECORDS
-from rivertemp_pipeline.lake.versions import code_version
+from rivertemp_pipeline.stages.workspace import Workspace
 
 DECIMALS = 3
 
@@ -49,12 +49,14 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
             max((int(path.removesuffix(".parquet").rpartition("_")[2]) for path in earlier), default=0) + 1
         )
         rows = ISSUED.conform(rows.assign(edition=edition))
+        code = code_version(keep, forecast_week)
         provenance = Provenance(
             ISSUED.name,
             station,
             inputs=week.inputs,
             settings={**vars(request), "today": day, "max_age_days": study.forecast.max_age_days},
-            code=code_version(__name__, "rivertemp_pipeline.forecasting.week"),
+            code=code.logic,
+            source=code.source,
             run=run,
             raw={path: lake.require(path).sha256 for path in week.raw},
             facts={**week.facts, "content": content, "rows": len(rows), "columns": list(rows.columns)},

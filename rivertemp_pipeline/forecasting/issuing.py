@@ -9,7 +9,6 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.materialize import materialize
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issued_store import editions, keep
@@ -17,6 +16,7 @@ from rivertemp_pipeline.forecasting.scoring import rescore
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def issue_forecasts(
         raise RivertempError(
             f"{today} has not begun at every station; give {min(clocks.values())} or earlier"
         )
-    staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace), ["daily"]))
+    staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
     for station, now in clocks.items():
         day = pd.Timestamp(today or now)
         request = Request(station, day, day.date() < now, model or study.forecast.model, not scheduled)

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from rivertemp_pipeline.engine.materialize import materialize
-from rivertemp_pipeline.engine.stage import Product, StationStage, Target, Workspace
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics
@@ -17,6 +17,8 @@ from rivertemp_pipeline.forecasting.tables import CASE, FORECAST_SCORES, FORECAS
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.exporting import Export
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import Workspace
 
 TABLES = {table.name: table for table in (FORECASTS, FORECAST_SCORES)}
 
@@ -24,9 +26,7 @@ TABLES = {table.name: table for table in (FORECASTS, FORECAST_SCORES)}
 def rescore(workspace: Workspace, station: str, run: str | None = None) -> Sequence[Check]:
     """Bring a station's `forecasts` and `forecast_scores` up to date, and return the checks on decay."""
     stages = [
-        StationStage(
-            name=table.name, description=table.description, table=table, plan=partial(plan, workspace)
-        )
+        Stage(name=table.name, description=table.description, table=table, kind=Kind.SCORES, plan=plan)
         for table, plan in ((FORECASTS, _plan_forecasts), (FORECAST_SCORES, _plan_scores))
     ]
     staleness = StalenessCheck(workspace, stages)
@@ -50,7 +50,7 @@ def _plan_forecasts(workspace: Workspace, station: str) -> Sequence[Target]:
     path, daily = workspace.path(FORECASTS.name, station), workspace.path("daily", station)
     observed = [daily] if workspace.lake.record(daily) else []
     make = partial(_beside_observations, workspace.lake, path, kept, observed)
-    return [Target(path, make, [*kept, *observed], code=["forecasting.tables"])]
+    return [Target(path, make, [*kept, *observed])]
 
 
 def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequence[str]) -> Product:
@@ -71,8 +71,7 @@ def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequ
 def _plan_scores(workspace: Workspace, station: str) -> Sequence[Target]:
     forecasts = workspace.path(FORECASTS.name, station)
     make = partial(_scores, workspace.lake, forecasts, station)
-    code = ["forecasting.tables", "forecasting.decay"]
-    return [Target(workspace.path(FORECAST_SCORES.name, station), make, [forecasts], code=code)]
+    return [Target(workspace.path(FORECAST_SCORES.name, station), make, [forecasts])]
 
 
 def _scores(lake: Lake, forecasts: str, station: str) -> Product:

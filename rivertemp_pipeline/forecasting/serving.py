@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import StationStage, StudyStage, Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
@@ -18,6 +17,7 @@ from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
 from rivertemp_pipeline.stages import fits
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.predictions import Fitted
+from rivertemp_pipeline.stages.workspace import Workspace
 
 TRIAL_DAYS = 730
 
@@ -94,16 +94,15 @@ def _load(fitted: Fitted, origin: pd.Timestamp, scores: pd.DataFrame, read: Mapp
 def _require_built_as_set(workspace: Workspace, fitted: Fitted) -> None:
     """New days leave a fit in service. Weights made for other settings, or by other code, would mislead."""
     lake, name = workspace.lake, f"{fitted.name}/{fitted.scheme}"
-    stage = next(stage for stage in fits.stages(workspace) if stage.name == f"fits/{name}")
-    assert isinstance(stage, StationStage | StudyStage)
-    planned = stage.plan(fitted.station) if isinstance(stage, StationStage) else stage.plan([fitted.station])
+    stage = next(stage for stage in fits.stages(workspace.study) if stage.name == f"fits/{name}")
+    planned = stage.plan(workspace, fitted.station)
     tried = lake.require(workspace.path("predictions", name, fitted.station))
     scored = lake.require(workspace.path("scores", fitted.station))
     if tried.settings["target"] != fitted.target:
         problem = f"was fitted to {tried.settings['target']}, not {fitted.target}"
     elif tried.settings["model"] != fitted.model.model_dump(mode="json"):
         problem = "was fitted with other settings"
-    elif any(lake.require(target.path).code != target.code_version for target in planned):
+    elif any(lake.require(target.path).code != stage.code(target).logic for target in planned):
         problem = "was fitted by other code"
     elif tried.path not in scored.inputs or any(
         tried.inputs.get(target.path) != lake.require(target.path).sha256 for target in planned

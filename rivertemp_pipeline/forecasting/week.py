@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.intervals import exceedance_probability
 from rivertemp_pipeline.forecasting import calibration, weather
@@ -20,6 +19,7 @@ from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER, WEATHER
 from rivertemp_pipeline.sources.open_meteo import OpenMeteoSource
 from rivertemp_pipeline.stages.operational import newest_refit
+from rivertemp_pipeline.stages.workspace import Workspace
 from rivertemp_pipeline.windows import DAY
 
 ARCHIVE_DELAY = 5 * DAY  # of Open-Meteo's reanalysis

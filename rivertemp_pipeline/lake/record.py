@@ -36,7 +36,8 @@ class Provenance:
     station: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)  # the SHA-256 of each file read, by its path
     settings: Mapping[str, Any] = field(default_factory=dict)
-    code: str = ""
+    code: str = ""  # a hash of its logic, which decides whether the file is stale
+    source: str = ""  # a hash of the exact source of that code, comments and all
     run: str | None = None  # the Dagster run
     raw: Mapping[str, str] = field(default_factory=dict)  # the raw files that a listing brought in
     facts: Mapping[str, Any] = field(default_factory=dict)  # what can be told without opening the file

@@ -41,6 +41,7 @@ class Forecaster(Settings):
     """
 
     scope: ClassVar[Literal["station", "study"]] = "station"  # "study" pools the stations in one fit
+    family: ClassVar[str] = ""  # "lstm", "xlstm", "pinn_lstm" or "air2stream", for the papers' own tables
     modes: ClassVar[tuple[str, ...]] = ("past",)
     leads: ClassVar[int] = 1  # it forecasts each of 1 to this many days ahead
     requires: ClassVar[tuple[str, ...]] = (WATER, AIR)
@@ -56,6 +57,13 @@ class Forecaster(Settings):
 
     def check(self, history: StationDays) -> None:
         """Raise RivertempError if this station cannot be fitted. It runs before any training."""
+
+    def stacks(self) -> list[list[Task]]:
+        """Its first tasks, in the groups that `fit_stack` trains at once on a GPU."""
+        return []
+
+    def fit_stack(self, tasks: Sequence[Task], history: StationDays) -> list[Fit]:
+        return [self.fit(task, [history]) for task in tasks]
 
     @abstractmethod
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:

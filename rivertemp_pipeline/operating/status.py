@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rivertemp_pipeline.engine.failures import last_failure
-from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.operational import LAST_STAGE, Refitted, refit_origins
+from rivertemp_pipeline.stages.workspace import Workspace
 
 COMBINED = "(combined)"
 
@@ -24,14 +25,14 @@ class State:
 
 def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[State]:
     """Each station's stages in order, as a build would find them, and then those that combine stations."""
-    stages = graph.stages(workspace)
+    stages = graph.stages(workspace.study)
     staleness = StalenessCheck(workspace, stages, refresh=True)
     staleness.look_ahead(stages, stations)
     states, refit = [], list(_refit_stages(workspace))
     for station in [*(sorted(set(stations)) or staleness.stations), *([] if stations else [None])]:
         states += [_state(staleness, stage, station) for stage in stages if _is_at(stage, station)]
         states += [
-            State(station or COMBINED, f"operational/{stage}", "failed", failure)
+            State(station or COMBINED, f"operational/{stage}", "failed", str(failure))
             for refitted, stage in refit
             if (failure := last_failure(refitted, stage, station))
         ]
@@ -60,15 +61,15 @@ def verify(workspace: Workspace) -> list[str]:
 
 
 def _is_at(stage: Stage, station: str | None) -> bool:
-    return isinstance(stage, StationStage) == (station is not None)
+    return stage.per_station == (station is not None)
 
 
 def _state(staleness: StalenessCheck, stage: Stage, station: str | None) -> State:
     name, why = station or COMBINED, staleness.why_stale(stage, station)
     if why is None:
         return State(name, stage.name, "fresh", _collection_warnings(staleness, stage, station))
-    if failure := last_failure(staleness.workspace, stage.name, station):
-        return State(name, stage.name, "failed", failure)
+    if failure := last_failure(staleness.project, stage.name, station):
+        return State(name, stage.name, "failed", str(failure))
     warnings = _collection_warnings(staleness, stage, station)
     return State(name, stage.name, "stale", f"{why}; {warnings}" if warnings else why)
 
@@ -86,5 +87,5 @@ def _refit_stages(workspace: Workspace) -> Iterator[tuple[Refitted, str]]:
     """Those of the newest refit. New days make it stale at once, so only its failures are worth telling."""
     for origin in refit_origins(workspace)[-1:]:
         refitted = Refitted.of(workspace, origin)
-        stages = graph.needed_for(graph.stages(refitted), [LAST_STAGE])
+        stages = graph.needed_for(graph.stages(refitted.study), [LAST_STAGE])
         yield from ((refitted, stage.name) for stage in stages if refitted.moves(stage.name))

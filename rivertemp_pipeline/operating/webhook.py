@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 import tenacity
 
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.forecasting.tables import REFUSED
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.sources.service import pause
+from rivertemp_pipeline.stages.workspace import Workspace
 
 VARIABLE = "RIVERTEMP_WEBHOOK_URL"
 ATTEMPTS, TIMEOUT_S, LONGEST_TEXT = 3, 10, 3000

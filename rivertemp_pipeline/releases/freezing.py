@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
@@ -14,7 +13,9 @@ from rivertemp_pipeline.releases.release import MANIFEST, SEAL, Release, frozen_
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import Slug, complaint
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
@@ -43,7 +44,7 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
 
 
 def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
-    staleness = StalenessCheck(workspace, graph.stages(workspace))
+    staleness = StalenessCheck(workspace, graph.stages(workspace.study))
     files: dict[str, Record] = {}
     tables: dict[str, Table] = {}
     for stage in staleness.stages.values():
@@ -56,7 +57,7 @@ def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
             records = staleness.records(stage, station)
             files |= {record.path: record for record in records}
             files |= {path: workspace.lake.require(path) for record in records for path in record.raw}
-            if stage.table and stage.name.startswith("tables/"):
+            if stage.table and stage.kind == Kind.TABLE:
                 tables |= {record.path: stage.table for record in records}
     if clash := first_clash(files):
         raise RivertempError(f"{clash}, since a build is under way; publish when it has ended")

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from filelock import Timeout
 
-from rivertemp_pipeline.engine.stage import Workspace
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import OBJECTS, RAW, RECORDS, Lake
 from rivertemp_pipeline.releases.release import LakeRelease, frozen_path, tags
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 # Only what a build can make again. Listings of raw files stay: they may hold the one copy of a logger's data.
 REMAKEABLE = ("windows", "fits", "predictions", "scores", "tables", "figures")
@@ -51,7 +51,7 @@ def _records(lake: Lake, folder: str) -> Iterator[Record]:
 
 def _unplanned(workspace: Workspace) -> list[str]:
     """The files of models, grid points or stations that the study no longer has, once it is wholly built."""
-    staleness = StalenessCheck(workspace, graph.stages(workspace))
+    staleness = StalenessCheck(workspace, graph.stages(workspace.study))
     parts = [
         (stage, station) for stage in staleness.stages.values() for station in staleness.partitions(stage)
     ]

@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.materialize import materialize_all
-from rivertemp_pipeline.engine.stage import StudyStage, Workspace
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 class ScratchLake(Lake):
@@ -55,7 +55,7 @@ def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[Stalene
         raise RivertempError(f"the release's study cannot be loaded: {place}: {fault['msg']}") from None
     with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
         workspace = Workspace(study, ScratchLake(folder, release, again))
-        yield StalenessCheck(workspace, graph.stages(workspace))
+        yield StalenessCheck(workspace, graph.stages(workspace.study))
 
 
 @contextmanager
@@ -82,12 +82,11 @@ def report_again(release: Release) -> str | None:
     """The report, written afresh from the frozen tables and figures; None if its code has changed since."""
     with _scratch(release, lambda _: False) as staleness:
         stage = staleness.stages["report"]
-        assert isinstance(stage, StudyStage)
         try:
-            (target,) = stage.plan(staleness.stations)
+            (target,) = stage.plan(staleness.project, staleness.stations)
         except (RivertempError, KeyError):  # later code asks for a file or a fact that the release lacks
             return None
-        if staleness.why_target_stale(target, refresh=False):
+        if staleness.why_target_stale(stage, target, refresh=False):
             return None
         content = target.make().content
         assert isinstance(content, bytes)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rivertemp_pipeline.engine.stage import StationStage, Workspace
 from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ def find_table(
     workspace: Workspace, name: str, stations: Sequence[str] = (), others: Collection[str] = ()
 ) -> Export:
     """`others` are tables outside the graph that the caller offers too, and a wrong name may have meant."""
-    staleness = StalenessCheck(workspace, graph.stages(workspace))
+    staleness = StalenessCheck(workspace, graph.stages(workspace.study))
     tables = {stage.table.name: stage.table for stage in staleness.stages.values() if stage.table}
     if name not in tables:
         raise RivertempError(unknown("table", name, [*tables, *others]))
     stages = [stage for stage in staleness.stages.values() if stage.table is tables[name]]
-    chosen = stations if stations and isinstance(stages[0], StationStage) else staleness.partitions(stages[0])
+    chosen = stations if stations and stages[0].per_station else staleness.partitions(stages[0])
     paths, lacking = [], {}
     for station in chosen:
         if reason := next(filter(None, (staleness.why_stale(stage, station) for stage in stages)), None):

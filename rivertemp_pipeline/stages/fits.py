@@ -10,15 +10,18 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
-from rivertemp_pipeline.models.recurrent.forecaster import Recurrent
+from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import DISCHARGE
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
+from rivertemp_pipeline.stages.workspace import Workspace
 
 # Stations with another origin lend their days to a pool until it has this many. Without a limit, a study
 # in which each station has its own origin would take time in the square of its size.
@@ -40,7 +43,7 @@ class StackedTasks:
     """Tasks that a GPU trains at once, when the first is asked for: all, whichever of them are stale."""
 
     lake: Lake
-    model: Recurrent
+    model: Forecaster
     tasks: Sequence[Task]
     histories: partial[list[StationDays]]
 
@@ -51,12 +54,30 @@ class StackedTasks:
             return next(worker.run_apart([partial(self.model.fit_stack, self.tasks, self.histories()[0])]))
 
 
-def stages(workspace: Workspace) -> list[Stage]:
+def stages(study: Study) -> list[Stage]:
     return [
-        _stage(workspace, name, scheme)
-        for name in workspace.study.models
-        for scheme in workspace.study.schemes
+        Stage(
+            name=stage_name(name, scheme),
+            kind=Kind.FIT,
+            description=f"{getdoc(model) or name}\n\nScheme: {scheme}.",
+            plan=partial(_plan, name, scheme),
+            scope="pool" if model.scope == "study" else "station",
+            deps=[f"windows/{scheme}", "readiness"],
+            uses=[type(model)],
+            trains=True,
+            can_batch=_has_gpu,
+        )
+        for name, model in study.models.items()
+        for scheme in study.schemes
     ]
+
+
+def stage_name(model: str, scheme: str) -> str:
+    return f"fits/{model}/{scheme}"
+
+
+def _has_gpu() -> bool:
+    return gpu.present()
 
 
 def fit_paths(workspace: Workspace, name: str, scheme: str, station: str, origin: pd.Timestamp) -> list[str]:
@@ -75,22 +96,8 @@ def site_of(workspace: Workspace, model: Forecaster, station: str) -> dict[str, 
     return {key: getattr(workspace.study.by_station[station], key) for key in model.site_keys}
 
 
-def _stage(workspace: Workspace, name: str, scheme: str) -> Stage:
-    model = workspace.study.models[name]
-    shared: dict[str, Any] = {
-        "name": f"fits/{name}/{scheme}",
-        "description": getdoc(model) or "",
-        "deps": [f"windows/{scheme}", "readiness"],
-        "trains": True,
-    }
-    plan = partial(_plan, workspace, name, scheme)
-    if model.scope == "study":
-        return StudyStage(plan=plan, needs_every_station=False, **shared)
-    return StationStage(plan=lambda station: plan([station]), **shared)
-
-
-def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str]) -> list[Target]:
-    model = workspace.study.models[name]
+def _plan(name: str, scheme: str, workspace: Workspace, at: str | Sequence[str]) -> list[Target]:
+    model, stations = workspace.study.models[name], [at] if isinstance(at, str) else at
     usable = {station: fit_origins(workspace, model, scheme, station) for station in stations}
     targets = []
     for origin in sorted({origin for origins in usable.values() for origin in origins}):
@@ -106,13 +113,12 @@ def _plan(workspace: Workspace, name: str, scheme: str, stations: Sequence[str])
         }
         histories = partial(_histories, workspace.lake, model, scheme, members, origin)
         inputs = [member.windows for member in members]
-        code = [type(model).__module__, "models.stored", "windows"]
         paths = fit_paths(workspace, name, scheme, stations[0], origin)
         for task, path, on_gpu in zip_longest(
             model.tasks(), paths, _stacked(workspace.lake, model, histories)
         ):
             make = partial(_fit, model, task, histories)
-            targets.append(Target(path, make, inputs, {**settings, "task": task}, code, on_gpu=on_gpu))
+            targets.append(Target(path, make, inputs, {**settings, "task": task}, batched=on_gpu))
     return targets
 
 
@@ -127,8 +133,6 @@ def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) ->
 
 def _stacked(lake: Lake, model: Forecaster, histories: partial[list[StationDays]]) -> list[partial[Product]]:
     """How a GPU makes each of the model's first tasks."""
-    if not isinstance(model, Recurrent):
-        return []
     stacks = [StackedTasks(lake, model, tasks, histories) for tasks in model.stacks()]
     return [partial(_from_stack, stack, place) for stack in stacks for place in range(len(stack.tasks))]
 

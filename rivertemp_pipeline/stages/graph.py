@@ -1,11 +1,12 @@
-"""The graph of one study: its stages in the order of the data's flow, and the phases that a build runs."""
+"""The table of contents: a study's stages, in the order of the data's flow."""
 
 from collections.abc import Collection, Sequence
 
-from rivertemp_pipeline.engine.stage import Stage, StationStage, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.stages import (
     catu,
-    cleaning,
+    daily,
     figures,
     fits,
     origins,
@@ -14,31 +15,34 @@ from rivertemp_pipeline.stages import (
     reach,
     reach_tables,
     readiness,
+    readings,
     record_tables,
     report,
     scores,
     simulations,
-    tables,
     windows,
+    yangtze,
 )
+from rivertemp_pipeline.stages.declare import Declared
+from rivertemp_pipeline.stages.inputs import named_inputs, table_inputs
 
-RECORDS = (raw, cleaning, reach, reach_tables)
-FORECASTS = (origins, windows, readiness, fits, predictions, simulations, scores, tables, catu)
-PUBLISHING = (record_tables, figures)
-
-PHASES = {
-    "prepare": "Collect, clean and split one station's records.",
-    "train": "Fit and run one station's own models.",
-    "pool": "Fit the models that pool the stations.",
-    "score": "Run the pooled models at one station, and score all its models.",
-    "tables": "Combine the stations into tables, figures and the report.",
-}
+# Each of these has a function `stages(study)`.
+RECORDS = (raw, readings, daily, reach)
+MODELS = (origins, windows, readiness, fits, predictions)
+# These declare tables and figures. A study has each one whose inputs it has.
+RESULTS = (daily, reach_tables, simulations, scores, yangtze, catu, record_tables, figures)
 
 
-def stages(workspace: Workspace) -> list[Stage]:
-    modules = (*RECORDS, *(FORECASTS if workspace.study.models else ()), *PUBLISHING)
-    found = [stage for module in modules for stage in module.stages(workspace)]
-    return [*found, *report.stages(workspace, found)]
+def stages(study: Study) -> list[Stage]:
+    modules = (*RECORDS, *(MODELS if study.models else ()))
+    found = [stage for module in modules for stage in module.stages(study)]
+    declared = [each for module in RESULTS for each in vars(module).values() if isinstance(each, Declared)]
+    offered = named_inputs(study, found)
+    for each in declared:
+        if stage := each.stage(study, offered):
+            found.append(stage)
+            offered |= table_inputs([stage])
+    return [*found, report.stage(found)]
 
 
 def needed_for(graph: Sequence[Stage], names: Collection[str]) -> list[Stage]:
@@ -50,16 +54,23 @@ def needed_for(graph: Sequence[Stage], names: Collection[str]) -> list[Stage]:
     return [stage for stage in graph if stage.name in needed]
 
 
+PHASES = {
+    "prepare": "Collect, clean and split the stations' records.",
+    "train": "Fit and run each station's own models.",
+    "pool": "Fit the models that pool the stations.",
+    "score": "Run the pooled models at each station, and score all its models.",
+    "tables": "Combine the stations into tables, figures and the report.",
+}
+
+
 def phases(graph: Sequence[Stage]) -> dict[str, list[Stage]]:
-    """Dagster runs one job for either one station or the study, so a mixed graph takes several in turn."""
-    order = list(PHASES)
-    feeds_stations = {name for stage in graph if isinstance(stage, StationStage) for name in stage.deps}
-    phase: dict[str, str] = {}
+    """Within a phase, the stations are independent. All data is checked before any model trains."""
+    order, phase = list(PHASES), dict[str, str]()
     for stage in graph:
-        if isinstance(stage, StationStage):
+        if stage.per_station:
             own = "train" if stage.trains else "prepare"
             latest = max([own, *(phase[name] for name in stage.deps)], key=order.index)
             phase[stage.name] = "score" if latest == "pool" else latest
         else:
-            phase[stage.name] = "pool" if stage.name in feeds_stations else "tables"
+            phase[stage.name] = "pool" if stage.scope == "pool" else "tables"
     return {name: found for name in order if (found := [s for s in graph if phase[s.name] == name])}

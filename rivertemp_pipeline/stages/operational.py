@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from rivertemp_pipeline.engine.stage import Workspace
+from rivertemp_pipeline.stages.workspace import Workspace
 
 FOLDER = "operational"
 SHARED = ("raw", "readings", "daily")

@@ -10,11 +10,14 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.cleaning.hemisphere import placed_south, warms_in_january
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import Workspace
 
 FEWEST_TEST_DAYS = 30
 
@@ -40,12 +43,13 @@ class Origins:
         return None if origin == self.test_start else next((day for day in self.every if day > origin), None)
 
 
-def stages(workspace: Workspace) -> list[Stage]:
+def stages(study: Study) -> list[Stage]:
     return [
-        StationStage(
+        Stage(
             name="origins",
+            kind=Kind.SPLIT,
             description=ORIGINS.description,
-            plan=partial(_plan, workspace),
+            plan=_plan,
             deps=["daily"],
             table=ORIGINS,
             checks=["enough_days"],
@@ -79,8 +83,7 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
         "target": study.target,
     }
     make = partial(_choose, lake, daily, pin, station, **settings)
-    code = ["windows", "cleaning.hemisphere"]
-    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin}, code)]
+    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin})]
 
 
 def _pinned_or_default(lake: Lake, pin: str, daily: str, target: str) -> date | None:

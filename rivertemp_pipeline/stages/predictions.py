@@ -1,6 +1,6 @@
 """Predictions: one asset per model and scheme, and one file per station."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,15 +8,20 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.evaluation.same_days import same_days
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
 from rivertemp_pipeline.schemas import PREDICTIONS
-from rivertemp_pipeline.stages.fits import fit_origins, fit_paths, site_of
-from rivertemp_pipeline.stages.origins import Origins, origins
+from rivertemp_pipeline.stages.fits import fit_origins, fit_paths, site_of, stage_name
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.origins import Origins, is_southern, origins
+from rivertemp_pipeline.stages.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -70,31 +75,80 @@ class Fitted:
                 raise RivertempError(f"{path} was fitted without this station; materialize it again first")
         return [stored.from_bytes(self.lake.read(path)) for path in self.paths[origin]]
 
+    def test_fit(self) -> Fit:
+        return self.fits(self.origins.test_start)[0]
 
-def stages(workspace: Workspace) -> list[Stage]:
+
+def for_each_fit(fits: Sequence[Fitted], rows: Callable[[Fitted], pd.DataFrame]) -> pd.DataFrame:
+    parts = [rows(fitted).assign(model=fitted.name, scheme=fitted.scheme) for fitted in fits]
+    return pd.concat(parts) if parts else pd.DataFrame()
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """Where one station's predictions lie, and what it takes to score them."""
+
+    lake: Lake
+    station: str
+    paths: Mapping[str, str]  # by model/scheme
+    daily: str
+    target: str
+    test_start: pd.Timestamp
+    southern: bool
+
+    @classmethod
+    def of(cls, workspace: Workspace, station: str, stages: Sequence[str]) -> "Forecasts":
+        return cls(
+            workspace.lake,
+            station,
+            {name.partition("/")[2]: workspace.path(name, station) for name in stages},
+            workspace.path("daily", station),
+            workspace.study.target,
+            origins(workspace, station).test_start,
+            is_southern(workspace, station),
+        )
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.daily, *self.paths.values()]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"target": self.target, "test_start": self.test_start, "southern": self.southern}
+
+    def fitted(self) -> list[str]:
+        """Each model/scheme that the station takes part in."""
+        return [name for name, path in self.paths.items() if self.lake.require(path).facts["rows"]]
+
+    def of_model(self, model: str, scheme: str) -> pd.DataFrame:
+        return self.lake.table(self.paths[f"{model}/{scheme}"])
+
+    def scorable(self, **where: object) -> pd.DataFrame:
+        parts = [select(self.lake.table(path), **where) for path in self.paths.values()]
+        observed = self.lake.table(self.daily, ["date", self.target]).set_index("date")[self.target]
+        return same_days(pd.concat(parts, ignore_index=True), observed)
+
+
+def stages(study: Study) -> list[Stage]:
     return [
-        StationStage(
+        Stage(
             name=f"predictions/{name}/{scheme}",
+            kind=Kind.PREDICTIONS,
             description=f"{PREDICTIONS.description} Model: {name}. Scheme: {scheme}.",
-            plan=partial(_plan, workspace, name, scheme),
-            deps=["daily", "readiness", f"fits/{name}/{scheme}"],
+            plan=partial(_plan, name, scheme),
+            deps=["daily", "readiness", stage_name(name, scheme)],
+            uses=[type(model)],
             table=PREDICTIONS,
         )
-        for name in workspace.study.models
-        for scheme in workspace.study.schemes
+        for name, model in study.models.items()
+        for scheme in study.schemes
     ]
 
 
-def prediction_stages(workspace: Workspace) -> list[str]:
-    """Their names. A station's file in each is `workspace.path(name, station)`."""
-    return [stage.name for stage in stages(workspace)]
-
-
-def _plan(workspace: Workspace, name: str, scheme: windows.Scheme, station: str) -> Sequence[Target]:
+def _plan(name: str, scheme: windows.Scheme, workspace: Workspace, station: str) -> Sequence[Target]:
     fitted = Fitted.of(workspace, name, scheme, station)
     path = workspace.path("predictions", name, scheme, station)
-    code = ["models.hindcast", "models.stored", type(fitted.model).__module__]
-    return [Target(path, partial(_predict, fitted), fitted.inputs, fitted.settings, code)]
+    return [Target(path, partial(_predict, fitted), fitted.inputs, fitted.settings)]
 
 
 def _predict(fitted: Fitted) -> Product:

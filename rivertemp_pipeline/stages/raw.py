@@ -8,13 +8,16 @@ from inspect import getdoc
 
 import pandas as pd
 
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.sources.protocol import RawFile, Site, Source
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import Workspace
 
 RAW_FILES = Table(
     "raw_files",
@@ -32,13 +35,15 @@ RAW_FILES = Table(
 )
 
 
-def stages(workspace: Workspace) -> list[Stage]:
-    kinds = {source.kind: source for station in workspace.study.stations for source in station.sources}
+def stages(study: Study) -> list[Stage]:
+    kinds = {source.kind: source for station in study.stations for source in station.sources}
     return [
-        StationStage(
+        Stage(
             name=f"raw/{kind}",
+            kind=Kind.RAW,
+            uses=[type(source)],
             description=getdoc(source) or "",
-            plan=partial(_plan, workspace, kind),
+            plan=partial(_plan, kind),
             table=RAW_FILES,
             checks=["collected"],
         )
@@ -59,7 +64,7 @@ def _files(listing: bytes) -> list[RawFile]:
     return [RawFile(*row) for row in rows.itertuples(index=False)]
 
 
-def _plan(workspace: Workspace, kind: str, station: str) -> Sequence[Target]:
+def _plan(kind: str, workspace: Workspace, station: str) -> Sequence[Target]:
     entry = workspace.study.by_station[station]
     return [
         Target(
@@ -70,7 +75,6 @@ def _plan(workspace: Workspace, kind: str, station: str) -> Sequence[Target]:
                 "site": asdict(entry.site),
                 "files": source.fingerprint(entry.site),
             },
-            code=[type(source).__module__],
             refresh_after=source.refresh_after,
             live=["files"] if source.live else [],
         )

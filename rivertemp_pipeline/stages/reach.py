@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.evaluation import reach as tables
 from rivertemp_pipeline.lake.record import Check
@@ -17,9 +18,9 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.pinn import reach_readings
 from rivertemp_pipeline.models.pinn.reach_readings import REACH_HISTORY
 from rivertemp_pipeline.models.pinn.reach_settings import Reach, reach_of
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import Workspace
 
-READ = "models.pinn.reach_readings"
-SOLVE = ["models.pinn.reconstruction", "models.stored"]
 LARGEST_INLET_MISFIT_C = 0.2
 
 
@@ -62,33 +63,40 @@ class Sensors:
     def test_start(self) -> pd.Timestamp:
         return pd.Timestamp(str(self.lake.require(self.history).facts["test_start"]))
 
+    @property
+    def dated_settings(self) -> dict[str, Any]:
+        return self.settings | {"test_start": f"{self.test_start:%Y-%m-%d}"}
+
     def rows(self) -> pd.DataFrame:
         return reach_readings.usable(self.lake.table(self.readings), self.sources, self.timezone)
 
 
-def stages(workspace: Workspace) -> list[Stage]:
-    if all(station.reach is None for station in workspace.study.stations):
+def stages(study: Study) -> list[Stage]:
+    if all(station.reach is None for station in study.stations):
         return []
     return [
-        StationStage(
+        Stage(
             name="reach/history",
+            kind=Kind.CLEANED,
             description=REACH_HISTORY.description,
-            plan=partial(_plan_history, workspace),
+            plan=_plan_history,
             deps=["readings"],
             table=REACH_HISTORY,
             checks=["reach_described"],
         ),
-        StationStage(
+        Stage(
             name="reach/fit",
+            kind=Kind.FIT,
             description="The PINN of the reach, with the coefficients that its sensors taught it.",
-            plan=partial(_plan_fit, workspace),
+            plan=_plan_fit,
             deps=["reach/history"],
             trains=True,
         ),
-        StationStage(
+        Stage(
             name="reach/field",
+            kind=Kind.PREDICTIONS,
             description=tables.REACH_FIELD.description,
-            plan=partial(_plan_field, workspace),
+            plan=_plan_field,
             deps=["readings", "reach/history", "reach/fit"],
             table=tables.REACH_FIELD,
             checks=["follows_inlet"],
@@ -96,9 +104,9 @@ def stages(workspace: Workspace) -> list[Stage]:
     ]
 
 
-def solvable(workspace: Workspace, stations: Sequence[str]) -> list[Sensors]:
-    described = [Sensors.of(workspace, name) for name in stations if workspace.study.by_station[name].reach]
-    return [sensors for sensors in described if workspace.lake.require(sensors.history).facts["rows"]]
+def solvable(workspace: Workspace, station: str) -> Sensors | None:
+    sensors = Sensors.of(workspace, station) if workspace.study.by_station[station].reach else None
+    return sensors if sensors and workspace.lake.require(sensors.history).facts["rows"] else None
 
 
 def _plan_history(workspace: Workspace, station: str) -> Sequence[Target]:
@@ -110,7 +118,7 @@ def _plan_history(workspace: Workspace, station: str) -> Sequence[Target]:
         "forecasts": bool(workspace.study.models),
     }
     make = partial(_history, sensors, workspace.path("pins/reach", station, suffix=".json"), given)
-    return [Target(sensors.history, make, [sensors.readings], sensors.settings | given, [READ, "windows"])]
+    return [Target(sensors.history, make, [sensors.readings], sensors.settings | given)]
 
 
 def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
@@ -134,10 +142,8 @@ def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
 
 
 def _plan_fit(workspace: Workspace, station: str) -> Sequence[Target]:
-    return [
-        Target(s.fit, partial(_fit, s), [s.history], s.settings, SOLVE)
-        for s in solvable(workspace, [station])
-    ]
+    s = solvable(workspace, station)
+    return [Target(s.fit, partial(_fit, s), [s.history], s.settings)] if s else []
 
 
 def _fit(sensors: Sensors) -> Product:
@@ -148,14 +154,8 @@ def _fit(sensors: Sensors) -> Product:
 
 
 def _plan_field(workspace: Workspace, station: str) -> Sequence[Target]:
-    return [
-        Target(s.field, partial(_field, s), [s.readings, s.fit], dated(s), [*SOLVE, "evaluation.reach"])
-        for s in solvable(workspace, [station])
-    ]
-
-
-def dated(sensors: Sensors) -> dict[str, Any]:
-    return sensors.settings | {"test_start": f"{sensors.test_start:%Y-%m-%d}"}
+    s = solvable(workspace, station)
+    return [Target(s.field, partial(_field, s), [s.readings, s.fit], s.dated_settings)] if s else []
 
 
 def _field(sensors: Sensors) -> Product:

@@ -7,15 +7,18 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models.protocol import Forecaster, StationDays
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.stages.fits import site_of
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.windows import history, windows_path
+from rivertemp_pipeline.stages.workspace import Workspace
 
 READINESS = Table(
     "readiness",
@@ -31,15 +34,17 @@ READINESS = Table(
 )
 
 
-def stages(workspace: Workspace) -> list[Stage]:
+def stages(study: Study) -> list[Stage]:
     return [
-        StationStage(
+        Stage(
             name="readiness",
+            kind=Kind.SPLIT,
             description=READINESS.description,
-            plan=partial(_plan, workspace),
-            deps=[f"windows/{scheme}" for scheme in workspace.study.schemes],
+            plan=_plan,
+            deps=[f"windows/{scheme}" for scheme in study.schemes],
             table=READINESS,
             checks=["required_inputs"],
+            uses=[type(model) for model in study.models.values()],
         )
     ]
 
@@ -53,11 +58,10 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
         for origin in origins(workspace, station).every
     ]
     make = partial(_ask, workspace.lake, paths, station, models, sites)
-    code = ["windows", *(type(model).__module__ for model in models.values())]
     # The file of a station that is left out is empty whatever the reason, so its hash does not tell.
     reasons = [workspace.lake.require(path).facts.get("notice") for path in paths]
     settings = {"models": models, "sites": sites, "reasons": reasons}
-    return [Target(workspace.path("readiness", station), make, paths, settings, code)]
+    return [Target(workspace.path("readiness", station), make, paths, settings)]
 
 
 def _ask(

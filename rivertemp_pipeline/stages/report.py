@@ -1,4 +1,4 @@
-"""The report. It takes in every stage named `tables/...` or `figures/...`, whichever module makes it."""
+"""The report. It takes in every table and figure of the study."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,39 +7,40 @@ from typing import Any
 
 import pandas as pd
 
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, StudyStage, Target, Workspace
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing.report.cells import Stored
 from rivertemp_pipeline.publishing.report.page import TEMPLATES, Picture, describe_model, page
 from rivertemp_pipeline.schemas import VARIABLES, WATER, Table
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.origins import is_southern, origins
 from rivertemp_pipeline.stages.raw import listing_path
+from rivertemp_pipeline.stages.workspace import Workspace
 
 MOST_IMAGES = 6  # of a figure that is drawn for each station
 
 
-def stages(workspace: Workspace, graph: Sequence[Stage]) -> list[Stage]:
+def stage(graph: Sequence[Stage]) -> Stage:
     """`graph` is every other stage of the study."""
-    tables = [stage for stage in graph if stage.name.startswith("tables/")]
-    figures = [stage for stage in graph if stage.name.startswith("figures/")]
-    records = [stage for stage in graph if stage.name.startswith("raw/") or stage.name == "origins"]
-    return [
-        StudyStage(
-            name="report",
-            description="One self-contained HTML page: findings, tables, figures and each number's lineage.",
-            plan=partial(_plan, workspace, tables, figures),
-            deps=[stage.name for stage in (*records, *tables, *figures)],
-        )
-    ]
+    tables, figures = ([stage for stage in graph if stage.kind == kind] for kind in (Kind.TABLE, Kind.FIGURE))
+    records = [stage for stage in graph if stage.kind == Kind.RAW or stage.name == "origins"]
+    return Stage(
+        name="report",
+        kind=Kind.REPORT,
+        description="One self-contained HTML page: findings, tables, figures and each number's lineage.",
+        plan=partial(_plan, tables, figures),
+        scope="study",
+        deps=[stage.name for stage in (*records, *tables, *figures)],
+    )
 
 
 def _plan(
-    workspace: Workspace, table_stages: Sequence[Stage], figures: Sequence[Stage], stations: Sequence[str]
+    table_stages: Sequence[Stage], figures: Sequence[Stage], workspace: Workspace, stations: Sequence[str]
 ) -> Sequence[Target]:
     entries = [workspace.study.by_station[station] for station in stations]
     tables = {workspace.path(stage.name): stage.table for stage in table_stages if stage.table}
-    images = {stage.name: _images(stage, stations) for stage in figures}
+    images = {stage.name: _images(workspace, stage, stations) for stage in figures}
     captions = {stage.name: stage.description for stage in figures}
     listings = [
         listing_path(workspace, entry.station, source) for entry in entries for source in entry.sources
@@ -53,21 +54,15 @@ def _plan(
     }
     inputs = [*tables, *(path for paths in images.values() for path in paths), *listings]
     make = partial(_report, workspace.lake, study, tables, images, captions, listings)
-    return [
-        Target(workspace.path("report", suffix=".html"), make, inputs, settings, ["publishing.report.page"])
-    ]
+    return [Target(workspace.path("report", suffix=".html"), make, inputs, settings)]
 
 
 def _digest(text: str) -> str:
     return sha256(text.encode())[:16]
 
 
-def _images(stage: Stage, stations: Sequence[str]) -> list[str]:
-    if isinstance(stage, StationStage):
-        targets = [target for station in stations for target in stage.plan(station)]
-    else:
-        assert isinstance(stage, StudyStage)
-        targets = list(stage.plan(stations))
+def _images(workspace: Workspace, stage: Stage, stations: Sequence[str]) -> list[str]:
+    targets = [t for at in (stations if stage.per_station else [stations]) for t in stage.plan(workspace, at)]
     return [target.path for target in targets if target.path.endswith(".svg")]
 
 

@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import CheckError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, MEASURED, STATION, VARIABLES, WATER, Column, Table
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.origins import origins
+from rivertemp_pipeline.stages.workspace import Workspace
 
 FEWEST_DISCHARGE_DAYS = {"training": 60, "validation": 5}  # what the networks need, at the paper's windows
 
@@ -41,17 +44,18 @@ WINDOWS = Table(
 )
 
 
-def stages(workspace: Workspace) -> list[Stage]:
+def stages(study: Study) -> list[Stage]:
     return [
-        StationStage(
+        Stage(
             name=f"windows/{scheme}",
+            kind=Kind.SPLIT,
             description=f"{WINDOWS.description} Scheme: {scheme}.",
-            plan=partial(_plan, workspace, scheme),
+            plan=partial(_plan, scheme),
             deps=["daily", "origins"],
             table=WINDOWS,
             checks=["enough_days", "no_overlap"],
         )
-        for scheme in workspace.study.schemes
+        for scheme in study.schemes
     ]
 
 
@@ -72,7 +76,7 @@ def history(lake: Lake, path: str) -> pd.DataFrame:
     return lake.table(path).set_index("date").asfreq("D").filter(list(VARIABLES))
 
 
-def _plan(workspace: Workspace, scheme: windows.Scheme, station: str) -> Sequence[Target]:
+def _plan(scheme: windows.Scheme, workspace: Workspace, station: str) -> Sequence[Target]:
     daily, target = workspace.path("daily", station), workspace.study.target
     return [
         Target(
@@ -80,7 +84,6 @@ def _plan(workspace: Workspace, scheme: windows.Scheme, station: str) -> Sequenc
             partial(_cut, workspace.lake, daily, station, scheme, target, origin),
             inputs=[daily],
             settings={"scheme": scheme, "origin": f"{origin:%Y-%m-%d}", "target": target},
-            code=["windows"],
         )
         for origin in origins(workspace, station).every
     ]

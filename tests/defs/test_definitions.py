@@ -7,7 +7,7 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobO
 from rivertemp_pipeline.defs import assets
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.engine.materialize import Outcome
-from rivertemp_pipeline.engine.stage import StationStage
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.locations import open_studies, open_study
 from tests.studies import river, write_study
 
@@ -81,7 +81,7 @@ def test_a_stations_fits_take_the_cores_that_other_runs_leave(tmp_path, monkeypa
     monkeypatch.setattr(assets, "cores", lambda: 4)
     monkeypatch.setattr(assets, "materialize", lambda *job: given.append(job[-1]) or Outcome([], []))
     workspace = open_study(write_study(tmp_path, stations=list("abcdef")), tmp_path / "lake")
-    stage = StationStage(name="fits", description="", plan=list, trains=True)
+    stage = Stage(name="fits", kind="fit", description="", plan=list, trains=True)
     instance = dg.DagsterInstance.ephemeral()
     origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "all"), "other")
     for status in others:

@@ -115,7 +115,7 @@ def test_a_refit_serves_from_its_origin_on_and_a_damaged_one_gives_way(gauge):
     workspace = build(gauge.study, gauge.on("2021-07-10").lake.root, "daily")
     refit = Refitted.of(workspace, date(2021, 7, 1))
     announce(refit)
-    stages = graph.needed_for(graph.stages(refit), ["scores"])
+    stages = graph.needed_for(graph.stages(refit.study), ["scores"])
     materialize_all(StalenessCheck(refit, stages), stages)
     assert week(workspace)["origin"][0] == pd.Timestamp("2021-07-01")
     assert week(workspace, today=date(2021, 6, 30))["origin"][0] == pd.Timestamp("2021-01-01")

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.lake import versions
 from rivertemp_pipeline.lake.record import Provenance
 from rivertemp_pipeline.lake.store import Lake
 
@@ -67,38 +66,3 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "format.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(RivertempError, match="format 99"):
         Lake(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("edited", "stale"),
-    [
-        ("models.recurrent.xlstm", True),
-        ("windows", True),
-        ("stages.fits", True),
-        ("stages.windows", True),
-        ("stages.report", False),
-        ("stages.scores", False),
-        ("evaluation.metrics", False),
-        ("publishing.report.page", False),
-        ("models.ridge", False),
-        ("readers.reader", False),
-    ],
-)
-def test_a_fits_code_version_follows_only_the_code_that_it_runs(monkeypatch, edited, stale):
-    def version():
-        modules = ("rivertemp_pipeline.stages.fits", "rivertemp_pipeline.models.recurrent.forecaster")
-        return versions.code_version.__wrapped__(*modules)
-
-    before, source = version(), versions._source
-    assert source(f"rivertemp_pipeline.{edited}")
-    monkeypatch.setattr(
-        versions, "_source", lambda name: source(name) + "#" * (name == f"rivertemp_pipeline.{edited}")
-    )
-    assert (version() != before) == stale
-
-
-def test_the_package_imports_itself_in_the_one_form_that_code_versions_follow():
-    lines = [
-        line.strip() for file in versions.PACKAGE.rglob("*.py") for line in file.read_text().splitlines()
-    ]
-    assert [line for line in lines if line.startswith(("import rivertemp_pipeline", "from ."))] == []

@@ -14,7 +14,7 @@ from dagster._daemon.run_coordinator import QueuedRunCoordinatorDaemon
 from rivertemp_pipeline.defs import instance as instances
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.engine import materialize as making
-from rivertemp_pipeline.engine.stage import Product, StationStage, Target
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.locations import open_study
 from tests.servers import wait_for
@@ -34,14 +34,13 @@ def test_runs_side_by_side_share_the_cores_for_fits_and_four_places_for_download
     tmp_path, monkeypatch, trains, refresh_after, at_once
 ):
     monkeypatch.setattr(making, "cores", lambda: 2)
-    monkeypatch.setattr(Target, "code_version", "")
     workspace = open_study(write_study(tmp_path, stations=list("abcdef")), tmp_path / "lake")
     started, go = [], threading.Event()
 
-    def plan(station):
+    def plan(_, station):
         return [Target(f"test/x/{station}", partial(held_up, started, go), refresh_after=refresh_after)]
 
-    stage = StationStage(name="x", description="", plan=plan, trains=trains)
+    stage = Stage(name="x", kind="fit", description="", plan=plan, trains=trains)
     with ThreadPoolExecutor(6) as runs:
         outcomes = runs.map(
             lambda name: making.materialize(StalenessCheck(workspace, [stage]), stage, name), "abcdef"

@@ -215,7 +215,7 @@ def test_a_reader_waits_for_a_writer_that_is_between_the_file_and_its_record(tmp
 
 def test_a_build_beside_a_run_from_the_ui_makes_no_file_twice(built, tmp_path, monkeypatch):
     study, paths, make = built[0], [], making._make
-    monkeypatch.setattr(making, "_make", lambda *given: paths.append(given[1].path) or make(*given))
+    monkeypatch.setattr(making, "_make", lambda *given: paths.append(given[2].path) or make(*given))
     run = threading.Thread(target=build, args=(study, tmp_path, "scores"))
     run.start()
     workspace = build(study, tmp_path, "scores")

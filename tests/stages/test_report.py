@@ -99,7 +99,7 @@ def test_a_date_before_the_test_is_left_out_and_said_so(basin):
 
 def test_every_number_is_a_stored_cell_and_links_to_its_formula(basin):
     page = Page(basin)
-    tables = [stage.table for stage in graph.stages(basin) if stage.name.startswith("tables/")]
+    tables = [stage.table for stage in graph.stages(basin.study) if stage.name.startswith("tables/")]
     stored = pd.concat(numbers(table, basin.lake.table(basin.path("tables", table.name))) for table in tables)
     assert stored.index.is_unique
     values, printed = stored.to_dict(), report_numbers(page.html)

@@ -31,6 +31,7 @@ EVERY_STATION = "*"
 class Air2stream(Forecaster):
     """The field's standard: a lumped heat budget driven by air temperature and discharge."""
 
+    family = "air2stream"
     modes = ("past", "weather")
     leads = LEADS
 

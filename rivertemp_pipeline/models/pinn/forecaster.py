@@ -14,6 +14,7 @@ from rivertemp_pipeline.schemas import AIR, WATER
 class PinnLstm(Forecaster):
     """The Catu paper's hybrid: a physics-informed network feeding a bidirectional LSTM."""
 
+    family = "pinn_lstm"
     modes = ("past", "weather")
     leads = 7
     site_keys = ("latitude", "depth_m", "reach")

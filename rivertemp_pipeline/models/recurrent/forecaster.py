@@ -152,6 +152,8 @@ class Recurrent(Forecaster):
 class Lstm(Recurrent):
     """The Yangtze paper's LSTM: tomorrow's water temperature from a window of the days up to today."""
 
+    family = "lstm"
+
     def cell(self) -> "Cell":
         from rivertemp_pipeline.models.recurrent.lstm import CELL
 
@@ -160,6 +162,8 @@ class Lstm(Recurrent):
 
 class Xlstm(Recurrent):
     """The Yangtze paper's xLSTM: the same network, with exponential gates over a normalised state."""
+
+    family = "xlstm"
 
     def cell(self) -> "Cell":
         from rivertemp_pipeline.models.recurrent.xlstm import CELL

@@ -1,62 +1,45 @@
-"""From a station's raw files to its flagged readings, and from those to its local days."""
+"""From a station's raw files to its flagged readings."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
-from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.flags import passing
-from rivertemp_pipeline.cleaning.hemisphere import warms_in_january
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
-from rivertemp_pipeline.config.study import Station
-from rivertemp_pipeline.engine.stage import Product, Stage, StationStage, Target, Workspace
+from rivertemp_pipeline.config.study import Station, Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import DAILY, READINGS, WATER
+from rivertemp_pipeline.schemas import READINGS, WATER
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
 from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.sources.pulls import dated_once, joined
-from rivertemp_pipeline.stages.images import images
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.raw import listed, listing_path
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from rivertemp_pipeline.stages.workspace import Workspace
 
 # These say where a source's files are and whose, and nothing of how to read them.
 NOT_FOR_READING = {"path", "credit", "terms", "optional", "ignore", "settle_s", "quiet_after_h"}
 
 
-def stages(workspace: Workspace) -> list[Stage]:
-    kinds = sorted({source.kind for station in workspace.study.stations for source in station.sources})
+def stages(study: Study) -> list[Stage]:
+    kinds = {source.kind: type(source) for station in study.stations for source in station.sources}
     return [
-        StationStage(
+        Stage(
             name="readings",
+            kind=Kind.CLEANED,
             description=READINGS.description,
-            deps=[f"raw/{kind}" for kind in kinds],
-            plan=partial(_plan_readings, workspace),
+            deps=[f"raw/{kind}" for kind in sorted(kinds)],
+            plan=_plan,
             table=READINGS,
             checks=["sources", "ranges"],
-        ),
-        StationStage(
-            name="daily",
-            description=DAILY.description,
-            deps=["readings"],
-            plan=partial(_plan_daily, workspace),
-            table=DAILY,
-            checks=["gaps"],
-        ),
-        StationStage(
-            name="figures/flags",
-            description="The logged water temperature, and the readings that quality control left out.",
-            deps=["readings"],
-            plan=partial(_plan_figure, workspace),
-        ),
+            uses=list(kinds.values()),
+        )
     ]
 
 
-def _plan_readings(workspace: Workspace, station: str) -> Sequence[Target]:
+def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     entry = workspace.study.by_station[station]
     listings = [listing_path(workspace, station, source) for source in entry.sources]
     return [
@@ -72,11 +55,7 @@ def _plan_readings(workspace: Workspace, station: str) -> Sequence[Target]:
                 "probes": entry.probes,
                 "quality": entry.quality,
             },
-            code=[
-                "cleaning.findings",
-                "sources.pulls",
-                *(type(source).__module__ for source in entry.sources),
-            ],
+            uses=[type(source) for source in entry.sources],
         )
     ]
 
@@ -130,47 +109,3 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
 
 def _check(name: str, warnings: Sequence[str], otherwise: str) -> Check:
     return Check(name, not warnings, "; ".join(warnings) or otherwise)
-
-
-def _plan_daily(workspace: Workspace, station: str) -> Sequence[Target]:
-    readings = workspace.path("readings", station)
-    zone = workspace.lake.require(readings).facts["timezone"]
-    precedence = [str(source.label) for source in workspace.study.by_station[station].sources]
-    return [
-        Target(
-            workspace.path("daily", station),
-            partial(_daily, workspace.lake, readings, station, zone, precedence),
-            inputs=[readings],
-            settings={"timezone": zone, "precedence": precedence},
-            code=["cleaning.findings", "cleaning.hemisphere"],
-        )
-    ]
-
-
-def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence: Sequence[str]) -> Product:
-    flagged = lake.table(readings)
-    days = daily_table(flagged, zone, precedence)
-    facts = {"warms_in_january": warms_in_january(days.set_index("date"))}
-    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days, flagged))], facts)
-
-
-def _plan_figure(workspace: Workspace, station: str) -> Sequence[Target]:
-    readings = workspace.path("readings", station)
-    facts = workspace.lake.require(readings).facts
-    if not facts["logged_water"]:
-        return []
-    return images(
-        workspace,
-        "figures/flags",
-        station,
-        draw=partial(_draw, workspace.lake, readings, facts["timezone"]),
-        inputs=[readings],
-        settings={"timezone": facts["timezone"]},
-        code=["publishing.figures.flags"],
-    )
-
-
-def _draw(lake: Lake, readings: str, zone: str) -> "Figure":
-    from rivertemp_pipeline.publishing.figures.flags import flagged_water
-
-    return flagged_water(lake.table(readings), zone)

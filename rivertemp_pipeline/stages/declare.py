@@ -1,0 +1,171 @@
+"""Declare a table or a figure as one function, whose parameters name its inputs (see `inputs`)."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from inspect import signature
+from typing import Any, Literal
+
+import pandas as pd
+
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.stage import Product, Stage, Target
+from rivertemp_pipeline.lake.record import Check
+from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.stages.inputs import Argument, Input
+from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import Workspace
+
+Arguments = Mapping[str, Argument]
+Decorator = Callable[[Callable[..., Any]], "Declared"]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A decorated function. It can still be called, as in a test."""
+
+    function: Callable[..., Any]
+    name: str
+    kind: Kind
+    description: str
+    # One call for all stations, a call for each whose rows are joined, or a file for each.
+    calls: Literal["once", "each_station", "station_files"]
+    when: Callable[[Study], object]
+    table: Table | None = None
+    checks: Sequence[str] = ()
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.function(*arguments, **named)
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(signature(self.function).parameters)
+
+    def stage(self, study: Study, offered: Mapping[str, Input]) -> Stage | None:
+        """None if the study does not call for it, or lacks one of its inputs."""
+        if not (self.when(study) and offered.keys() >= set(self.parameters)):
+            return None
+        inputs = {name: offered[name] for name in self.parameters}
+        deps = list(dict.fromkeys(name for each in inputs.values() for name in each.deps))
+        return Stage(
+            name=self.name,
+            kind=self.kind,
+            description=self.description,
+            plan=partial(_plan, _table_files if self.table else _image_files, self, inputs),
+            scope="station" if self.calls == "station_files" else "study",
+            # With an unpartitioned root in the graph, the UI would not let a backfill choose its stations.
+            deps=deps or ["daily"],
+            table=self.table,
+            checks=self.checks,
+            uses=[self.function, *(code for each in inputs.values() for code in (each.bind, *each.uses))],
+        )
+
+
+def table(
+    contract: Table,
+    *,
+    each_station: bool = False,
+    when: Callable[[Study], object] = bool,
+    checks: Sequence[str] = (),
+) -> Decorator:
+    """A published table, from a function that returns a data frame.
+
+    With `each_station`, it is called for one station at a time, and its rows get the column `station`.
+    Otherwise it is called once: a table holds every station's rows, and other inputs come by station.
+    """
+    name, about = f"tables/{contract.name}", contract.description
+    calls: Any = "each_station" if each_station else "once"
+    return lambda function: Declared(function, name, Kind.TABLE, about, calls, when, contract, checks)
+
+
+def station_table(
+    contract: Table, kind: Kind, *, when: Callable[[Study], object] = bool, checks: Sequence[str] = ()
+) -> Decorator:
+    """A table with a file for each station, which other tables can ask for."""
+    name, about = contract.name, contract.description
+    return lambda function: Declared(function, name, kind, about, "station_files", when, contract, checks)
+
+
+def figure(
+    name: str, caption: str, *, each_station: bool = False, when: Callable[[Study], object] = bool
+) -> Decorator:
+    """A PNG and an SVG, from a function that returns a matplotlib figure. An empty table gives no files."""
+    calls: Any = "station_files" if each_station else "once"
+    return lambda function: Declared(function, f"figures/{name}", Kind.FIGURE, caption, calls, when)
+
+
+def _plan(
+    files: Callable[..., Iterator[tuple[str, partial[Product]]]],
+    declared: Declared,
+    inputs: Mapping[str, Input],
+    workspace: Workspace,
+    at: str | Sequence[str],
+) -> list[Target]:
+    shared: dict[str, Any] = {n: i.bind(workspace, None) for n, i in inputs.items() if not i.per_station}
+    stations: dict[str, Any] = {}
+    for station in [at] if isinstance(at, str) else at:
+        own = {name: each.bind(workspace, station) for name, each in inputs.items() if each.per_station}
+        if all(own.values()):
+            stations[station] = own
+    if isinstance(at, str) and not stations:
+        return []
+    if declared.table is None and any(argument.is_empty for argument in shared.values()):
+        return []
+    by_station = {station: _settings(own) for station, own in stations.items()}
+    settings = _settings(shared) | (by_station[at] if isinstance(at, str) else {"stations": by_station})
+    settings |= {} if declared.table else {"simulated": workspace.study.simulated}
+    paths = {path for each in (shared, *stations.values()) for one in each.values() for path in one.inputs}
+    place = (declared.name, at) if isinstance(at, str) else (declared.name,)
+    return [
+        Target(workspace.path(*place, suffix=suffix), make, sorted(paths), settings)
+        for suffix, make in files(declared, shared, stations, workspace.study.simulated)
+    ]
+
+
+def _settings(arguments: Arguments) -> dict[str, Any]:
+    return {name: value for argument in arguments.values() for name, value in argument.settings.items()}
+
+
+def _results(declared: Declared, shared: Arguments, stations: Mapping[str, Arguments]) -> dict[Any, Any]:
+    """What the function returns, by station or under None. One station's inputs are held at a time."""
+    values = {name: argument.load() for name, argument in shared.items()}
+    if declared.calls != "once":
+        return {
+            station: declared(**values, **{name: argument.load() for name, argument in own.items()})
+            for station, own in stations.items()
+        }
+    for name in set(declared.parameters) - values.keys():
+        parts = {station: own[name].load() for station, own in stations.items()}
+        tables = parts and all(isinstance(part, pd.DataFrame) for part in parts.values())
+        values[name] = pd.concat(parts.values(), ignore_index=True) if tables else parts
+    return {None: declared(**values)}
+
+
+def _table_files(
+    declared: Declared, shared: Arguments, stations: Mapping[str, Arguments], _: bool
+) -> Iterator[tuple[str, partial[Product]]]:
+    def make() -> Product:
+        assert declared.table is not None
+        frames, checks, facts = [], list[Check](), dict[str, Any]()
+        for station, result in _results(declared, shared, stations).items():
+            product = result if isinstance(result, Product) else Product(result)
+            assert isinstance(product.content, pd.DataFrame), f"{declared.name} must return a data frame"
+            frames.append(product.content.assign(station=station) if station else product.content)
+            checks, facts = [*checks, *product.checks], {**facts, **product.facts}
+        filled = [frame for frame in frames if len(frame)]
+        return Product(pd.concat(filled) if filled else declared.table.empty(), checks, facts)
+
+    yield ".parquet", partial(make)
+
+
+def _image_files(
+    declared: Declared, shared: Arguments, stations: Mapping[str, Arguments], simulated: bool
+) -> Iterator[tuple[str, partial[Product]]]:
+    @cache
+    def drawn() -> dict[str, bytes]:
+        from rivertemp_pipeline.publishing.figures.style import render
+
+        return render(lambda: _results(declared, shared, stations).popitem()[1], simulated)
+
+    for suffix in (".png", ".svg"):
+        yield suffix, partial(lambda suffix: Product(drawn()[suffix]), suffix)
