@@ -21,6 +21,7 @@ from rivertemp_pipeline.commands import (
     status,
     ui,
 )
+from rivertemp_pipeline.commands.gc import gc as free_space
 from rivertemp_pipeline.errors import RivertempError
 
 app = typer.Typer(
@@ -63,7 +64,7 @@ for command in (
     audit.audit,
     audit.diff,
     publish.archive,
-    publish.gc,
+    free_space,
 ):
     # So that a negative NUMBER is not taken for an option.
     app.command(context_settings={"ignore_unknown_options": command is audit.audit})(command)
