@@ -1,6 +1,7 @@
 """The forecasters against their peers on real rivers: python benchmarks/accuracy.py [SET ...]
 
-Each set is built by the pipeline with default settings, and scored by the peers' own script.
+Each set is built by the pipeline and scored by the peers' own script, which refuses to skip a day. The
+settings are the defaults but for the tests on daily values: rejecting hard days would flatter a model.
 """
 
 import runpy
@@ -23,7 +24,13 @@ MODELS = ("air2stream", "ridge", "ensemble")
 def forecasts(folder, rivers, scratch):
     """The test forecasts of each station and model in turn."""
     scheme = "with_discharge" if all(DISCHARGE in days for days, _ in rivers.values()) else "no_discharge"
-    study = write_study(scratch, stations=str(folder / "stations.csv"), models=list(MODELS), schemes=[scheme])
+    study = write_study(
+        scratch,
+        stations=str(folder / "stations.csv"),
+        models=list(MODELS),
+        schemes=[scheme],
+        quality={"daily_tests": False},
+    )
     workspace = build(study, scratch / "lake", until="predictions")
     for station in rivers:
         for model in MODELS:

@@ -45,6 +45,11 @@ VARIABLES = {
 WEATHER = tuple(name for name in VARIABLES if not name.startswith(("water_", "discharge_", "supply_")))
 
 
+def extremes_of(temperature: str) -> tuple[str, str]:
+    """The variables that hold a temperature's daily minimum and maximum."""
+    return temperature.replace("_temp_", "_temp_min_"), temperature.replace("_temp_", "_temp_max_")
+
+
 class Flag(IntEnum):
     """QARTOD's quality flags."""
 
@@ -130,6 +135,26 @@ DAILY = Table(
         **{f"{name}_source": Column("text", f"The source of {name}", optional=True) for name in VARIABLES},
     },
     keys=("station", "date"),
+)
+
+FLAGGED_PERIODS = Table(
+    "flagged_periods",
+    "Each run of values that one test left out, in the form of a corrections file.",
+    {
+        "station": STATION,
+        "start": Column("text", "Its first day, or first time on the station's clock"),
+        "end": Column("text", "Its last day or time"),
+        "action": Column("text", "exclude; a reviewer changes it to accept to overrule the test"),
+        "variable": Column("text", "The variable"),
+        "amount": Column("number", "Empty, for a reviewer who changes the action to shift or drift"),
+        "reason": Column("text", "The test that flagged it"),
+        "by": Column("text", "Empty, for the reviewer's name"),
+        "source": Column("text", "The source that gave it"),
+        "probe": Column("text", "The probe, where there are several"),
+        "readings": Column("integer", "The number of values"),
+        "lowest": Column("number", "The lowest of them, in the variable's unit"),
+        "highest": Column("number", "The highest of them"),
+    },
 )
 
 QUANTILES = {"q05": 0.05, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q95": 0.95}

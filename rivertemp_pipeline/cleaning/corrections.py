@@ -11,12 +11,12 @@ from rivertemp_pipeline.cleaning.calendar import DAY, local_clock, within
 from rivertemp_pipeline.cleaning.flags import Mask, annotate, reject
 from rivertemp_pipeline.cleaning.settings import Deployment
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import VARIABLES, WATER, Flag
+from rivertemp_pipeline.schemas import VARIABLES, WATER, Flag, extremes_of
 from rivertemp_pipeline.settings import unknown
 
-ACTIONS = ("exclude", "shift", "shift_clock")
+ACTIONS = ("exclude", "accept", "shift", "drift", "shift_clock")
 FILTERS = ("variable", "source", "probe", "file")
-HEADINGS = ("start", "end", "action", "amount", "reason", *FILTERS)
+HEADINGS = ("start", "end", "action", "amount", "start_amount", "reason", "by", "station", *FILTERS)
 EXCLUDED, NOT_DEPLOYED = "excluded", "not deployed"
 LONGEST_SHIFT_H = 200 * 366 * 24
 
@@ -29,12 +29,19 @@ class Correction:
     whole_day: bool  # `end` has no clock time
     action: str
     amount: float  # in the variable's unit, or in hours
+    start_amount: float  # where a drift begins
     reason: str
+    by: str  # who signed it
+    other_station: str  # empty unless the row is about another station
     filters: dict[str, str]
+
+    @property
+    def signed_reason(self) -> str:
+        return f"{self.reason} (by {self.by})" if self.by else self.reason
 
 
 def parse_corrections(cells: pd.DataFrame, name: str) -> list[Correction]:
-    """The rows of a corrections file, from `read_cells`."""
+    """The rows of a corrections file, from `CorrectionsSource.read`."""
     from rivertemp_pipeline.readers.cells import as_dates, as_numbers
 
     for heading in cells:
@@ -54,15 +61,26 @@ def parse_corrections(cells: pd.DataFrame, name: str) -> list[Correction]:
     # Read together, one column can settle whether the other's day or month comes first.
     moments = as_dates(pd.concat([cells["start"], cells["end"]]).rename("start or end"), name).tolist()
     moments = [None if pd.isna(moment) else moment for moment in moments]
-    amounts = as_numbers(cells["amount"], name)
+    amounts, start_amounts = (as_numbers(cells[heading], name) for heading in ("amount", "start_amount"))
     corrections = []
-    for (line, row), start, end, amount in zip(cells.iterrows(), moments, moments[len(cells) :], amounts):  # noqa: B905
+    for index, row in enumerate(cells.to_dict("records")):
         action = row["action"].lower().replace(" ", "_")
         filters = {key: row[key].lower() if key == "variable" else row[key] for key in FILTERS if row[key]}
-        place, whole_day = f"{name}, line {line}", ":" not in row["end"]
-        correction = Correction(place, start, end, whole_day, action, amount, row["reason"], filters)
+        correction = Correction(
+            place=f"{name}, line {cells.index[index]}",
+            start=moments[index],
+            end=moments[len(cells) + index],
+            whole_day=":" not in row["end"],
+            action=action,
+            amount=amounts.iloc[index],
+            start_amount=start_amounts.iloc[index],
+            reason=row["reason"],
+            by=row["by"],
+            other_station=row["station"],
+            filters=filters,
+        )
         if problem := _problem(correction):
-            raise RivertempError(f"{place}: {problem}")
+            raise RivertempError(f"{correction.place}: {problem}")
         corrections.append(correction)
     return corrections
 
@@ -81,8 +99,12 @@ def _problem(given: Correction) -> str | None:
         and (given.start.normalize() if given.whole_day else given.start) > given.end
     ):
         return "the period ends before it starts"
-    if given.action == "shift" and (variable is None or not np.isfinite(given.amount)):
-        return "a shift needs a variable, and the amount to add to it"
+    if given.action in ("shift", "drift") and (variable is None or not np.isfinite(given.amount)):
+        return f"a {given.action} needs a variable, and the amount to add to it"
+    if given.action == "drift" and not (given.start and given.end and given.start < given.end):
+        return "a drift needs a start and a later end: the times of the two calibrations"
+    if not np.isnan(given.start_amount) and (given.action != "drift" or np.isinf(given.start_amount)):
+        return "start_amount is a number that only the action drift takes"
     if given.action == "shift_clock" and not abs(given.amount) <= LONGEST_SHIFT_H:
         return "shift_clock needs an amount: the hours to add to the clock, up to 200 years' worth"
     return None
@@ -92,18 +114,29 @@ def apply_corrections(
     readings: pd.DataFrame, corrections: Sequence[Correction], zone: str | None
 ) -> list[str]:
     """Apply each in turn, and return a warning for any that changes nothing."""
-    idle = []
+    idle, matching = [], dict[str, Mask]()
+    own = [each for each in corrections if not each.other_station]
+    if corrections and not own:
+        idle.append(
+            f"no correction is for this station: {corrections[0].place} is for {corrections[0].other_station}"
+        )
     clock, daily = local_clock(readings, zone), readings["time"].isna().to_numpy()
-    for each in corrections:
-        rows = _matching(readings, each.filters)
+    for each in own:
+        if (names := str(each.filters)) not in matching:  # a review has many rows, and few sets of names
+            matching[names] = _matching(readings, each.filters)
         # A daily value belongs to a period that touches any part of its day.
         touched = within(clock, each.start and each.start.normalize(), each.end, each.whole_day)
-        rows &= np.where(daily, touched, within(clock, each.start, each.end, each.whole_day))
+        rows = matching[names] & np.where(daily, touched, within(clock, each.start, each.end, each.whole_day))
         if each.action == "exclude":
-            reject(readings, rows, f"{EXCLUDED}: {each.reason}")
+            reject(readings, rows, f"{EXCLUDED}: {each.signed_reason}")
+        elif each.action == "accept":
+            readings["accepted"] |= rows
+            annotate(readings, rows, f"accepted: {each.signed_reason}")
+        elif each.action == "drift":
+            _correct_drift(readings, rows, clock, each)
         elif each.action == "shift":
             readings.loc[rows, "value"] += each.amount
-            annotate(readings, rows, f"shifted by {each.amount:+g}: {each.reason}")
+            annotate(readings, rows, f"shifted by {each.amount:+g}: {each.signed_reason}")
         else:
             rows &= ~daily | (each.amount % 24 == 0)
             _shift_clock(readings, rows, each)
@@ -113,13 +146,25 @@ def apply_corrections(
     return idle
 
 
+def _correct_drift(readings: pd.DataFrame, rows: Mask, clock: pd.Series, drift: Correction) -> None:
+    """Add an amount that changes in a straight line from the period's start to its end."""
+    assert drift.start and drift.end
+    first, last = drift.start.normalize(), drift.end.normalize()
+    of_days = (clock[rows] - first) / max(last - first, DAY)
+    of_time = (clock[rows] - drift.start) / (drift.end + DAY * int(drift.whole_day) - drift.start)
+    share = of_time.where(readings["time"][rows].notna(), of_days)
+    at_start = np.nan_to_num(drift.start_amount)
+    readings.loc[rows, "value"] += at_start + share * (drift.amount - at_start)
+    annotate(readings, rows, f"drift corrected by {at_start:+g} to {drift.amount:+g}: {drift.signed_reason}")
+
+
 def _shift_clock(readings: pd.DataFrame, rows: Mask, correction: Correction) -> None:
     shift = pd.Timedelta(seconds=round(correction.amount * 3600))
     readings.loc[rows, "time"] += shift
     readings.loc[rows, "date"] += shift.floor(DAY)
     mended = rows & (readings["reason"] == "clock_unset").to_numpy() & readings["value"].notna().to_numpy()
     readings.loc[mended, ["flag", "reason"]] = [Flag.PASS.value, None]
-    annotate(readings, rows, f"clock shifted by {correction.amount:+g} h: {correction.reason}")
+    annotate(readings, rows, f"clock shifted by {correction.amount:+g} h: {correction.signed_reason}")
 
 
 def apply_deployments(readings: pd.DataFrame, probes: Sequence[Deployment], zone: str | None) -> list[str]:
@@ -158,6 +203,6 @@ def _matching(readings: pd.DataFrame, filters: dict[str, str]) -> Mask:
     rows = np.ones(len(readings), bool)
     for column, name in filters.items():
         # A temperature's correction is also that of its daily extremes.
-        names = [name, *(name.replace("_temp_", f"_temp_{end}_") for end in ("min", "max"))]
+        names = [name, *extremes_of(name)]
         rows &= readings[column].str.lower().isin([each.lower() for each in names]).to_numpy()
     return rows

@@ -5,6 +5,7 @@ import pandas as pd
 
 from rivertemp_pipeline.cleaning.calendar import DAY, HOUR_S, midnights, seconds
 
+COVERAGE = "water_temp_coverage"  # the column of `daily`
 LEAST_COVERAGE = 0.8
 WHOLE = 0.99  # a sum with an hour missing is too low, where a mean is only less sure
 LONGEST_STEP_S = 6 * HOUR_S

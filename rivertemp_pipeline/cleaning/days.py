@@ -5,41 +5,54 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.cleaning import humidity
-from rivertemp_pipeline.cleaning.coverage import summarise
+from rivertemp_pipeline.cleaning import findings, humidity
+from rivertemp_pipeline.cleaning.coverage import COVERAGE, summarise
+from rivertemp_pipeline.cleaning.daily_values import contradictions
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
-from rivertemp_pipeline.schemas import AIR, DAILY, VARIABLES, WATER
+from rivertemp_pipeline.schemas import AIR, DAILY, VARIABLES, WATER, extremes_of
 
-COVERAGE = "water_temp_coverage"
+MIDPOINT = f"derived from {' and '.join(extremes_of(AIR))}"
 DERIVED = {
     "dew_point_c": (humidity.dew_point_c, "humidity_pct"),
     "humidity_pct": (humidity.humidity_pct, "dew_point_c"),
 }
 STRAY = pd.Timedelta(days=31)
+SHORT_GAP_DAYS = 31
 NO_DAYS = pd.DatetimeIndex([], dtype="datetime64[us]", name="date")
 
 Columns = dict[str, pd.Series]  # by name, each indexed by the days that have a value
 
 
 def local_days(rows: pd.DataFrame, timezone: str | None) -> pd.DataFrame:
-    """The rows of `read_file` as days, station by station, by the same flags and rules as in a study."""
-    zone = timezone or rows.attrs.get("timezone")
+    """The rows of `read_file` as days, station by station, by the same flags and rules as in a study.
 
-    def days_of(own: pd.DataFrame) -> pd.DataFrame:
-        readings, _ = flagged_readings([Feed("file", [("the file", own)], overlap="flag")], zone)
-        return daily_table(readings, zone, ["file"])
+    `attrs["notes"]` says what was left out or derived.
+    """
+    zone, notes = timezone or rows.attrs.get("timezone"), list[str]()
+    now = {"the file": pd.Timestamp.now("UTC").isoformat()}
+
+    def days_of(own: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
+        readings, _ = flagged_readings([Feed("file", [("the file", own)], None, "flag", now)], zone)
+        days = daily_table(readings, zone, ["file"])
+        notes.extend(prefix + warning for warning in findings.rejections(readings))
+        if f"{AIR}_source" in days and (count := (days[f"{AIR}_source"] == MIDPOINT).sum()):
+            notes.append(f"{prefix}on {count:,} days, {AIR} is the mean of the day's minimum and maximum")
+        return days
 
     if "station" in rows:
         stations = rows.groupby("station", dropna=False)
-        days = pd.concat([days_of(own).assign(station=name) for name, own in stations], ignore_index=True)
+        each = [days_of(own, f"{name}: ").assign(station=name) for name, own in stations]
+        days = pd.concat(each, ignore_index=True)
     else:
         days = days_of(rows)
     filled = [name for name in (*VARIABLES, COVERAGE) if name in days and days[name].notna().any()]
     wanted = {"date", *filled, *rows}
-    return days.reindex(
+    days = days.reindex(
         columns=[name for name in ("date", "station", *VARIABLES, COVERAGE) if name in wanted]
     )
+    days.attrs = {"notes": notes}
+    return days
 
 
 def daily_table(readings: pd.DataFrame, zone: str | None, precedence: Sequence[str]) -> pd.DataFrame:
@@ -71,6 +84,16 @@ def daily_table(readings: pd.DataFrame, zone: str | None, precedence: Sequence[s
         table[COVERAGE] = pd.DataFrame(coverages).max(axis="columns").fillna(0).where(table[WATER].isna())
         for label, coverage in coverages.items():
             table[COVERAGE] = table[COVERAGE].mask(table[f"{WATER}_source"] == label, coverage)
+    # A source's own contradictions are flagged already. These are between sources, or with a log's mean.
+    for variable in (WATER, AIR):
+        for name, wrong in contradictions(pd.DataFrame(table), variable).items():
+            if wrong.any():
+                table.update({column: table[column].mask(wrong) for column in (name, f"{name}_source")})
+    lowest, highest = extremes_of(AIR)
+    if lowest in table and highest in table:
+        # It differs from a true mean, so it fills no short gap in a record of those.
+        measured = table.get(AIR, pd.Series(np.nan, dates)).ffill(limit=SHORT_GAP_DAYS).notna()
+        take(AIR, ((table[lowest] + table[highest]) / 2).round(9).mask(measured), MIDPOINT)
     for variable, (derive, given) in DERIVED.items():
         if AIR in table and given in table:
             take(variable, derive(table[AIR], table[given]).round(3), f"derived from {given}")
@@ -102,7 +125,7 @@ def _of_source(readings: pd.DataFrame, zone: str | None) -> Columns:
             days = _of_probes(rows[timed], zone)
             made[name] = days[VARIABLES[name].daily]
             if name in (WATER, AIR):
-                extremes |= {name.replace("_temp_", f"_temp_{end}_"): days[end] for end in ("min", "max")}
+                extremes |= dict(zip(extremes_of(name), (days["min"], days["max"]), strict=True))
             if name == WATER:
                 made[COVERAGE] = days["coverage"].where(days["coverage"] > 0)
     columns: Columns = {}

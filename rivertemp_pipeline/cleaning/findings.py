@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rivertemp_pipeline.cleaning.corrections import EXCLUDED, NOT_DEPLOYED
-from rivertemp_pipeline.cleaning.coverage import LEAST_COVERAGE
-from rivertemp_pipeline.cleaning.days import COVERAGE
+from rivertemp_pipeline.cleaning.coverage import COVERAGE, LEAST_COVERAGE
 from rivertemp_pipeline.cleaning.flags import passing, verdicts
+from rivertemp_pipeline.cleaning.periods import flagged_by_tests
 from rivertemp_pipeline.cleaning.readings import Feed
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
@@ -46,10 +45,7 @@ def empty_sources(feeds: Sequence[Feed], readings: pd.DataFrame) -> list[str]:
 
 def rejections(readings: pd.DataFrame) -> list[str]:
     """What the tests rejected, by variable and reason. What the user excluded is no news."""
-    rejected = readings[~passing(readings)]
-    rejected = rejected[~rejected["reason"].str.contains(f"{EXCLUDED}: |{NOT_DEPLOYED}")]
-    # A logger's fault marks its whole row, and is told once.
-    rejected = rejected[(rejected["variable"] != "supply_v") | (rejected["reason"] == "range")]
+    rejected = readings[flagged_by_tests(readings)]
     warnings = []
     for variable, rows in rejected.groupby("variable"):
         found = []
@@ -67,6 +63,23 @@ def rejections(readings: pd.DataFrame) -> list[str]:
             f"{len(rows):,} of {total:,} values of {variable} are flagged and left out: {', '.join(found)}"
         )
     return warnings
+
+
+def last_day_left_out(daily: pd.DataFrame, readings: pd.DataFrame, variable: str) -> str | None:
+    """Why the record of a water temperature ends before its readings do, if a test is the reason."""
+    if variable not in daily or daily[variable].isna().all():
+        return None
+    last = daily.loc[daily[variable].notna(), "date"].max()
+    later = readings[(readings["date"] > last) & readings["value"].notna()]
+    own = (later["variable"] == variable) | ((later["variable"] == WATER) & later["time"].notna())
+    later = later[own.to_numpy() & flagged_by_tests(later)].sort_values("date", kind="stable")
+    if later.empty:
+        return None
+    return (
+        f"{variable} ends on {last:%Y-%m-%d}, because {later['value'].iloc[0]:g} °C on "
+        f"{later['date'].iloc[0]:%Y-%m-%d} is flagged ({verdicts(later).iloc[0]}); "
+        "`rivertemp export STUDY flagged_periods` lists what to review"
+    )
 
 
 def positions(readings: pd.DataFrame) -> str | None:

@@ -47,7 +47,8 @@ def stack(files: Sequence[pd.DataFrame], variables: Collection[str], revises: bo
 
 
 def no_readings() -> pd.DataFrame:
-    return READINGS.empty().drop(columns="station").astype({"flag": "int64"}).assign(file="")
+    empty = READINGS.empty().drop(columns="station").astype({"flag": "int64"})
+    return empty.assign(file="", received=empty["time"])
 
 
 def once_each(readings: pd.DataFrame, strict: Collection[str]) -> pd.DataFrame:

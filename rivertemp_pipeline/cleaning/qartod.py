@@ -3,11 +3,7 @@
 Each test sees the readings that passed those before it, and nothing later than the end of a reading's day.
 """
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from statistics import median
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -15,7 +11,8 @@ from numpy.typing import NDArray
 
 from rivertemp_pipeline.cleaning.calendar import HOUR_S, seconds
 from rivertemp_pipeline.cleaning.coverage import LONGEST_STEP_S
-from rivertemp_pipeline.cleaning.flags import Mask, passing, reject, series_numbers
+from rivertemp_pipeline.cleaning.exposure import out_of_water
+from rivertemp_pipeline.cleaning.flags import Mask, Trace, doubt, passing, rows_by_series, series_numbers
 from rivertemp_pipeline.cleaning.settings import Quality
 from rivertemp_pipeline.schemas import AIR, VARIABLES, WATER, Flag
 
@@ -24,20 +21,6 @@ ERROR_CODES_C = (85, 127.94, -127, -196.6, -250, -251, -252, -253, -254)
 NEIGHBOURS_S = 1.05 * HOUR_S  # readings further apart say nothing of each other
 DAY_S = 24 * HOUR_S
 STILLEST_S = 30 * DAY_S  # even a spring moves a probe's last digit now and then
-
-
-@dataclass(frozen=True)
-class Trace:
-    """One probe's readings, in order."""
-
-    second: NDArray[np.float64]
-    day: NDArray[np.datetime64]
-    value: NDArray[np.float64]
-    raw: NDArray[np.float64]  # before any shift or calibration
-    air: NDArray[np.float64]  # in the same hour, where the station has it
-
-    def __getitem__(self, rows: Mask | NDArray[np.int64]) -> "Trace":
-        return Trace(self.second[rows], self.day[rows], self.value[rows], self.raw[rows], self.air[rows])
 
 
 def error_codes(readings: pd.DataFrame) -> Mask:
@@ -90,68 +73,6 @@ def _runs(trace: Trace) -> tuple[Mask, NDArray[np.int64]]:
     return starts, np.cumsum(starts) - 1
 
 
-class Shape(NamedTuple):
-    """How a probe's temperature went over a day, in °C."""
-
-    swing: float
-    high: float
-    bends: float  # the changes in its hourly slope, added up: half the swing on a smooth day
-    jitter: float  # their median, which one surge or release does not raise
-    shift: float  # its greatest fall in three hours, or its change over the day
-
-    @classmethod
-    def of(cls, day: Trace) -> "Shape":
-        hourly = np.interp(np.arange(day.second[0], day.second[-1] + 1, HOUR_S), day.second, day.value)
-        bends = np.abs(np.diff(hourly, 2)).tolist()
-        shift = (hourly[:-3] - hourly[3:]).max(initial=abs(hourly[-1] - hourly[0]))
-        return cls(np.ptp(day.value), day.value.max(), sum(bends), median(bends or [0]), shift)
-
-
-def out_of_water(trace: Trace, limits: Quality) -> Mask:
-    """The days on which a probe behaves as air does, judged against its own days in water."""
-    recent: deque[Shape] = deque(maxlen=14)
-    exposed, widest, in_doubt = np.zeros(len(trace.day), bool), 0.0, 0
-    for rows in np.split(np.arange(len(trace.day)), np.flatnonzero(trace.day[1:] != trace.day[:-1]) + 1):
-        day = trace[rows]
-        shape, usual = Shape.of(day), median([each.swing for each in recent] or [0])
-        unusual = shape.swing > 1.5 * usual
-        if (
-            _follows_the_air(day)
-            or shape.swing > 2 * limits.daily_range_c
-            or (unusual and _airlike(shape, recent, usual, widest, limits.daily_range_c))
-        ):
-            exposed[rows], in_doubt = True, 2
-        elif unusual and in_doubt:  # mild days in the air follow wild ones
-            exposed[rows], in_doubt = True, in_doubt - 1
-        else:
-            in_doubt = 0
-            if np.ptp(day.second) >= 18 * HOUR_S and shape.high > limits.ice_c:
-                recent.append(shape)
-                widest = max(widest, shape.swing)
-    return exposed
-
-
-def _airlike(day: Shape, recent: Sequence[Shape], usual: float, widest: float, wide_c: float) -> bool:
-    """A wide swing is not enough, since shallow streams have one. Air is also unsteady, or comes suddenly."""
-    if recent and day.shift > day.swing * 2 / 3 and day.high <= max(each.high for each in recent) + 2:
-        return False  # a step with no new warmth: a dam's release, a flood or a cold front
-    ragged = day.bends > day.swing
-    if ragged and day.swing > wide_c:
-        return True
-    if len(recent) < 3:
-        return False
-    restless = day.jitter > max(0.25, day.swing / 25, 3 * median(each.jitter for each in recent))
-    sudden = day.swing > 3 * usual and (ragged or day.swing > 2 * widest)
-    return (restless and day.swing > wide_c / 3) or (sudden and day.swing > wide_c * 7 / 12)
-
-
-def _follows_the_air(day: Trace) -> bool:
-    known = ~np.isnan(day.air)
-    if not known.any() or (air_swing := np.ptp(day.air[known])) < 5:
-        return False
-    return bool(np.ptp(day.value) >= 0.8 * air_swing and np.abs(day.value - day.air)[known].mean() < 1)
-
-
 def rate_of_change(trace: Trace, limits: Quality) -> Mask:
     # Between close readings the change is held to half an hour's worth, or noise would count as a rate.
     hours = np.maximum(np.diff(trace.second) / HOUR_S, 0.5)
@@ -172,20 +93,21 @@ def flag_water(readings: pd.DataFrame, limits: Quality) -> None:
     logged = (readings["variable"] == WATER).to_numpy() & readings["time"].notna().to_numpy()
     if not logged.any():
         return
-    reject(readings, logged & _frozen_in_air(readings, logged), "out of the water", Flag.SUSPECT)
+    doubt(readings, logged & _frozen_in_air(readings, logged), "out of the water")
     everything = Trace(
         seconds(readings["time"]),
         readings["date"].to_numpy(),
         readings["value"].to_numpy(),
         readings["raw"].to_numpy(),
         _air_in_the_same_hour(readings),
+        readings["accepted"].to_numpy(),
     )
     series = series_numbers(readings)
     for reason, (test, flag) in TESTS.items():
-        left, failed = np.flatnonzero(logged & passing(readings)), np.zeros(len(readings), bool)
-        for rows in np.split(left, np.flatnonzero(np.diff(series[left])) + 1) if len(left) else ():
+        failed = np.zeros(len(readings), bool)
+        for rows in rows_by_series(series, logged & passing(readings)):
             failed[rows] = test(everything[rows], limits)
-        reject(readings, failed, reason, flag)
+        doubt(readings, failed, reason, flag)
     _flag_disagreement(readings, logged & passing(readings), series, limits)
 
 
@@ -225,5 +147,5 @@ def _flag_disagreement(
     apart, outvoted = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
     apart[rows] = ((means - together.transform("median")).abs() > limits.disagreement_c).to_numpy()[own]
     outvoted[rows] = (together.transform("size") > 2).to_numpy()[own]
-    reject(readings, apart & outvoted, "probes disagree")
-    reject(readings, apart, "probes disagree", Flag.SUSPECT)
+    doubt(readings, apart & outvoted, "probes disagree", Flag.FAIL)
+    doubt(readings, apart, "probes disagree")

@@ -6,18 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.cleaning import qartod
+from rivertemp_pipeline.cleaning import daily_values, dates, qartod
 from rivertemp_pipeline.cleaning.calendar import local_clock
 from rivertemp_pipeline.cleaning.corrections import Correction, apply_corrections, apply_deployments
 from rivertemp_pipeline.cleaning.flags import reject
 from rivertemp_pipeline.cleaning.overlaps import no_readings, once_each, stack
 from rivertemp_pipeline.cleaning.settings import Deployment, Quality
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import VARIABLES, WATER
-
-# A cleared clock starts in 1970; a mistaken epoch adds 30 years, and a dead bus reads 2165. The bounds are
-# fixed so that no flag depends on the day of the build.
-EARLIEST_LOG, LATEST_DAY = pd.Timestamp("1971-01-01"), pd.Timestamp("2050-01-01")
+from rivertemp_pipeline.schemas import DTYPES, VARIABLES
 
 
 @dataclass(frozen=True)
@@ -46,28 +42,35 @@ def flagged_readings(
     """The table `readings` without its station, and a warning for each correction that changed nothing."""
     parts = [part for feed in feeds for part in _long(feed, zone)]
     readings = pd.concat(parts, ignore_index=True) if parts else no_readings()
-    readings["raw"] = readings["value"]
+    limits = limits or Quality()
+    readings = readings.assign(raw=readings["value"], accepted=False)
     reject(readings, qartod.error_codes(readings), "error code")
     idle = apply_corrections(readings, corrections, zone) if corrections else []
     idle += apply_deployments(readings, probes, zone) if probes else []
     readings["date"] = local_clock(readings, zone).dt.normalize()
-    readings = once_each(readings, [feed.label for feed in feeds if feed.overlap == "refuse"])
+    dates.flag_impossible_dates(readings, zone)
+    strict = [feed.label for feed in feeds if feed.overlap == "refuse"]
+    readings = once_each(readings.drop(columns="received"), strict)
+    dates.flag_isolated_dates(readings)
 
-    timed, dates = readings["time"].notna(), readings["date"]
-    cleared = (dates < EARLIEST_LOG) & (readings["variable"] == WATER)
-    reject(readings, (timed & (cleared | (dates >= LATEST_DAY))).to_numpy(), "impossible clock")
     codes, names = pd.factorize(readings["variable"])
     low, high = np.array([(VARIABLES[name].low, VARIABLES[name].high) for name in names]).reshape(-1, 2).T
     reject(readings, ~readings["value"].between(low[codes], high[codes]).to_numpy(), "range")
-    qartod.flag_water(readings, limits or Quality())
-    return readings.drop(columns=["raw", "file"]), idle
+    qartod.flag_water(readings, limits)
+    if limits.daily_tests:
+        daily_values.flag_daily_water(readings, limits)
+    daily_values.flag_contradictions(readings)
+    return readings.drop(columns=["raw", "file", "accepted"]), idle
 
 
 def _long(feed: Feed, zone: str | None) -> list[pd.DataFrame]:
     if not feed.files:
         return []
     names, frames = zip(*feed.files, strict=True)
-    files = pd.array(names, dtype="str")
+    # Files that were joined under a new name count from the latest of them all.
+    latest = max(feed.received.values(), default=None)
+    files = pd.DataFrame({"file": names, "received": [feed.received.get(name, latest) for name in names]})
+    files = files.astype({"file": "str", "received": DTYPES["time"]})
     parts = stack(
         frames,
         [name for name in VARIABLES if name in (feed.variables or VARIABLES)],
@@ -80,4 +83,7 @@ def _long(feed: Feed, zone: str | None) -> list[pd.DataFrame]:
                 "the station's days is not known; give the station a `timezone` such as America/Bahia "
                 "(rivertemp read --timezone America/Bahia)"
             )
-    return [part.assign(source=feed.label, file=files.take(part["file"].to_numpy())) for part in parts]
+    return [
+        part.assign(source=feed.label, **{str(name): files[name].array.take(part["file"]) for name in files})
+        for part in parts
+    ]

@@ -38,13 +38,14 @@ class Deployment(Settings):
 
 
 class Quality(Settings):
-    """The limits of the tests on sub-daily water temperature."""
+    """The limits of the tests on water temperature."""
 
     spike_c: float = Field(2.0, gt=0)
     rate_c_per_h: float = Field(6.0, gt=0)
     flat_hours: float = Field(18.0, gt=0)
     ice_c: float = Field(1.0, ge=0)  # up to here, a flat line is water under ice
-    daily_range_c: float = Field(
-        12.0, gt=0
-    )  # a wide day; the limits for being out of the water scale with it
+    daily_range_c: float = Field(12.0, gt=0)  # a wide day; the limits for air scale with it
     disagreement_c: float = Field(1.0, gt=0)
+    daily_tests: bool = True  # off for a daily record that has been reviewed already
+    jump_c: float = Field(5.0, gt=0)  # from one daily value to the next
+    season_c: float = Field(8.0, gt=0)  # from what any earlier year had at that time

@@ -1,4 +1,4 @@
-"""A station's corrections file: which periods to exclude or shift, and why."""
+"""A station's corrections file: which periods to exclude, accept or adjust, and why."""
 
 import pandas as pd
 
@@ -14,4 +14,7 @@ class CorrectionsSource(FileSource):
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
         from rivertemp_pipeline.readers.cells import read_cells
 
-        return read_cells(data, name, expect=("action",))
+        cells = read_cells(data, name, expect=("action",))
+        if "station" in cells:  # it stays only on the rows of other stations
+            cells["station"] = cells["station"].mask(cells["station"].str.lower() == site.station.lower(), "")
+        return cells

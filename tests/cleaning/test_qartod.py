@@ -226,3 +226,36 @@ def test_beaver_creek_keeps_its_winter_and_loses_its_days_in_the_air(shared):
 )
 def test_sound_real_logs_pass(shared, name):
     assert (sample(shared, name, "Etc/GMT+5")["flag"] != 1).mean() < 0.01
+
+
+def moved(*places, step="15min"):
+    """Six weeks of a probe that is taken from place to place: each is a day, a mean and a swing."""
+    rows = log(days=42, step=step)
+    for day, mean, swing in places:
+        rows.loc[hours(rows) >= day * 24, W] = log(days=42, mean=mean, swing=swing, step=step)[W]
+    rows[W] += np.random.default_rng(0).normal(0, 0.02, len(rows))
+    days = daily_table(flagged(rows), "UTC", ["log"]).set_index("date")
+    return np.flatnonzero(days[W].reindex(pd.date_range("2024-03-01", periods=42)).isna()).tolist()
+
+
+@pytest.mark.parametrize("step", ["15min", "h"])
+@pytest.mark.parametrize("taken", [30, 30.5])
+def test_days_in_a_room_after_retrieval_are_out_of_the_water(step, taken):
+    assert moved((0, 12, 1.5), (taken, 22.7, 0.2), step=step) == list(range(30, 42))
+
+
+def test_days_in_a_room_before_deployment_are_lost_and_the_first_in_the_river_are_not():
+    assert moved((0, 29, 1), (0.6, 22.7, 0.1), (3.6, 12, 1.5))[-3:] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("swing", [0.5, 3.5])
+def test_the_first_days_after_deployment_pass(swing):
+    assert moved((0, 28, 1), (0.5, 12, swing)) == [0]
+
+
+def test_a_warm_spring_loses_a_week_at_most_after_a_hot_ride():
+    assert moved((0, 31, 1), (0.6, 22.7, 0.1))[-1] <= 7
+
+
+def test_a_warm_steady_river_passes_after_its_probe_was_lifted_for_a_download():
+    assert set(moved((0, 23, 0.2), (20.5, 30, 0), (20.55, 23, 0.2))) <= {20}

@@ -163,7 +163,7 @@ def test_both_checks_warn_when_the_river_stops_following_the_air(gauge):
     week(gauge.on("2021-07-01"), scheduled=True)
     days = gauge.truth.query("date < '2021-07-23'").copy()
     days.loc[days["date"] >= "2021-07-01", "water_temp_c"] = 12 + 0.1 * np.sin(np.arange(22))  # a new dam
-    (issue,) = issue_forecasts(gauge.on("2021-07-23", days), scheduled=True)
+    (issue,) = issue_forecasts(gauge.on("2021-07-23", days, quality={"daily_tests": False}), scheduled=True)
     assert {check.name: check.passed for check in issue.checks} == {"skill": False, "coverage": False}
 
 

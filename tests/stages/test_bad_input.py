@@ -29,7 +29,11 @@ def warnings_of(workspace, stage):
         (pd.concat([GOOD, GOOD[9:10].assign(water_temp_c=1.0)]), {}, "2019-01-10"),
         (GOOD[:40], {}, r"too few days \(40"),
         (GOOD, {"test_start": "2019-02-01"}, "too few days.*later test_start"),
-        (GOOD.assign(water_temp_c=12.0), {}, "water_temp_c is constant at 12"),
+        (
+            GOOD.assign(water_temp_c=12.0),
+            {"quality": {"daily_tests": False}},
+            "water_temp_c is constant at 12",
+        ),
         (GOOD.assign(air_temp_c=9.0), {"models": ["ridge"]}, "air_temp_c, which is constant"),
         (GOOD, {"stations": ["other"]}, r"other\.csv is missing.*water_temp_c"),
         (GOOD.drop(columns="discharge_m3s"), {"schemes": "with_discharge"}, "add no_discharge"),
