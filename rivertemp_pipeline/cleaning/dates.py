@@ -7,7 +7,7 @@ from rivertemp_pipeline.cleaning.calendar import DAY
 from rivertemp_pipeline.cleaning.flags import doubt, passing, reject
 from rivertemp_pipeline.schemas import WATER, Flag
 
-FUTURE, ISOLATED = "dated in the future", "isolated date"
+WRONG_DATES = IMPOSSIBLE, FUTURE, ISOLATED = "impossible clock", "dated in the future", "isolated date"
 # A cleared clock starts in 1970; a mistaken epoch adds 30 years, and a dead bus reads 2165.
 EARLIEST_LOG, LATEST_DAY = pd.Timestamp("1971-01-01"), pd.Timestamp("2050-01-01")
 EARLIEST_ZONE = "Etc/GMT-14"  # where each day begins first
@@ -22,7 +22,7 @@ def flag_impossible_dates(readings: pd.DataFrame, zone: str | None) -> None:
     """
     timed, dates, received = readings["time"].notna(), readings["date"], readings["received"]
     cleared = (dates < EARLIEST_LOG) & (readings["variable"] == WATER)
-    reject(readings, (timed & (cleared | (dates >= LATEST_DAY))).to_numpy(), "impossible clock")
+    reject(readings, (timed & (cleared | (dates >= LATEST_DAY))).to_numpy(), IMPOSSIBLE)
     # A clock that is fast, or set to another zone, must not cost the last hours of every file.
     future = readings["time"] > received + DAY
     local = received[~timed].dt.tz_convert(zone or EARLIEST_ZONE).dt.tz_localize(None)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rivertemp_pipeline.cleaning.coverage import COVERAGE, LEAST_COVERAGE
+from rivertemp_pipeline.cleaning.dates import WRONG_DATES
 from rivertemp_pipeline.cleaning.flags import passing, verdicts
 from rivertemp_pipeline.cleaning.periods import flagged_by_tests
 from rivertemp_pipeline.cleaning.readings import Feed
-from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER, extremes_of
 
 LONG_GAP_DAYS = 7
 MOST_MISSING = 0.1
@@ -65,21 +66,25 @@ def rejections(readings: pd.DataFrame) -> list[str]:
     return warnings
 
 
-def last_day_left_out(daily: pd.DataFrame, readings: pd.DataFrame, variable: str) -> str | None:
-    """Why the record of a water temperature ends before its readings do, if a test is the reason."""
-    if variable not in daily or daily[variable].isna().all():
-        return None
-    last = daily.loc[daily[variable].notna(), "date"].max()
-    later = readings[(readings["date"] > last) & readings["value"].notna()]
-    own = (later["variable"] == variable) | ((later["variable"] == WATER) & later["time"].notna())
-    later = later[own.to_numpy() & flagged_by_tests(later)].sort_values("date", kind="stable")
-    if later.empty:
-        return None
-    return (
-        f"{variable} ends on {last:%Y-%m-%d}, because {later['value'].iloc[0]:g} °C on "
-        f"{later['date'].iloc[0]:%Y-%m-%d} is flagged ({verdicts(later).iloc[0]}); "
-        "`rivertemp export STUDY flagged_periods` lists what to review"
-    )
+def last_day(daily: pd.DataFrame, readings: pd.DataFrame) -> tuple[bool, str]:
+    """Whether the newest water temperatures passed. If not, a forecast starts from an earlier day."""
+    for variable in (WATER, *extremes_of(WATER)):
+        if variable in daily and daily[variable].notna().any():
+            last = daily.loc[daily[variable].notna(), "date"].max()
+            later = readings[(readings["date"] > last) & (readings["variable"] == variable)]
+            later = later[later["value"].notna()]
+            flagged = flagged_by_tests(later)
+            # A spike in a day that is still being logged costs nothing, and a wrong date is no later day.
+            lost = pd.Series(flagged, later.index, bool).groupby(later["date"]).transform("mean")
+            later = later[flagged & (lost > 1 - LEAST_COVERAGE)].sort_values("date", kind="stable")
+            later = later[~verdicts(later).isin(WRONG_DATES)]
+            if len(later):
+                return False, (
+                    f"{variable} ends on {last:%Y-%m-%d}, because {later['value'].iloc[0]:g} °C on "
+                    f"{later['date'].iloc[0]:%Y-%m-%d} is flagged ({verdicts(later).iloc[0]}); "
+                    "`rivertemp export STUDY flagged_periods` lists what to review"
+                )
+    return True, "no test left out the newest water temperature"
 
 
 def positions(readings: pd.DataFrame) -> str | None:

@@ -9,11 +9,12 @@ import pandas as pd
 from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.days import daily_table
 from rivertemp_pipeline.cleaning.hemisphere import warms_in_january
+from rivertemp_pipeline.cleaning.periods import flagged_periods
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import DAILY
+from rivertemp_pipeline.schemas import DAILY, FLAGGED_PERIODS
 from rivertemp_pipeline.stages.declare import figure
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -31,8 +32,16 @@ def stages(study: Study) -> list[Stage]:
             deps=["readings"],
             plan=_plan,
             table=DAILY,
-            checks=["gaps"],
-        )
+            checks=["gaps", "last_day"],
+        ),
+        Stage(
+            name="flagged_periods",
+            kind=Kind.CLEANED,
+            description=FLAGGED_PERIODS.description,
+            deps=["readings"],
+            plan=_plan_periods,
+            table=FLAGGED_PERIODS,
+        ),
     ]
 
 
@@ -54,7 +63,22 @@ def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence
     flagged = lake.table(readings)
     days = daily_table(flagged, zone, precedence)
     facts = {"warms_in_january": warms_in_january(days.set_index("date"))}
-    return Product(days.assign(station=station), [Check("gaps", *findings.gaps(days, flagged))], facts)
+    checks = [
+        Check("gaps", *findings.gaps(days, flagged)),
+        Check("last_day", *findings.last_day(days, flagged)),
+    ]
+    return Product(days.assign(station=station), checks, facts)
+
+
+def _plan_periods(workspace: Workspace, station: str) -> Sequence[Target]:
+    readings = workspace.path("readings", station)
+    zone = workspace.lake.require(readings).facts["timezone"]
+    make = partial(_periods, workspace.lake, readings, station, zone)
+    return [Target(workspace.path("flagged_periods", station), make, [readings], {"timezone": zone})]
+
+
+def _periods(lake: Lake, readings: str, station: str, zone: str | None) -> Product:
+    return Product(flagged_periods(lake.table(readings), zone).assign(station=station))
 
 
 @figure(

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.publishing.spreadsheet import to_csv
 from tests.logs import as_csv, log
-from tests.studies import build, river, write_study
+from tests.studies import build, export, river, write_study
 
 W = "water_temp_c"
 
@@ -142,6 +144,7 @@ def test_a_correction_that_changes_nothing_is_told(tmp_path):
         (",,exclude,,,", "give a reason"),
         (",,shift,,1,why", "needs a variable"),
         (",,shift,water_temp,1,why", "did you mean 'water_temp_c'"),
+        ("2024-03-01,,drift,water_temp_c,1,why", "a start and a later end"),
         (",,shift_clock,,,why", "needs an amount"),
         ("2024-03-02,2024-03-01,exclude,,,why", "ends before it starts"),
         ("2024-03-01T10:00Z,,exclude,,,why", "station's clock"),
@@ -186,3 +189,78 @@ def test_only_a_logged_station_gets_a_plot(tmp_path):
     lake = build(study, tmp_path / "lake", "figures/flags").lake
     assert list(lake.files("test/figures/flags")) == ["test/figures/flags/a.png", "test/figures/flags/a.svg"]
     assert b"error code (1)" in lake.read("test/figures/flags/a.svg")
+
+
+def test_a_drift_is_corrected_in_a_straight_line_and_signed(tmp_path):
+    workspace = corrected(
+        tmp_path,
+        "start,end,action,variable,amount,start_amount,reason,by\n"
+        "2024-03-01 12:00,2024-03-03 12:00,drift,water_temp_c,-0.5,0.1,ice baths,AB\n",
+    )
+    readings = table(workspace, "readings")
+    added = np.concatenate([np.zeros(72), np.linspace(0.1, -0.5, 289), np.zeros(71)])
+    assert (readings["value"] - log()[W]).tolist() == pytest.approx(added)
+    assert set(readings["reason"].dropna()) == {"drift corrected by +0.1 to -0.5: ice baths (by AB)"}
+
+
+def test_a_drift_of_daily_values_is_whole_on_its_last_day(tmp_path):
+    days = river(7, start="2024-03-01")[["date", W]]
+    mend = "start,end,action,variable,amount,reason\n2024-03-02,2024-03-06,drift,water_temp_c,1,bath\n"
+    daily = table(corrected(tmp_path, mend, days), "daily")
+    assert (daily[W] - days[W]).tolist() == pytest.approx([0, 0, 0.25, 0.5, 0.75, 1, 0])
+
+
+def test_accepting_the_first_day_of_a_step_lets_the_rest_follow_but_not_the_impossible(tmp_path):
+    days = river(230)
+    days.loc[200:, W] -= 9
+    days.loc[220, W] = 85
+    mend = "start,end,action,reason\n2019-07-20,2019-07-20,accept,new intake\n2019-08-09,,accept,fine\n"
+    daily = table(corrected(tmp_path, mend, days), "daily")
+    assert np.flatnonzero(daily[W].isna()).tolist() == [220]
+
+
+def test_flagged_periods_can_be_pasted_back_as_they_are_or_accepted(tmp_path):
+    zone = "America/New_York"
+    rows = log(days=6, start="2024-03-08", zone=zone)
+    rows.loc[[100, 101, 500], W] += 5
+    days = river(150)
+    days.loc[130:132, W] = 0.0
+    days.loc[20, "date"] = pd.Timestamp("2091-01-21")
+    (tmp_path / "a.csv").write_text(as_csv(rows))
+    days.to_csv(tmp_path / "b.csv", index=False)
+
+    def reviewed(text):
+        (tmp_path / "review.csv").write_text(text)
+        stations = [{"station": name, "corrections": "review.csv"} for name in "ab"]
+        study = write_study(tmp_path, stations=stations, models=[], timezone=zone)
+        workspace = build(study, tmp_path / "lake", "flagged_periods")
+        return export(workspace, "flagged_periods"), export(workspace, "readings")
+
+    periods, before = reviewed("start,end,action,reason\n")
+    assert periods.query("variable == @W")[["station", "start", "end", "reason"]].to_numpy().tolist() == [
+        ["a", "2024-03-08 16:40:00", "2024-03-08 16:50:00", "spike"],
+        ["a", "2024-03-11 12:20:00", "2024-03-11 12:20:00", "spike"],
+        ["b", "2019-05-11", "2019-05-13", "jump"],
+        ["b", "2091-01-21", "2091-01-21", "dated in the future"],
+    ]
+    left, after = reviewed(to_csv(periods))
+    assert left.empty
+    assert (after["flag"] == 1).tolist() == (before["flag"] == 1).tolist()
+    _, after = reviewed(to_csv(periods.assign(action="accept")))
+    assert (after.loc[before["flag"] != 1, "flag"] == 1).all()
+
+
+def test_corrections_for_other_stations_alone_are_told(tmp_path):
+    workspace = corrected(tmp_path, "station,start,end,action,reason\nUpper A,,,exclude,silt\n")
+    assert table(workspace, "daily")[W].count() == 3
+    assert "mend.csv, line 2 is for Upper A" in warnings(workspace)["sources"]
+
+
+@pytest.mark.parametrize("value", [0.0, 41.5])
+def test_a_doubtful_last_value_starts_no_forecast(tmp_path, value):
+    days = river(500)
+    days.loc[499, W] = value
+    workspace = build(write_study(tmp_path, {"a": days}, timezone="UTC"), tmp_path / "lake", "scores")
+    [issue] = issue_forecasts(workspace, today=(days["date"][499] + pd.Timedelta(days=1)).date())
+    assert set(issue.rows["predicted_c"]) == {days[W][498]}
+    assert f"{value:g} °C on 2020-05-14 is flagged (jump)" in warnings(workspace)["last_day"]
