@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rivertemp_pipeline.cleaning.corrections import EXCLUDED
 from rivertemp_pipeline.cleaning.flags import Mask, doubt, passing, reject, rows_by_series, series_numbers
 from rivertemp_pipeline.cleaning.settings import Quality
 from rivertemp_pipeline.schemas import AIR, WATER, extremes_of
@@ -28,15 +29,19 @@ def flag_daily_water(readings: pd.DataFrame, limits: Quality) -> None:
         return
     day = readings["date"].to_numpy("datetime64[D]").astype(np.int64)
     value, raw, accepted = (readings[name].to_numpy() for name in ("value", "raw", "accepted"))
-    reasons = np.full(len(readings), "", object)
-    for rows in rows_by_series(series_numbers(readings), daily & passing(readings)):
-        departure, years = departure_from_season(day[rows], value[rows])
+    # Excluded values are judged too, or excluding the first weeks of a fault would hide the rest of it.
+    sound, reasons = passing(readings), np.full(len(readings), "", object)
+    excluded = readings["reason"].str.startswith(f"{EXCLUDED}: ").to_numpy(bool) & ~sound
+    for rows in rows_by_series(series_numbers(readings), daily & (sound | excluded) & ~np.isnan(value)):
+        rows = rows[sound[rows].argmax() :]
+        departure, years = departure_from_season(day[rows], value[rows], sound[rows])
         found = np.select(
             [flat_line(raw[rows], limits.ice_c), (departure > limits.season_c) & (years >= FEWEST_YEARS)],
             [FLAT_LINE, OUT_OF_SEASON],
             "",
         )
-        reasons[rows] = _with_jumps(day[rows], value[rows], departure, found, accepted[rows], limits.jump_c)
+        review = np.select([excluded[rows], accepted[rows]], ["exclude", "accept"], "")
+        reasons[rows] = _with_jumps(day[rows], value[rows], departure, found, review, limits.jump_c)
     for reason in (FLAT_LINE, OUT_OF_SEASON, JUMP):
         doubt(readings, reasons == reason, reason)
 
@@ -54,14 +59,16 @@ def flat_line(value: Values, ice_c: float) -> Mask:
     return np.asarray((chance_of_run < LEAST_CHANCE) & open_water)
 
 
-def departure_from_season(day: NDArray[np.int64], value: Values) -> tuple[Values, NDArray[np.int64]]:
+def departure_from_season(
+    day: NDArray[np.int64], value: Values, usable: Mask
+) -> tuple[Values, NDArray[np.int64]]:
     """How far each value lies outside the earlier years' medians for its time of year, and their number.
 
-    Rejected values count too, so a river that has really changed is out of season for one year at most.
+    Flagged values count too, so a river that has really changed is out of season for one year at most.
     """
     place = day - day[0]
     moving = np.full(place[-1] + 1, np.nan)
-    moving[place] = np.where(np.diff(value, prepend=np.nan) == 0, np.nan, value)
+    moving[place] = np.where(usable & (np.diff(value, prepend=np.nan) != 0), value, np.nan)
     medians = pd.Series(moving).rolling(31, center=True, min_periods=10).median().to_numpy()
     a_year_ago = np.pad(medians, (YEAR, -len(medians) % YEAR), constant_values=np.nan).reshape(-1, YEAR)
     coldest, warmest = (extreme.accumulate(a_year_ago).ravel()[place] for extreme in (np.fmin, np.fmax))
@@ -74,7 +81,7 @@ def _with_jumps(
     value: Values,
     departure: Values,
     found: NDArray[np.str_],
-    accepted: Mask,
+    review: NDArray[np.str_],
     jump_c: float,
 ) -> list[str]:
     """The reasons `found`, and JUMP for the values that are too far from the last good one.
@@ -93,7 +100,7 @@ def _with_jumps(
         moved = values[row] != values[row - 1]
         held = "" if moved else held
         reasons[row] = held or reasons[row] or (JUMP if jumps and rejected < lasted and not returns else "")
-        if reasons[row] and not accepted[row]:
+        if review[row] == "exclude" or (reasons[row] and review[row] != "accept"):
             # After a gap, though, the fixed value may be that of a river that has frozen.
             if reasons[row] != JUMP or (moved and days[row] - days[row - 1] == 1):
                 held = reasons[row]

@@ -250,6 +250,13 @@ def test_flagged_periods_can_be_pasted_back_as_they_are_or_accepted(tmp_path):
     assert (after.loc[before["flag"] != 1, "flag"] == 1).all()
 
 
+def test_excluding_the_first_weeks_of_a_fault_does_not_hide_the_rest(tmp_path):
+    days = river(260)
+    days.loc[200:, W] = 0.0
+    workspace = corrected(tmp_path, "start,end,action,reason\n2019-07-20,2019-09-05,exclude,jump\n", days)
+    assert table(workspace, "daily")[W].count() == 200
+
+
 def test_corrections_for_other_stations_alone_are_told(tmp_path):
     workspace = corrected(tmp_path, "station,start,end,action,reason\nUpper A,,,exclude,silt\n")
     assert table(workspace, "daily")[W].count() == 3
