@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -16,6 +17,7 @@ from pydantic import (
 )
 
 from rivertemp_pipeline.cleaning.settings import Deployment, Quality
+from rivertemp_pipeline.config import plugins
 from rivertemp_pipeline.config.forecast import ForecastSettings
 from rivertemp_pipeline.config.operations import OperationsSettings
 from rivertemp_pipeline.errors import RivertempError
@@ -24,7 +26,7 @@ from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.models.recurrent.forecaster import Grid
 from rivertemp_pipeline.models.registry import MODELS
-from rivertemp_pipeline.settings import Settings, Slug, TimeZone, unknown
+from rivertemp_pipeline.settings import Settings, Slug, StudyPath, TimeZone, unknown
 from rivertemp_pipeline.sources.protocol import Site, Source
 from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.windows import Scheme
@@ -36,9 +38,15 @@ NETWORK_KEYS = ("grid", "epochs", "seed")
 def _source(given: Any, info: ValidationInfo) -> Source:
     """A source is a block with a `kind`, or just the path of a file."""
     block = {"kind": "file", **(given if isinstance(given, Mapping) else {"path": given})}
-    if not isinstance(block["kind"], str) or block["kind"] not in SOURCES:
-        raise ValueError(unknown("kind of source", str(block["kind"]), SOURCES))
-    return SOURCES[block["kind"]].model_validate(block, context=info.context)
+    kind = str(block["kind"])
+    source = plugins.find_class("kind of source", kind, SOURCES, Source, info.context)
+    plain = plugins.plain_name(source, SOURCES) if ":" in kind else kind
+    return source.model_validate(block | {"kind": plain}, context=info.context)
+
+
+def _kind_as_written(source: Source) -> str:
+    is_plain = source.kind == plugins.plain_name(type(source), SOURCES)
+    return plugins.reference_to(type(source)) if is_plain and source.kind not in SOURCES else source.kind
 
 
 def _as_list(given: Any) -> Any:
@@ -92,6 +100,7 @@ class Study(Settings):
     name: Slug
     title: str | None = None
     simulated: bool = False
+    code_folder: StudyPath | None = Field(None, validate_default=True)  # before the keys that name code
     stations: tuple[Station, ...] = Field(min_length=1, max_length=MOST_STATIONS)
     schemes: Annotated[tuple[Scheme, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
         "no_discharge",
@@ -109,6 +118,21 @@ class Study(Settings):
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     operations: OperationsSettings = Field(default_factory=OperationsSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
+    tables: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+
+    @field_validator("code_folder")
+    @classmethod
+    def _code_folder(cls, folder: Path | None, info: ValidationInfo) -> Path | None:
+        if folder and plugins.may_import(info.context):
+            plugins.search_also(folder)
+        return folder or (info.context or {}).get("folder")
+
+    @field_validator("tables")
+    @classmethod
+    def _importable(cls, tables: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        for name in tables:
+            plugins.find("table", name, {}, info.context)
+        return tables
 
     @field_validator("models", mode="before")
     @classmethod
@@ -117,7 +141,7 @@ class Study(Settings):
         if given is None:
             networks = ["lstm", "xlstm"] if shared.keys() & {"grid", "epochs"} else []
             given = ["persistence", *networks, "ridge", "ensemble"]
-        named = [_model(entry, shared) for entry in _as_list(given)]
+        named = [model_of(entry, shared, info.context) for entry in _as_list(given)]
         _refuse_repeats("model", (name for name, _ in named))
         twins = {
             f"{name}_no_physics": model.model_copy(update={"physics": False})
@@ -131,6 +155,11 @@ class Study(Settings):
         _refuse_repeats("station", (station.station for station in self.stations))
         _refuse_repeats("scheme", self.schemes)
         _refuse_repeats("date", map(str, self.dates))
+        classes: dict[str, type] = {}
+        for source in (source for station in self.stations for source in station.sources):
+            if (first := classes.setdefault(source.kind, type(source))) is not type(source):
+                both = " and ".join(map(plugins.reference_to, (first, type(source))))
+                raise ValueError(f"{both} would share the asset raw/{source.kind}; rename one of them")
         if self.refit == "each_date" and not self.dates:
             raise ValueError("`refit: each_date` needs `dates`")
         if self.forecast.model and self.forecast.model not in self.models:
@@ -149,22 +178,35 @@ class Study(Settings):
 
     def resolved(self) -> dict[str, Any]:
         """The study with every default spelt out, as JSON that validates to the same study."""
-        kinds = {model: kind for kind, model in MODELS.items()}
-        models = [
-            {"name": name, "model": kinds[type(model)], **model.model_dump(mode="json")}
-            for name, model in self.models.items()
-        ]
-        return {**self.model_dump(mode="json"), "models": models}
+        study = self.model_dump(mode="json")
+        study["models"] = [{"name": name, **model_block(model)} for name, model in self.models.items()]
+        named = [*self.tables, *(block["model"] for block in study["models"] if block["model"] not in MODELS)]
+        for station, written in zip(self.stations, study["stations"], strict=True):
+            for source, block in zip(station.sources, written["sources"], strict=True):
+                block["kind"] = _kind_as_written(source)
+                named += [block["kind"]] if source.kind not in SOURCES else []
+        return study if named else study | {"code_folder": None}
 
 
-def _model(entry: Any, shared: Mapping[str, Any]) -> tuple[str, Forecaster]:
+def model_of(
+    entry: Any, shared: Mapping[str, Any], context: plugins.Context = None
+) -> tuple[str, Forecaster]:
     """A model is its name, or a block with `model`, its settings and, for a variant, a `name`."""
     settings = dict(entry) if isinstance(entry, Mapping) else {"model": entry}
     kind = str(settings.pop("model", settings.get("name")))
-    if kind not in MODELS:
-        raise ValueError(unknown("model", kind, MODELS))
+    model = plugins.find_class("model", kind, MODELS, Forecaster, context)
     name = str(settings.pop("name", kind))
+    name = plugins.plain_name(model, MODELS) if name == kind and ":" in kind else name
     if name != kind and name in MODELS:
         raise ValueError(f"a variant of {kind} cannot be named '{name}', which is another model")
-    inherited = {key: value for key, value in shared.items() if key in MODELS[kind].model_fields}
-    return name, MODELS[kind].model_validate(inherited | settings)
+    if reserved := {"name", "model"} & model.model_fields.keys():
+        raise ValueError(f"{kind} cannot have a setting called `{min(reserved)}`; rename that field")
+    inherited = {key: value for key, value in shared.items() if key in model.model_fields}
+    return name, model.model_validate(inherited | settings, context=context)
+
+
+def model_block(model: Forecaster) -> dict[str, Any]:
+    """A model with its settings, as JSON that `model_of` takes."""
+    kinds = {built_in: kind for kind, built_in in MODELS.items()}
+    kind = kinds.get(type(model)) or plugins.reference_to(type(model))
+    return {"model": kind, **model.model_dump(mode="json", by_alias=True)}

@@ -1,5 +1,6 @@
 """Declare a table or a figure as one function, whose parameters name its inputs (see `inputs`)."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -10,13 +11,16 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
+from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.schemas import DTYPES, Table
+from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages.inputs import Argument, Input
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
 
 Arguments = Mapping[str, Argument]
+Results = Callable[[], dict[Any, Any]]
 Decorator = Callable[[Callable[..., Any]], "Declared"]
 
 
@@ -34,18 +38,28 @@ class Declared:
     table: Table | None = None
     checks: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        name = self.name.partition("/")[2] or self.name
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,79}", name):
+            raise RivertempError(f"'{name}' cannot name an asset: use ASCII letters, digits and '_'")
+        if self.table:
+            _check_contract(self.table, each_station=self.calls != "once")
+
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.function(*arguments, **named)
 
-    @property
-    def parameters(self) -> list[str]:
-        return list(signature(self.function).parameters)
+    def missing(self, offered: Mapping[str, Input]) -> list[str]:
+        """The parameters that name no input, and have no default."""
+        parameters = signature(self.function).parameters
+        return [
+            name for name, each in parameters.items() if name not in offered and each.default is each.empty
+        ]
 
     def stage(self, study: Study, offered: Mapping[str, Input]) -> Stage | None:
         """None if the study does not call for it, or lacks one of its inputs."""
-        if not (self.when(study) and offered.keys() >= set(self.parameters)):
+        if not self.when(study) or self.missing(offered):
             return None
-        inputs = {name: offered[name] for name in self.parameters}
+        inputs = {name: offered[name] for name in signature(self.function).parameters if name in offered}
         deps = list(dict.fromkeys(name for each in inputs.values() for name in each.deps))
         return Stage(
             name=self.name,
@@ -73,6 +87,8 @@ def table(
     With `each_station`, it is called for one station at a time, and its rows get the column `station`.
     Otherwise it is called once: a table holds every station's rows, and other inputs come by station.
     """
+    if not isinstance(contract, Table):
+        raise RivertempError("`table` takes the table's contract: write @table(Table(name, ...))")
     name, about = f"tables/{contract.name}", contract.description
     calls: Any = "each_station" if each_station else "once"
     return lambda function: Declared(function, name, Kind.TABLE, about, calls, when, contract, checks)
@@ -92,6 +108,19 @@ def figure(
     """A PNG and an SVG, from a function that returns a matplotlib figure. An empty table gives no files."""
     calls: Any = "station_files" if each_station else "once"
     return lambda function: Declared(function, f"figures/{name}", Kind.FIGURE, caption, calls, when)
+
+
+def _check_contract(contract: Table, each_station: bool) -> None:
+    kinds = {name: getattr(column, "kind", None) for name, column in contract.columns.items()}
+    problems = [
+        *(f"the column {name} must be a Column(kind, meaning)" for name in kinds if kinds[name] is None),
+        *(unknown("kind of column", str(kind), DTYPES) for kind in kinds.values() if kind not in DTYPES),
+        *(f"its keys name an {unknown('column', key, kinds)}" for key in contract.keys if key not in kinds),
+    ]
+    if each_station and "station" not in kinds:
+        problems.append("with `each_station`, it needs the column `station`")
+    if problems:
+        raise RivertempError(f"the table {contract.name}: {problems[0]}")
 
 
 def _plan(
@@ -116,9 +145,10 @@ def _plan(
     settings |= {} if declared.table else {"simulated": workspace.study.simulated}
     paths = {path for each in (shared, *stations.values()) for one in each.values() for path in one.inputs}
     place = (declared.name, at) if isinstance(at, str) else (declared.name,)
+    results = partial(_results, declared, list(inputs), shared, stations)
     return [
         Target(workspace.path(*place, suffix=suffix), make, sorted(paths), settings)
-        for suffix, make in files(declared, shared, stations, workspace.study.simulated)
+        for suffix, make in files(declared, results, workspace.study.simulated)
     ]
 
 
@@ -126,7 +156,9 @@ def _settings(arguments: Arguments) -> dict[str, Any]:
     return {name: value for argument in arguments.values() for name, value in argument.settings.items()}
 
 
-def _results(declared: Declared, shared: Arguments, stations: Mapping[str, Arguments]) -> dict[Any, Any]:
+def _results(
+    declared: Declared, parameters: Sequence[str], shared: Arguments, stations: Mapping[str, Arguments]
+) -> dict[Any, Any]:
     """What the function returns, by station or under None. One station's inputs are held at a time."""
     values = {name: argument.load() for name, argument in shared.items()}
     if declared.calls != "once":
@@ -134,38 +166,55 @@ def _results(declared: Declared, shared: Arguments, stations: Mapping[str, Argum
             station: declared(**values, **{name: argument.load() for name, argument in own.items()})
             for station, own in stations.items()
         }
-    for name in set(declared.parameters) - values.keys():
+    for name in set(parameters) - values.keys():
         parts = {station: own[name].load() for station, own in stations.items()}
         tables = parts and all(isinstance(part, pd.DataFrame) for part in parts.values())
         values[name] = pd.concat(parts.values(), ignore_index=True) if tables else parts
     return {None: declared(**values)}
 
 
-def _table_files(
-    declared: Declared, shared: Arguments, stations: Mapping[str, Arguments], _: bool
-) -> Iterator[tuple[str, partial[Product]]]:
+def _require(declared: Declared, result: object, expected: type, what: str) -> None:
+    if not isinstance(result, expected):
+        given = "nothing" if result is None else f"a {type(result).__name__}"
+        raise RivertempError(f"the function of {declared.name} returns {given}; it must return {what}")
+
+
+def _table_files(declared: Declared, results: Results, _: bool) -> Iterator[tuple[str, partial[Product]]]:
     def make() -> Product:
         assert declared.table is not None
         frames, checks, facts = [], list[Check](), dict[str, Any]()
-        for station, result in _results(declared, shared, stations).items():
+        for station, result in results().items():
             product = result if isinstance(result, Product) else Product(result)
-            assert isinstance(product.content, pd.DataFrame), f"{declared.name} must return a data frame"
-            frames.append(product.content.assign(station=station) if station else product.content)
+            frame: Any = product.content
+            _require(declared, frame, pd.DataFrame, "a data frame")
+            frames.append(frame.assign(station=station) if station else frame)
             checks, facts = [*checks, *product.checks], {**facts, **product.facts}
         filled = [frame for frame in frames if len(frame)]
-        return Product(pd.concat(filled) if filled else declared.table.empty(), checks, facts)
+        whole = pd.concat(filled) if filled else declared.table.empty()
+        try:
+            return Product(declared.table.conform(whole), checks, facts)
+        except (TypeError, ValueError) as error:
+            message = f"the table {declared.table.name} has a value that is not of its column's kind: {error}"
+            raise CheckError("schema", message) from None
 
     yield ".parquet", partial(make)
 
 
 def _image_files(
-    declared: Declared, shared: Arguments, stations: Mapping[str, Arguments], simulated: bool
+    declared: Declared, results: Results, simulated: bool
 ) -> Iterator[tuple[str, partial[Product]]]:
+    def draw() -> Any:
+        from matplotlib.figure import Figure
+
+        _, result = results().popitem()
+        _require(declared, result, Figure, "a matplotlib Figure")
+        return result
+
     @cache
     def drawn() -> dict[str, bytes]:
         from rivertemp_pipeline.publishing.figures.style import render
 
-        return render(lambda: _results(declared, shared, stations).popitem()[1], simulated)
+        return render(draw, simulated)
 
     for suffix in (".png", ".svg"):
         yield suffix, partial(lambda suffix: Product(drawn()[suffix]), suffix)

@@ -1,9 +1,13 @@
 """The table of contents: a study's stages, in the order of the data's flow."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from types import SimpleNamespace
 
+from rivertemp_pipeline.config import plugins
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Stage
+from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import (
     catu,
     daily,
@@ -24,7 +28,7 @@ from rivertemp_pipeline.stages import (
     yangtze,
 )
 from rivertemp_pipeline.stages.declare import Declared
-from rivertemp_pipeline.stages.inputs import named_inputs, table_inputs
+from rivertemp_pipeline.stages.inputs import Input, named_inputs, table_inputs
 
 # Each of these has a function `stages(study)`.
 RECORDS = (raw, readings, daily, reach)
@@ -42,7 +46,35 @@ def stages(study: Study) -> list[Stage]:
         if stage := each.stage(study, offered):
             found.append(stage)
             offered |= table_inputs([stage])
+    for name in study.tables:
+        if stage := _users_stage(name, study, offered, found):
+            found.append(stage)
+            offered |= table_inputs([stage])
     return [*found, report.stage(found)]
+
+
+def _users_stage(
+    name: str, study: Study, offered: Mapping[str, Input], earlier: Sequence[Stage]
+) -> Stage | None:
+    """An entry of the study's `tables`. The user asked for it, so a missing input is an error."""
+    declared, place = plugins.find("table", name, {}), f"study {study.name}: tables: {name}"
+    if not isinstance(declared, Declared):
+        raise plugins.PluginError(f"{place} is not a function decorated with `table(...)` or `figure(...)`")
+    if not declared.when(study):
+        return None
+    taken = {stage.name.lower() for stage in earlier} | {f"tables/{each.lower()}" for each in offered}
+    if declared.name.lower() in taken:
+        raise plugins.PluginError(f"{place}: the study has {declared.name} already; choose another name")
+    if missing := declared.missing(offered):
+        raise plugins.PluginError(
+            f"{place}: {unknown('input', missing[0], offered)}. Each parameter must name an input that this "
+            "study has, or a table that is listed earlier"
+        )
+    stage = declared.stage(study, offered)
+    # The statement that gives it its name counts too, as in `hot_days = days_above(25)`.
+    module, _, statement = plugins.full_reference("table", name, {}).partition(":")
+    named = SimpleNamespace(__module__=module, __qualname__=statement)
+    return stage and replace(stage, uses=[*stage.uses, named])
 
 
 def needed_for(graph: Sequence[Stage], names: Collection[str]) -> list[Stage]:
