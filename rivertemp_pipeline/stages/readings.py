@@ -73,7 +73,10 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
         if isinstance(source, CorrectionsSource):
             corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
         else:
-            feeds.append(Feed(str(source.label), files, source.variables, source.overlap))
+            received = dict(
+                sorted((file.name, lake.require(file.path).made_at) for file in listed(lake, listing))
+            )
+            feeds.append(Feed(str(source.label), files, source.variables, source.overlap, received))
     return feeds, corrections
 
 

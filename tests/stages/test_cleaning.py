@@ -1,4 +1,5 @@
 import shutil
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.lake import store
 from rivertemp_pipeline.publishing.spreadsheet import to_csv
 from tests.logs import as_csv, log
 from tests.studies import build, export, river, write_study
@@ -189,6 +191,36 @@ def test_only_a_logged_station_gets_a_plot(tmp_path):
     lake = build(study, tmp_path / "lake", "figures/flags").lake
     assert list(lake.files("test/figures/flags")) == ["test/figures/flags/a.png", "test/figures/flags/a.svg"]
     assert b"error code (1)" in lake.read("test/figures/flags/a.svg")
+
+
+def test_a_mistyped_year_is_left_out_and_does_not_move_the_test_period(tmp_path):
+    def tested_from(folder, days):
+        workspace = build(write_study(folder, {"a": days}), folder / "lake", "predictions")
+        return workspace, export(workspace, "predictions")["origin"].min()
+
+    days = river(800, start="2022-06-01")
+    typed = days.assign(date=days["date"].replace(pd.Timestamp("2024-03-01"), pd.Timestamp("2042-03-01")))
+    workspace, origin = tested_from(tmp_path / "typed", typed)
+    assert origin == tested_from(tmp_path / "without", days[days["date"] != "2024-03-01"])[1]
+    assert table(workspace, "daily")["date"].tolist() == days["date"].tolist()
+    assert "1 dated in the future" in warnings(workspace)["ranges"]
+
+
+def test_a_row_dated_tomorrow_comes_in_with_a_later_file_and_not_with_a_later_build(tmp_path, monkeypatch):
+    def last_day(now):
+        clock = type("Clock", (datetime,), {"now": lambda zone: datetime.fromisoformat(now)})
+        monkeypatch.setattr(store, "datetime", clock)
+        workspace = station(tmp_path, ["a.csv"], timezone="UTC")
+        return workspace, f"{table(workspace, 'daily')['date'].max():%m-%d}"
+
+    river(10, start="2024-03-01").to_csv(tmp_path / "a.csv", index=False)
+    workspace, day = last_day("2024-03-09T18:00:00+00:00")
+    assert day == "03-09"
+    first = workspace.lake.require(path := workspace.path("readings", "a"))
+    (workspace.lake.root / path).unlink()
+    assert last_day("2024-03-20T18:00:00+00:00")[0].lake.require(path).sha256 == first.sha256
+    river(11, start="2024-03-01").to_csv(tmp_path / "a.csv", index=False)
+    assert last_day("2024-03-20T18:00:00+00:00")[1] == "03-11"
 
 
 def test_a_drift_is_corrected_in_a_straight_line_and_signed(tmp_path):
