@@ -1,6 +1,7 @@
 """The base of every block in a study file, and the kinds of value that several blocks share."""
 
 import difflib
+import os
 import re
 import zoneinfo
 from collections.abc import Iterable, Mapping
@@ -9,6 +10,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
+
+# Windows takes these for devices, whatever follows a dot, and drops a dot from the end of a name.
+UNFIT_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.", re.IGNORECASE)
+ON_WINDOWS = os.name == "nt"
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
@@ -47,6 +52,8 @@ def _slug(name: str) -> str:
             f"'{name}' is unfit for a path: use up to 80 ASCII letters, digits, '-', '_' and single dots, "
             "starting with a letter or digit"
         )
+    if ON_WINDOWS and UNFIT_ON_WINDOWS.fullmatch(name):
+        raise ValueError(f"Windows cannot have a file or folder named '{name}'; choose another name")
     return name
 
 

@@ -114,7 +114,8 @@ def _make(lake: Lake, stage: Stage, target: Target, start: Provenance) -> Record
         if isinstance(content, pd.DataFrame):
             assert stage.table is not None, f"{start.stage} makes a frame and declares no table"
             frame = stage.table.conform(content)
-            content, facts = to_parquet(frame), {**facts, "rows": len(frame), "columns": list(frame.columns)}
+            content = to_parquet(frame, stage.table)
+            facts |= {"rows": len(frame), "columns": list(frame.columns)}
         if changed := [path for path, digest in start.inputs.items() if lake.require(path).sha256 != digest]:
             raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
         provenance = replace(

@@ -1,32 +1,70 @@
-"""Write a local file so that a kill leaves all of it or none, and a power cut does not undo it."""
+"""Local files, written so that a kill leaves all of one or none, and a power cut does not undo it."""
 
+import ntpath
 import os
 import re
+import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+from rivertemp_pipeline.settings import ON_WINDOWS
+
+Result = TypeVar("Result")
 
 DRAFT = re.compile(r"(^|/)\.[0-9a-f]{32}\.part$")
+BUSY_FOR_S = 5.0
 
 
 def write_whole(file: Path, data: bytes, sync: bool) -> None:
-    draft = file.with_name(f".{uuid.uuid4().hex}.part")
+    target = any_length(file)
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as opened:
             opened.write(data)
             if sync:
                 opened.flush()
                 os.fsync(opened.fileno())
-        draft.replace(file)
+        when_free(lambda: draft.replace(target))
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
+def when_free(action: Callable[[], Result]) -> Result:
+    """Try again while a file is busy: Windows does not replace or delete one that a program has open."""
+    deadline = time.monotonic() + BUSY_FOR_S
+    while True:
+        try:
+            return action()
+        except PermissionError as error:
+            if not ON_WINDOWS:
+                raise
+            if time.monotonic() > deadline:
+                reason = f"{error.strerror}; close any program that has this file open"
+                raise PermissionError(error.errno, reason, error.filename) from None
+        time.sleep(0.05)
+
+
+def any_length(path: Path) -> Path:
+    """The same path, in the form that Windows accepts beyond 260 characters."""
+    return Path(extended(str(path.absolute()))) if ON_WINDOWS else path
+
+
+def extended(absolute: str) -> str:
+    r"""`C:\a` as `\\?\C:\a`, and `\\server\share` as `\\?\UNC\server\share`."""
+    path = ntpath.normpath(absolute)  # Windows takes this form literally, so it must hold no `..` or `/`
+    if path.startswith("\\\\?\\"):
+        return path
+    return f"\\\\?\\UNC{path[1:]}" if path.startswith("\\\\") else f"\\\\?\\{path}"
+
+
 def sync_folders(file: Path, root: Path) -> None:
-    """A file's name is on the disk only once its folder is synced, and so is each new folder's."""
-    for folder in file.parents if os.name == "posix" else ():
+    """Sync a file's folders, which puts its name on the disk. Windows cannot open a folder to do so."""
+    for folder in () if ON_WINDOWS else file.parents:
         if folder.is_relative_to(root):
             opened = os.open(folder, os.O_RDONLY)
             try:

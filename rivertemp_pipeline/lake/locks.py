@@ -8,12 +8,14 @@ from pathlib import Path
 
 from filelock import FileLock, ReadWriteLock, Timeout
 
+from rivertemp_pipeline.lake.disk import any_length
+
 
 class Locks:
     local: Path  # the lake's folder on this machine
 
     def lock(self, name: str) -> FileLock:
-        return FileLock(self._lock_file(name))
+        return FileLock(any_length(self._lock_file(name)))
 
     @contextmanager
     def slot(self, pool: str, size: int) -> Iterator[None]:
@@ -40,5 +42,5 @@ class Locks:
 
     def _lock_file(self, name: str) -> Path:
         file = self.local / "_locks" / f"{name}.lock"
-        file.parent.mkdir(parents=True, exist_ok=True)
+        any_length(file.parent).mkdir(parents=True, exist_ok=True)
         return file
