@@ -15,6 +15,7 @@ stations:
     sources:  # on each day, the first that has a value gives it
       - kind: kaggle
         dataset: corcova/caturiverbahia  # the latest version; `version: N` pins one
+        path: ../records/kaggle  # for a ZIP saved by hand, if the build says that Kaggle refuses
       # The paper's weather station, Alagoinhas (83249), is in no yearly ZIP. To use it, order its daily
       # export at bdmep.inmet.gov.br and save it in records/catu/, beside this file's folder.
       - label: alagoinhas
@@ -27,6 +28,7 @@ stations:
         site: A413
         start: 2016-01-01
         end: 2023-12-31
+        path: ../records/inmet  # likewise, for 2016.zip to 2024.zip
 models: [persistence, ridge, pinn_lstm]
 schemes: [no_discharge]
 test_start: 2023-01-01  # the year of the paper's own measurements

@@ -31,9 +31,10 @@ HOURLY = {
     "wind_speed_10m": "wind_speed_ms",
     "precipitation": "precipitation_mm",
     "shortwave_radiation": "shortwave_wm2",
+    "sunshine_duration": "sunshine_h",
     "cloud_cover": "cloud_cover_pct",
 }
-OF_THE_HOUR_BEFORE = ("precipitation_mm", "shortwave_wm2")
+OF_THE_HOUR_BEFORE = ("precipitation_mm", "shortwave_wm2", "sunshine_h")
 SPELLINGS = {"MJ/m²": "MJ/m2/d", "mp/h": "mph"}
 
 
@@ -60,7 +61,12 @@ def read(document: Any, name: str) -> pd.DataFrame:
 
 
 def arrays(document: Any, block: str, variables: Mapping[str, str], name: str) -> pd.DataFrame:
-    """One block in our units, by its own stamps. `variables` gives our name for each of Open-Meteo's."""
+    """One block in our names and units. `variables` gives our name for each of Open-Meteo's."""
+    return by_heading(document, block, variables, name).rename(columns=variables)
+
+
+def by_heading(document: Any, block: str, variables: Mapping[str, str], name: str) -> pd.DataFrame:
+    """One block in our units, by its own stamps and headings."""
     given = document.get(block, {"time": []})
     try:
         stamps = pd.to_datetime(given["time"], format="ISO8601").as_unit("us")
@@ -72,7 +78,7 @@ def arrays(document: Any, block: str, variables: Mapping[str, str], name: str) -
                 unit = unit_named(SPELLINGS.get(spelt, spelt), variable)
                 if unit is None and not np.isnan(values).all():  # what a model lacks has no unit
                     raise RivertempError(f"{name} gives {heading} in the unknown unit {quoted(spelt)}")
-                columns[variable] = convert(values, unit) if unit else values
+                columns[heading] = convert(values, unit) if unit else values
         return pd.DataFrame(columns, index=stamps).dropna(how="all")
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RivertempError(f"{name} is not a whole reply of Open-Meteo with ISO 8601 times") from None

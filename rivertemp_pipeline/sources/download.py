@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import model_validator
 
-from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.errors import AllowanceError, RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
 from rivertemp_pipeline.sources.service import Service
@@ -19,6 +19,10 @@ DAY = timedelta(days=1)
 
 class Download(Source):
     refresh_after: ClassVar[timedelta | None] = timedelta(hours=6)
+
+    def waiter(self, site: Site) -> str:
+        """Its name in the queue for a service's allowance."""
+        return f"{site.station}/{self.label or self.kind}"
 
 
 class DatedDownload(Download):
@@ -55,14 +59,22 @@ def today(site: Site) -> date:
     return (datetime.now(UTC) + timedelta(hours=utc_offset_h(site))).date()
 
 
-def fall_back(service: Service, error: RivertempError, site: Site, held: Sequence[RawFile]) -> Collected:
+def fall_back(
+    service: Service, error: RivertempError, site: Site, held: Sequence[RawFile], remedy: str = ""
+) -> Collected:
     """The files that the lake holds, with a warning; or the failure itself if it holds none."""
+    fault = service.explain(error)
+    if isinstance(error, AllowanceError):
+        if not held:
+            raise AllowanceError(f"station {site.station}: {fault}", error.retry_at) from None
+        return Collected(held, [f"{fault}. This build uses what the lake already holds"])
     if not held:
+        remedy = remedy or "check the source's settings and the network, and build again"
         raise RivertempError(
-            f"station {site.station}: {service.explain(error)}, and the lake holds nothing from it yet; "
-            "check the source's settings and the network, and build again"
+            f"station {site.station}: {fault}, and the lake holds nothing from it yet; {remedy}"
         ) from None
-    return Collected(held, [f"{service.explain(error)}, so this build uses what the lake already holds"])
+    warning = f"{fault}, so this build uses what the lake already holds"
+    return Collected(held, [f"{warning}; {remedy}" if remedy else warning])
 
 
 def is_kept(lake: Lake, path: str) -> bool:

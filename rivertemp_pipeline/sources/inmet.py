@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -16,11 +16,14 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources import by_hand
 from rivertemp_pipeline.sources.download import DAY, DatedDownload, fall_back, is_kept, turn
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import NOTES, Service, TransferError
 
 INMET = Service("INMET", "RIVERTEMP_INMET_URL", "https://portal.inmet.gov.br/uploads/dadoshistoricos")
+BY_HAND_CURRENT_FOR = timedelta(days=30)  # INMET adds a month at a time
 
 log = logging.getLogger("rivertemp")
 
@@ -40,8 +43,13 @@ class InmetSource(DatedDownload):
     kind: str = "inmet"
     site: Annotated[str, AfterValidator(_code)] | None = None
     start: date = Field(ge=date(2000, 1, 1))  # no default, since each year is a large download
+    path: StudyPath = Field(Path("downloads/inmet"), validate_default=True)  # for ZIPs saved by hand
     credit: str = "Instituto Nacional de Meteorologia (INMET), Brazil"
     terms: str = "Published openly with no stated licence, and without quality control."
+
+    def fingerprint(self, site: Site) -> Mapping[str, Any]:
+        years = range(self.start.year, (self.end or _today()).year + 2)
+        return by_hand.stamps(by_hand.newest_zip(self.path, str(year)) for year in years)
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
         code = self.site or _labelled_code(site)
@@ -52,6 +60,8 @@ class InmetSource(DatedDownload):
         for year in years:
             with turn(lake, f"inmet-{year}") as part:
                 archive = Archive(lake, year)
+                if saved := by_hand.newest_zip(self.path, str(year)):
+                    archive.take(saved, code)
                 try:
                     archive.refresh(part, code)
                 except TransferError as error:
@@ -65,7 +75,12 @@ class InmetSource(DatedDownload):
             ]
         if failures:
             failure = TransferError(failures[min(failures)].problem, f"for {', '.join(map(str, failures))}")
-            return fall_back(INMET, failure, site, files)
+            addresses = " ".join(f"{INMET.address}/{year}.zip" for year in failures)
+            remedy = (
+                f"the portal may refuse programs, or foreign computers. In a browser, open {addresses} "
+                f"and save each ZIP, unopened and under its own name, in the folder {self.path}"
+            )
+            return fall_back(INMET, failure, site, files, remedy)
         if not files:
             raise RivertempError(
                 f"station {site.station}: INMET's ZIPs of {years[0]} to {years[-1]} hold no station {code}; "
@@ -90,21 +105,32 @@ class Archive:
         self.url, self.path = f"{INMET.address}/{year}.zip", f"{NOTES}/inmet/{year}.json"
         self.note: dict[str, Any] = lake.pinned(self.path) or {}
 
+    def take(self, saved: Path, code: str) -> None:
+        """Take a ZIP that was saved by hand as if it had been downloaded today."""
+        stamp = by_hand.stamps([saved])[str(saved)]
+        if stamp != self.note.get("saved") or (self.note.get("by_hand") and not self._serves(code)):
+            record = self.lake.keep(by_hand.read_zip(saved), f"{self.year}.zip", str(saved))
+            self.note |= {"zip": record.path, "version": None, "stations": {}, "by_hand": True}
+            self._save(saved=stamp, checked=str(_today()))
+
     def refresh(self, part: Path, code: str) -> None:
         from rivertemp_pipeline.sources.transfer import get_zip
 
-        # `rivertemp gc` frees the ZIP, which no study lists, and spares the stations taken from it.
-        kept = bool(self.note) and (self._taken(code) is not None or is_kept(self.lake, self.note["zip"]))
+        kept, checked = self._serves(code), self.note.get("checked", "")
         # INMET publishes a year again until December is in it, some days or weeks into the next.
-        closed = self.note.get("checked", "") >= f"{self.year + 1}-04-01"
-        if closed and kept:
+        closed = checked >= f"{self.year + 1}-04-01"
+        if kept and (closed or (self.note.get("by_hand") and checked > str(_today() - BY_HAND_CURRENT_FOR))):
             return
         attempt = partial(get_zip, self.url, part, self.note["version"] if kept else None)
         if fetched := INMET.persist(self.lake, attempt):
             log.info(f"INMET: fetched {self.year}.zip, {len(fetched[0]) / 2**20:.1f} MiB")
             record = self.lake.keep(fetched[0], f"{self.year}.zip", self.url)
-            self.note = {"zip": record.path, "version": fetched[1], "stations": {}}
+            self.note |= {"zip": record.path, "version": fetched[1], "stations": {}, "by_hand": False}
         self._save(checked=str(_today()))
+
+    def _serves(self, code: str) -> bool:
+        """`rivertemp gc` frees the ZIP, which no study lists, and spares the stations taken from it."""
+        return bool(self.note) and (self._taken(code) is not None or is_kept(self.lake, self.note["zip"]))
 
     def files(self, code: str) -> list[RawFile]:
         """The station's own file is what a study lists, so that a release need not carry all Brazil."""
@@ -118,6 +144,7 @@ class Archive:
         present = any(f"_{code}_" in name.upper() for name in names(data, f"{self.year}.zip"))
         for member, content in members(data, f"{self.year}.zip", f"*_{code}_*") if present else ():
             name, origin = PurePosixPath(member).name, f"{self.url}#{member}"
+            origin += " (saved by hand)" if self.note.get("by_hand") else ""
             files.append(RawFile(name, self.lake.keep(content, name, origin).path, origin))
         self._save(stations={**self.note["stations"], code: [asdict(file) for file in files]})
         return files

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,8 @@ from pydantic import Field, model_validator
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers import limits
+from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources import by_hand
 from rivertemp_pipeline.sources.download import Download, fall_back, is_kept, turn
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import (
@@ -39,6 +41,7 @@ class KaggleSource(Download, TableSource):
     kind: str = "kaggle"
     dataset: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,79}/[A-Za-z0-9][A-Za-z0-9_-]{0,79}$")
     version: int | None = Field(None, ge=1)
+    path: StudyPath = Field(Path("downloads/kaggle"), validate_default=True)  # for ZIPs saved by hand
     terms: str = "The licence is the one stated on the data set's page at kaggle.com."
 
     @model_validator(mode="before")
@@ -48,7 +51,15 @@ class KaggleSource(Download, TableSource):
             return given
         return {"credit": f"The Kaggle data set {given.get('dataset')}", **given}
 
+    def fingerprint(self, site: Site) -> Mapping[str, Any]:
+        return by_hand.stamps([by_hand.newest_zip(self._folder())])
+
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
+        if saved := by_hand.newest_zip(self._folder()):
+            name = f"{self.dataset.partition('/')[2]}-saved-by-hand.zip"
+            return Collected(
+                [RawFile(name, lake.keep(by_hand.read_zip(saved), name, str(saved)).path, str(saved))]
+            )
         stem = self.dataset.lower().replace("/", ".")
         note, wanted = f"{NOTES}/kaggle/{stem}.json", str(self.version or LATEST)
         with turn(lake, f"kaggle-{stem}") as part:
@@ -61,18 +72,32 @@ class KaggleSource(Download, TableSource):
             try:
                 version, data = KAGGLE.persist(lake, partial(self._fetch, part, list(files)))
             except TransferError as error:
-                return fall_back(KAGGLE, error, site, [files[wanted]] if wanted in files else [])
+                once_saved = [file for file in held if Path(file.origin).parent == self._folder()]
+                remedy = (
+                    f"to do without Kaggle's API, open {self._page(self.version)} in a browser, download the "
+                    f"data set as a ZIP, and save it unopened in the folder {self._folder()}"
+                )
+                last = once_saved or ([files[wanted]] if wanted in files else [])
+                return fall_back(KAGGLE, error, site, last, remedy)
             if data is not None:
                 files[version] = self._keep(lake, version, data)
             files[wanted] = files[version]
             lake.put(note, to_json({version: asdict(file) for version, file in files.items()}))
         return Collected([files[wanted]])
 
+    def _folder(self) -> Path:
+        """Each data set and pinned version has its own, since a browser saves them all as archive.zip."""
+        return self.path / (
+            self.dataset.lower().replace("/", ".") + (f"-v{self.version}" if self.version else "")
+        )
+
+    def _page(self, version: int | str | None) -> str:
+        return f"https://www.kaggle.com/datasets/{self.dataset}" + (f"/versions/{version}" if version else "")
+
     def _keep(self, lake: Lake, version: str, data: bytes) -> RawFile:
-        page, slug = f"https://www.kaggle.com/datasets/{self.dataset}", self.dataset.partition("/")[2]
-        numbered = version != LATEST
+        slug, numbered = self.dataset.partition("/")[2], version != LATEST
         name = f"{slug}-v{version}.zip" if numbered else f"{slug}-unknown-version.zip"
-        origin = f"{page}/versions/{version}" if numbered else page
+        origin = self._page(version if numbered else None)
         return RawFile(name, lake.keep(data, name, origin).path, origin)
 
     def _fetch(self, part: Path, held_versions: Sequence[str]) -> tuple[str, bytes | None]:

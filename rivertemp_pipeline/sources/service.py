@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 
 import tenacity
 
-from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.errors import AllowanceError, RivertempError
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
 
@@ -114,9 +115,19 @@ class Service:
         return wait_s
 
     def explain(self, error: RivertempError) -> str:
+        if isinstance(error, AllowanceError):
+            return str(error)
         if not isinstance(error, TransferError):
             return f"{self.name}: {error}"
         return f"{self.name} at {urlsplit(self.address).netloc} {error}"
+
+
+def key(variable: str) -> str:
+    """A service's key from the environment, or an empty string."""
+    secret = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]*", secret):
+        raise RivertempError(f"{variable} holds a space or a character that no key has; paste it again")
+    return secret
 
 
 def pause(seconds: float) -> None:

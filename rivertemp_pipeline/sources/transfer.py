@@ -20,11 +20,16 @@ CONNECT_TIMEOUT_S = 10
 
 
 def get_json(
-    url: str, recognises: Callable[[Any], bool], secrets: Mapping[str, str] | None = None
+    url: str,
+    recognises: Callable[[Any], bool],
+    secrets: Mapping[str, str] | None = None,
+    on_headers: Callable[[Mapping[str, str]], None] | None = None,
 ) -> tuple[bytes, Any]:
     """The reply, byte for byte and parsed. `secrets` are headers that must go no further than this host."""
     body = io.BytesIO()
     with _request(url, {}, secrets or {}) as response:
+        if on_headers is not None:
+            on_headers(response.headers)
         _copy(response, body, limits.MAX_JSON_BYTES)
     try:
         document = json.loads(body.getvalue())
@@ -90,7 +95,8 @@ def check_zip(data: bytes) -> None:
 
 @cache
 def _client() -> httpx.Client:
-    return httpx.Client(headers={"User-Agent": f"rivertemp/{version('rivertemp')}"})
+    # The customary form for a program. INMET's portal is reported to reset the connection at any other.
+    return httpx.Client(headers={"User-Agent": f"Mozilla/5.0 (compatible; rivertemp/{version('rivertemp')})"})
 
 
 @contextmanager
@@ -122,8 +128,10 @@ def _refusal(response: httpx.Response, secrets: Mapping[str, str]) -> TransferEr
         reason = reason.replace(secret, "***")
     retry_after = response.headers.get("Retry-After")
     if response.status_code == 429 and not retry_after:
-        # Open-Meteo names the limit in words: "Minutely API request limit exceeded".
-        retry_after = {"Minutely": "61", "Hourly": "3600", "Daily": "86400"}.get(reason.partition(" ")[0])
+        # Open-Meteo names the limit in words ("Minutely API request limit exceeded"). It starts counting
+        # again within the first minute of each hour and UTC day.
+        span_s = {"Minutely": 1, "Hourly": 3600, "Daily": 86_400}.get(reason.partition(" ")[0])
+        retry_after = str(span_s - int(time.time()) % span_s + 60) if span_s else None
     shown = "".join(filter(str.isprintable, reason[:200]))
     return TransferError.of_status(response.status_code, retry_after, shown)
 

@@ -1,14 +1,13 @@
 """Daily values of a US gauge, from the USGS Water Data OGC API."""
 
 import json
-import os
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from functools import partial
-from typing import Annotated, Any
-from urllib.parse import urlencode, urlsplit
+from pathlib import PurePosixPath
+from typing import Annotated
 
 import pandas as pd
 from pydantic import AfterValidator
@@ -17,14 +16,15 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers import usgs_api
 from rivertemp_pipeline.settings import unknown
-from rivertemp_pipeline.sources import periods
-from rivertemp_pipeline.sources.download import DatedDownload, fall_back
+from rivertemp_pipeline.sources import periods, usgs_refresh
+from rivertemp_pipeline.sources.allowance import HISTORY_SHARE
+from rivertemp_pipeline.sources.download import DatedDownload, fall_back, turn
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
-from rivertemp_pipeline.sources.service import NOTES, Service, TransferError
+from rivertemp_pipeline.sources.service import NOTES
+from rivertemp_pipeline.sources.usgs_requests import ALLOWANCE, USGS, daily_url, get, pages
 
-USGS = Service("USGS", "RIVERTEMP_USGS_URL", "https://api.waterdata.usgs.gov/ogcapi/v1")
-PAGE_ROWS = 50_000  # the most that the service allows
-MOST_PAGES = 100
+GAUGES_AT_ONCE = 50
+FORGOTTEN_AFTER_S = 7 * 86_400  # a gauge that no station has wanted for so long is left out of the refreshes
 
 
 def _site_number(given: str) -> str:
@@ -60,10 +60,20 @@ class UsgsSource(DatedDownload):
                 f"station {site.station} has no USGS site number; give the source a `site`, "
                 "or the station table a column usgs_site"
             )
-        series = periods.Series(USGS, f"usgs-{gauge}", partial(_ask, lake, gauge), usgs_api.statements)
-        collected = periods.refresh(lake, site, series, (self.start, self.last_day(site)), held)
+        wanted, waiter = (self.start, self.last_day(site)), self.waiter(site)
+        ALLOWANCE.leave_queue(lake, waiter)
+        with turn(lake, "usgs"):
+            # Gauges are refreshed together only if they end together.
+            holding = periods.Holding(lake, f"usgs-{gauge}", held, f"usgs/to-{self.end or 'date'}")
+            try:
+                _update(holding, site.station, wanted, waiter)
+                collected = Collected(holding.listing(wanted))
+            except RivertempError as error:
+                collected = fall_back(USGS, error, site, holding.listing(wanted))
+            finally:
+                holding.save(site.station)
         found: set[str] = set()
-        for file in collected.files:
+        for file in reversed(collected.files):
             found.update(usgs_api.statements(json.loads(lake.read(file.path)), file.name)["probe"])
             if found and found.issuperset(self.series):
                 return collected
@@ -79,7 +89,41 @@ class UsgsSource(DatedDownload):
         return periods.within(usgs_api.read(json.loads(data), name, self.series), name)
 
 
-def located(lake: Lake, site: Site) -> Site:
+def _update(holding: periods.Holding, station: str, wanted: periods.Period, waiter: str) -> None:
+    """Refresh the days held, together with other gauges, and then download any that are lacking."""
+    lake, gauge, started = holding.lake, holding.subject.removeprefix("usgs-"), time.time()
+    if not holding.listing(wanted):
+        holding.files = []
+        holding.mark_checked(started, wanted[1])
+        gaps = [wanted]
+    else:
+        if not holding.is_current(station, wanted[1]):
+            holdings = {gauge: holding, **_other_gauges(holding)}
+            # A gauge further east may have a day more.
+            last = date.fromisoformat(max(str(wanted[1]), *(each.through for each in holdings.values())))
+            if fault := usgs_refresh.refresh(lake, holdings, last, waiter).get(gauge):
+                raise fault
+        # The days after the last file have just been asked for.
+        gaps = [gap for gap in holding.gaps(wanted) if gap[1] < wanted[1]]
+    for gap in gaps:
+        replies = list(pages(lake, daily_url([gauge], gap), waiter, HISTORY_SHARE))
+        for reply in replies:
+            usgs_api.statements(reply.document, "its reply")
+        holding.put(gap, replies)
+
+
+def _other_gauges(holding: periods.Holding) -> dict[str, periods.Holding]:
+    """Those of the lake that were refreshed longest ago, so that none is always last."""
+    lake, folder = holding.lake, PurePosixPath(holding.path).parent
+    notes = {path: lake.pinned(path) for path in lake.files(str(folder)) if path != holding.path}
+    notes = {path: note for path, note in notes.items() if note and note["files"]}
+    wanted = [path for path, note in notes.items() if note["wanted_at"] > time.time() - FORGOTTEN_AFTER_S]
+    oldest = sorted(wanted, key=lambda path: notes[path]["checked"])[: GAUGES_AT_ONCE - 1]
+    others = (periods.Holding(lake, PurePosixPath(path).stem, (), f"usgs/{folder.name}") for path in oldest)
+    return {other.subject.removeprefix("usgs-"): other for other in others if other.files}
+
+
+def located(lake: Lake, site: Site, waiter: str | None = None) -> Site:
     """The site with coordinates: its own, or else its gauge's, which are asked for once."""
     if site.latitude is not None and site.longitude is not None:
         return site
@@ -90,10 +134,13 @@ def located(lake: Lake, site: Site) -> Site:
             "or a usgs_site label to find them by"
         )
     note = f"{NOTES}/usgs/{gauge}.json"
+    if waiter is not None:
+        ALLOWANCE.leave_queue(lake, waiter)
     if lake.pinned(note) is None:
         try:
-            reply = _get(lake, "monitoring-locations", urlencode({"f": "json", "id": f"USGS-{gauge}"}))
-        except TransferError as error:
+            url = f"{USGS.address}/collections/monitoring-locations/items?f=json&id=USGS-{gauge}"
+            reply = get(lake, url, waiter, HISTORY_SHARE)
+        except RivertempError as error:
             fall_back(USGS, error, site, ())
         match reply.document["features"]:
             case [{"geometry": {"coordinates": [float(longitude), float(latitude)]}}]:
@@ -101,53 +148,3 @@ def located(lake: Lake, site: Site) -> Site:
             case _:
                 raise RivertempError(f"station {site.station}: USGS has no site {gauge}; check the number")
     return replace(site, **lake.pinned(note))
-
-
-def _ask(lake: Lake, gauge: str, first: date, last: date) -> list[periods.Reply]:
-    parameters, statistics = (",".join(sorted(set(codes))) for codes in zip(*usgs_api.SERIES, strict=True))
-    query: str | None = urlencode(
-        {
-            "f": "json",
-            "monitoring_location_id": f"USGS-{gauge}",
-            "parameter_code": parameters,
-            "statistic_id": statistics,
-            "time": f"{first}/{last}",
-            "skipGeometry": "true",
-            "limit": PAGE_ROWS,
-        },
-        safe=",/",
-    )
-    pages: dict[str, periods.Reply] = {}
-    while query is not None:
-        if query in pages or len(pages) == MOST_PAGES:
-            raise TransferError("sent pages without end")
-        pages[query] = _get(lake, "daily", query)
-        query = _next_query(pages[query].document)
-    return list(pages.values())
-
-
-def _next_query(document: Any) -> str | None:
-    """Only the link's query is followed, so that the key goes to no other host."""
-    for link in document.get("links") or ():
-        match link:
-            case {"rel": "next", "href": str(address)}:
-                return urlsplit(address).query
-    return None
-
-
-def _get(lake: Lake, collection: str, query: str) -> periods.Reply:
-    from rivertemp_pipeline.sources.transfer import get_json
-
-    key = os.environ.get("API_USGS_PAT", "").strip()  # the name that the agency's own clients use
-    if not re.fullmatch(r"[!-~]*", key):
-        raise RivertempError("API_USGS_PAT holds a space or a character that no key has; paste it again")
-    url = f"{USGS.address}/collections/{collection}/items?{query}"
-    try:
-        attempt = partial(get_json, url, usgs_api.recognises, {"X-Api-Key": key} if key else None)
-        return periods.Reply(*USGS.persist(lake, attempt), url)
-    except TransferError as error:
-        if error.status == 429 and not key:
-            error.detail = "a free key in API_USGS_PAT raises the limit"
-        elif error.status in (401, 403) and key:
-            error.detail = "it may not know the key in API_USGS_PAT"
-        raise

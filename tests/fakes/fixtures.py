@@ -27,7 +27,7 @@ def closed_port():
     with socket.socket() as held, pytest.MonkeyPatch.context() as patch:
         held.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{held.getsockname()[1]}"
-        for name in [name for name in os.environ if name.startswith(("KAGGLE_", "API_USGS_"))]:
+        for name in [name for name in os.environ if name.startswith(("KAGGLE_", "API_USGS_", "OPEN_METEO_"))]:
             patch.delenv(name)
         for name in ADDRESSES:
             patch.setenv(name, address)

@@ -65,6 +65,8 @@ class Inmet(Fake):
         self.zips = {}  # by year; None is a year that is not published, and the others are made on demand
 
     def respond(self, request):
+        if not request.headers.get("user-agent", "").startswith("Mozilla/5.0 "):  # as is reported
+            return Response(reset=True)
         year = int(re.fullmatch(r"/(\d{4})\.zip", request.path)[1])
         if year not in self.zips and year < datetime.now(UTC).year:
             self.zips[year] = zipped(extracts(["A401", "A413"], year))

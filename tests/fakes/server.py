@@ -1,6 +1,8 @@
 """A loopback HTTP server that stands in for an outside service, and the faults that it can show."""
 
 import json
+import socket
+import struct
 import threading
 from collections import deque
 from contextlib import suppress
@@ -24,6 +26,7 @@ class Response:
     headers: dict = field(default_factory=dict)
     cut_at: int | None = None  # the connection drops after so many bytes
     silent: bool = False
+    reset: bool = False  # the connection is reset, with no answer
 
 
 def as_json(document, status=200, **headers):
@@ -43,6 +46,10 @@ def cut(response):
 
 def silence(response):
     return replace(response, silent=True)
+
+
+def reset(_):
+    return Response(reset=True)
 
 
 def web_page(_):
@@ -93,6 +100,10 @@ class _Handler(BaseHTTPRequestHandler):
             response = fault(response)
         if response.silent:
             fake.closing.wait()
+            return
+        if response.reset:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
             return
         with suppress(ConnectionError):
             self.send_response(response.status)

@@ -42,5 +42,7 @@ def simulated_hours(first, last):
     hours.index += pd.to_timedelta(hour, unit="h")
     swing = np.round(4 * np.sin(2 * np.pi * (hour - 9) / 24), 1)
     return hours.assign(
-        air_temp_c=hours["air_temp_c"] + swing, precipitation_mm=hours["precipitation_mm"] / 24
+        air_temp_c=hours["air_temp_c"] + swing,
+        precipitation_mm=hours["precipitation_mm"] / 24,
+        sunshine_h=hours["sunshine_h"] / 24,
     )

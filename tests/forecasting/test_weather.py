@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.forecasting.weather import foreseen
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.schemas import WEATHER
+from rivertemp_pipeline.sources.protocol import Site
 from tests.fakes import open_meteo as fake
 from tests.fakes.simulation import simulated_days, simulated_hours
 from tests.studies import build, export, write_study
@@ -102,3 +106,21 @@ def test_without_the_service_or_enough_earlier_runs_it_falls_back_and_says_why(
     assert set(rows["mode"]) == {"past"} and len(rows) == 7 and reason in rows["note"][0]
     # Only a forecast whose bias is known fills the days that the archive lacks.
     assert rows["status"][0] == ("current" if days_of_runs == 60 else "widened")
+
+
+def test_every_input_is_forecast_and_one_that_the_service_lacks_is_named(services, tmp_path, today):
+    days = simulated_days((today - 200 * DAY).date(), (today - 5 * DAY).date()).assign(evaporation_mm=1.0)
+    days.loc[today - 100 * DAY :, "humidity_pct"] = np.nan  # so its bias is unknown
+    lake, site = Lake(tmp_path), Site("a", 45, 0, "UTC")
+    ahead = foreseen(lake, site, days, today, replayed=False)
+    inputs = [name for name in WEATHER if name in days and name != "evaporation_mm"]
+    truth = simulated_days(today.date(), (today + 6 * DAY).date())
+    for name in "sunshine_h", "humidity_pct":
+        assert list(ahead.days.loc[truth.index, name]) == pytest.approx(list(truth[name]), abs=1e-3)
+    assert ahead.runs[inputs].notna().all(axis=None)
+    assert ahead.notes == [
+        "Open-Meteo forecasts no evaporation_mm, so a model that reads it must estimate it"
+    ]
+
+    assert not foreseen(Lake(tmp_path / "other"), site, days, today, False, used=["air_temp_c"]).notes
+    assert services.open_meteo.requests[-1].query["hourly"].count(",") == 6

@@ -1,4 +1,7 @@
+from datetime import UTC, datetime
+
 import pytest
+import time_machine
 
 from rivertemp_pipeline.lake.store import Lake
 
@@ -14,3 +17,11 @@ def waits(monkeypatch):
     taken = []
     monkeypatch.setattr("rivertemp_pipeline.sources.service.pause", taken.append)
     return taken
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A simulated clock, for the product and the fakes alike. A pause moves it on."""
+    with time_machine.travel(datetime(2025, 12, 20, 9, tzinfo=UTC)) as traveller:
+        monkeypatch.setattr("rivertemp_pipeline.sources.service.pause", traveller.shift)
+        yield traveller

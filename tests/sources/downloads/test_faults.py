@@ -35,6 +35,7 @@ FAULTS = {
 def case(request, services, monkeypatch):
     monkeypatch.setattr(inmet, "_today", lambda: date(2022, 2, 10))
     services.inmet.zips[2022] = zipped(extracts(["A413"], 2022, "01-10"))
+    services.open_meteo.last_day = "2022-01-15"  # so that a refresh has days to ask for
     source = SOURCES[request.param]
     return SimpleNamespace(name=request.param, source=source, fake=getattr(services, source.kind))
 

@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -158,3 +160,48 @@ def test_a_station_that_the_zips_lack_is_named(portal, lake):
         FEIRA.model_copy(update={"site": "A999"}).collect(lake, BAHIA, [])
     with pytest.raises(ValueError, match=r"bdmep\.inmet\.gov\.br"):
         InmetSource(site="83249", start="2022-01-01")
+
+
+def test_requests_name_the_program_in_the_form_that_the_portal_accepts(portal, lake):
+    assert FEIRA.collect(lake, BAHIA, []).files
+    assert re.fullmatch(
+        r"Mozilla/5.0 \(compatible; rivertemp/[\w.]+\)", portal.requests[0].headers["user-agent"]
+    )
+
+
+@pytest.mark.parametrize("refusal", [server.reset, server.status(403), server.web_page])
+def test_a_refusal_names_the_address_and_a_folder_whose_zips_count_as_downloaded(
+    portal, lake, tmp_path, refusal
+):
+    source, portal.outage = FEIRA.model_copy(update={"path": tmp_path}), refusal
+    with pytest.raises(RivertempError) as failure:
+        source.collect(lake, BAHIA, [])
+    assert f"{portal.url}/2022.zip " in str(failure.value) and str(failure.value).endswith(str(tmp_path))
+    assert "network" not in str(failure.value)
+
+    before = source.fingerprint(BAHIA)
+    (tmp_path / "2022.zip").write_bytes(portal.zips[2022][:-100])
+    assert source.fingerprint(BAHIA) != before
+    with pytest.raises(RivertempError, match=r"2022.zip is a damaged ZIP; save it again"):
+        source.collect(lake, BAHIA, [])
+    (tmp_path / "2022 (1).zip").write_bytes(portal.zips[2022])
+    os.utime(tmp_path / "2022.zip", (0, 0))
+    portal.requests.clear()
+    collected = source.collect(lake, BAHIA, [])
+    assert collected.files[0].origin.endswith("(saved by hand)") and not collected.warnings
+    shutil.rmtree(lake.root / collected.files[0].path.rpartition("/")[0])
+    assert source.collect(lake, BAHIA, collected.files) == collected
+    assert not portal.requests
+
+
+def test_an_open_year_that_was_saved_by_hand_gives_way_to_a_later_download(
+    portal, lake, tmp_path, monkeypatch
+):
+    source = FEIRA.model_copy(update={"path": tmp_path})
+    (tmp_path / "2022.zip").write_bytes(portal.zips[2022])
+    portal.zips[2022] = zipped(extracts(["A413"], 2022, "02-28"))
+    endings = []
+    for day in date(2022, 2, 10), date(2022, 3, 15), date(2022, 3, 16):
+        monkeypatch.setattr(inmet, "_today", lambda day=day: day)
+        endings += [file.name[-14:-4] for file in source.collect(lake, BAHIA, []).files]
+    assert endings == ["31-01-2022", "28-02-2022", "28-02-2022"]

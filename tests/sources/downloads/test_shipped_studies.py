@@ -6,8 +6,11 @@ import pytest
 import yaml
 
 from rivertemp_pipeline.config.study_file import load_study
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.locations import open_study
+from tests.fakes import server
 from tests.fakes.collecting import everything_in
+from tests.fakes.inmet import extracts, zipped
 from tests.fakes.simulation import simulated_days
 from tests.studies import build, export, rivertemp
 
@@ -57,7 +60,7 @@ def test_us_rivers_builds_with_workers_and_then_without_a_network(services, tmp_
     lake = tmp_path / "lake"
     built = rivertemp("build", path, "--lake", lake, "--jobs", 2)
     assert built.returncode == 0, built.stderr
-    assert len(services.usgs.requests) == len(services.open_meteo.requests) == 9
+    assert (len(services.usgs.requests), len(services.open_meteo.requests)) == (9, 2 * 9)  # cell, and days
     assert b"t0psecret" not in everything_in(lake) + built.stderr.encode()
 
     workspace = open_study(path, lake)
@@ -95,3 +98,28 @@ def test_catu_builds_from_kaggle_inmet_and_an_export_of_alagoinhas(services, tmp
     assert list(march["air_temp_c_source"]) == ["alagoinhas", "feira-de-santana"]
     assert list(march["water_temp_c"]) == list(truth["water_temp_c"])
     assert set(export(workspace, "metrics")["model"]) >= {"persistence", "pinn_lstm", "pinn_lstm_no_physics"}
+
+
+def test_catu_builds_from_zips_saved_where_the_messages_say_when_both_services_refuse(services, tmp_path):
+    study, path = shortened("catu.yaml", tmp_path, "2022-01-01", "2023-06-30")
+    path.write_text(yaml.safe_dump(study))
+    services.inmet.outage = server.reset
+    services.kaggle.failing_path, services.kaggle.outage = "/", server.status(403)
+    by_hand = {
+        "inmet": {f"{year}.zip": zipped(extracts(["A413"], year)) for year in (2022, 2023)},
+        "kaggle": {"archive.zip": services.kaggle.versions[2]},
+    }
+    addresses = {"inmet": "/2023.zip", "kaggle": "https://www.kaggle.com/datasets/corcova/caturiverbahia"}
+    for kind, files in by_hand.items():
+        with pytest.raises(RivertempError, match=addresses[kind]) as failure:
+            build(path, tmp_path / "lake", until=f"raw/{kind}")
+        assert "network" not in str(failure.value)
+        folder = Path(str(failure.value).rpartition("in the folder ")[2])
+        assert folder.is_relative_to(tmp_path / "records")
+        folder.mkdir(parents=True)
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+    daily = export(build(path, tmp_path / "lake", until="daily"), "daily").set_index("date")
+    truth = simulated_days("2022-01-02", "2023-06-30")
+    for variable in "water_temp_c", "air_temp_c":
+        assert list(daily.loc[truth.index, variable]) == pytest.approx(list(truth[variable]))

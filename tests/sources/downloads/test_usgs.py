@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -82,7 +83,9 @@ def test_asking_again_fetches_only_recent_days_and_changes_nothing(services, lak
     files = GAUGE.collect(lake, SITE, []).files
     kept = list(lake.files("_raw"))
     assert GAUGE.collect(lake, SITE, files).files == files
-    assert [request.query["time"] for request in services.usgs.requests[1:]] == ["2022-05-01/2022-06-30"]
+    provisional, modified, recent = (request.query for request in services.usgs.requests[1:])
+    assert (provisional["approval_status"], modified["last_modified"][-4:]) == ("Provisional", "Z/..")
+    assert recent["time"] == "2022-05-01/2022-06-30"
     assert list(lake.files("_raw")) == kept
 
 
@@ -97,7 +100,71 @@ def test_provisional_values_are_revised_and_withdrawn_however_old(services, lake
     assert pd.Timestamp("2022-02-12") not in water.index
     assert len(water) == 180
     GAUGE.collect(lake, SITE, files)
-    assert services.usgs.requests[-2].query["time"] == "2022-05-01/2022-06-30"  # approved: not asked again
+    assert services.usgs.requests[-1].query["time"] == "2022-05-01/2022-06-30"  # nothing older has changed
+
+
+def test_temperatures_published_late_beside_approved_discharge_are_fetched(services, lake, tmp_path):
+    source = UsgsSource(site="01426500", start="2021-01-01", end="2022-09-30")
+    late = pd.date_range("2022-01-01", "2022-09-30").strftime("%Y-%m-%d")
+    services.usgs.changes = {("mean", day): None for day in late}
+    files = source.collect(lake, SITE, []).files
+    assert len(values_of(lake, source, files, WATER)) == 365
+    services.usgs.changes = {("flow", "2021-03-04"): {"value": "0"}}
+    files = source.collect(lake, SITE, files).files
+    assert len(values_of(lake, source, files, WATER)) == 638
+    assert_true_to_the_river(lake, source, files, source.end)
+    assert values_of(lake, source, files, "discharge_m3s")["2021-03-04"] == 0
+
+
+def test_rows_that_are_only_stamped_anew_change_nothing(services, lake):
+    files = GAUGE.collect(lake, SITE, []).files
+    services.usgs.changes = {("mean", "2022-01-05"): {"id": "another"}}
+    assert GAUGE.collect(lake, SITE, files).files == files
+
+
+def gauges(count):
+    sites = [replace(SITE, station=f"014265{number:02}") for number in range(count)]
+    return GAUGE.model_copy(update={"site": None}), sites
+
+
+def test_many_gauges_are_refreshed_by_a_few_requests_and_each_gets_its_own_rows(services, lake):
+    source, sites = gauges(12)
+    services.usgs.provisional_from = "2022-04-01"
+    held = [source.collect(lake, site, []).files for site in sites]
+    services.usgs.requests.clear()
+    services.usgs.changes = {
+        ("01426503", "mean", "2022-01-10"): {"value": "1.5"},
+        ("01426507", "mean", "2022-04-10"): None,
+        ("01426509", "flow", "2022-06-10"): {"unit_of_measure": "ac-ft"},
+    }
+    now = [source.collect(lake, site, files) for site, files in zip(sites, held, strict=True)]
+    assert [number for number in range(12) if now[number].files != held[number]] == [3, 7]
+    assert [number for number in range(12) if now[number].warnings] == [9]
+    assert values_of(lake, source, now[3].files, WATER)["2022-01-10"] == 1.5
+    assert set(rows_of(lake, source, now[3].files)["station"]) == {"01426503"}
+    assert len(values_of(lake, source, now[7].files, WATER)) == 180
+    assert len(services.usgs.requests) == 4 + 3  # the gauge with a fault tries for itself
+
+
+def test_a_listing_with_no_note_is_not_downloaded_again_and_gets_what_it_missed(services, lake):
+    files = GAUGE.collect(lake, SITE, []).files
+    shutil.rmtree(lake.root / "_downloads")
+    services.usgs.changes = {("mean", "2022-04-20"): {"value": "1.5"}}
+    services.usgs.requests.clear()
+    files = GAUGE.collect(lake, SITE, files).files
+    assert values_of(lake, GAUGE, files, WATER)["2022-04-20"] == 1.5
+    assert services.usgs.requests[-1].query["time"] == "2022-04-01/2022-06-30"
+
+
+def test_files_that_were_freed_before_their_station_listed_them_are_fetched_again(services, lake):
+    source, sites = gauges(2)
+    held = [source.collect(lake, site, []).files for site in sites]
+    services.usgs.changes = {("mean", "2022-02-20"): {"value": "1.5"}}
+    listed = {file.path for file in [*source.collect(lake, sites[0], held[0]).files, *held[1]]}
+    for path in set(lake.files("_raw")) - listed:
+        lake.remove(path)
+    files = source.collect(lake, sites[1], held[1]).files
+    assert values_of(lake, source, files, WATER)["2022-02-20"] == 1.5
 
 
 def test_a_year_of_refreshes_leaves_a_file_a_month(services, lake):
@@ -127,10 +194,11 @@ def test_any_history_of_periods_ends_as_a_first_download_would(services, tmp_pat
 def test_another_gauge_takes_nothing_from_the_last_one(services, lake):
     files = GAUGE.collect(lake, SITE, []).files
     other = GAUGE.model_copy(update={"site": "02334430"})
-    assert set(rows_of(lake, other, other.collect(lake, SITE, files).files)["station"]) == {"02334430"}
     services.disconnect()
     with pytest.raises(RivertempError, match="holds nothing"):
         other.collect(lake, SITE, files)
+    services.connect()
+    assert set(rows_of(lake, other, other.collect(lake, SITE, files).files)["station"]) == {"02334430"}
 
 
 def test_a_damaged_raw_file_is_fetched_again(services, lake):
