@@ -1,5 +1,6 @@
 """Talking to a logger over a serial port, through resets, sleep and noise."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,12 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.logger import protocol
 from rivertemp_pipeline.logger.protocol import Reading, Record, Status
 
+if sys.platform == "win32":
+    TerminalError = OSError
+else:
+    from termios import error as TerminalError  # pyserial lets it through, and it is no OSError
+
+STANDARD_BAUD = 38_400
 ATTEMPTS = 8
 REPLY_S = 2.5  # covers a bootloader's pause, and a sample in progress
 DROWSY_S = 2  # the board powers down five seconds after the last byte
@@ -52,7 +59,7 @@ class Link:
     def _cable(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
+        except (OSError, TerminalError) as error:
             raise LinkError(f"{self.name}: the connection was lost ({error}); check the cable") from error
 
     def _send(self, request: Callable[[], str]) -> None:
@@ -168,12 +175,29 @@ class Link:
                     sequence, failures = sequence + 1, 0
 
 
+def _open(name: str) -> serial.Serial:
+    """Open the port at the logger's speed, which is not a standard one.
+
+    pyserial 3.5 sets such a speed in two steps, and glibc 2.42 refuses the first, which only sets a
+    placeholder (pyserial/pyserial, 805). So on Linux a standard speed stands in for that step.
+    """
+    speed = STANDARD_BAUD if sys.platform == "linux" else protocol.BAUD
+    port = serial.Serial(name, speed, timeout=0.1, write_timeout=REPLY_S, exclusive=True)
+    if speed != protocol.BAUD:
+        try:
+            port._set_special_baudrate(protocol.BAUD)  # type: ignore[attr-defined]
+        except ValueError:
+            port.close()
+            raise
+    return port
+
+
 @contextmanager
 def connect(port: str | None, now: Callable[[], datetime] = computer_time) -> Iterator[Link]:
     name = port or find_port()
     try:
-        opened = serial.Serial(name, protocol.BAUD, timeout=0.1, write_timeout=REPLY_S, exclusive=True)
-    except (OSError, ValueError) as error:
+        opened = _open(name)
+    except (OSError, ValueError, TerminalError) as error:
         raise LinkError(
             f"{name}: cannot open the port ({error}); check the cable, close any serial monitor or "
             "`rivertemp logger watch`, and on Linux join the group dialout"

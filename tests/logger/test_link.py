@@ -1,16 +1,21 @@
 """Reaching a logger: resets, sleep, noise, the wrong port, and setting its clock."""
 
+import array
+import fcntl
 import os
+import termios
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+import serial
+from serial import serialposix
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.logger import health
 from rivertemp_pipeline.logger import link as linking
 from rivertemp_pipeline.logger.link import connect, find_port
-from rivertemp_pipeline.logger.protocol import frame
+from rivertemp_pipeline.logger.protocol import BAUD, frame
 from tests.firmware.rig import LEFT, RIGHT, START
 
 
@@ -144,3 +149,49 @@ def test_setting_a_clock_that_is_not_there_says_so(rig):
     rig.order("clock", "absent", 1)
     with rig.link() as link, pytest.raises(RivertempError, match="the clock chip does not answer"):
         health.set_clock(link)
+
+
+@pytest.fixture
+def terminal():
+    ends = os.openpty()
+    yield os.ttyname(ends[1])
+    for end in ends:
+        os.close(end)
+
+
+@pytest.fixture
+def new_glibc(monkeypatch):
+    """As glibc 2.42 does, refuse the placeholder by which pyserial 3.5 announces a speed of its own."""
+    set_attributes = termios.tcsetattr
+
+    def strict(port, when, attributes):
+        if serialposix.BOTHER in attributes[4:6]:
+            raise termios.error(22, "Invalid argument")
+        set_attributes(port, when, attributes)
+
+    monkeypatch.setattr(termios, "tcsetattr", strict)
+
+
+def test_the_port_opens_at_the_loggers_speed_under_a_new_glibc(terminal, new_glibc, monkeypatch):
+    monkeypatch.setattr(linking, "serial", serial)
+    monkeypatch.setattr(linking.Link, "greet", lambda _: None)
+    for _ in range(2):  # the second time, the port still has that speed
+        with connect(terminal) as link:
+            settings = array.array("i", [0] * 64)
+            fcntl.ioctl(link._port.fd, serialposix.TCGETS2, settings)
+            assert list(settings[9:11]) == [BAUD, BAUD]
+
+
+def test_a_logger_is_read_under_a_new_glibc(rig, new_glibc):
+    with rig.link() as link:
+        assert link.status().clock == "ok"
+
+
+def test_a_terminal_that_refuses_its_settings_gives_a_clear_error(terminal, monkeypatch):
+    def refuse(*_):
+        raise termios.error(5, "Input/output error")
+
+    monkeypatch.setattr(linking, "serial", serial)
+    monkeypatch.setattr(termios, "tcsetattr", refuse)
+    with pytest.raises(linking.LinkError, match="cannot open the port"), connect(terminal):
+        pass
