@@ -14,9 +14,10 @@ from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import StationDays
-from rivertemp_pipeline.models.recurrent import gpu
+from rivertemp_pipeline.models.recurrent import gpu, stack
 from rivertemp_pipeline.models.recurrent.forecaster import Lstm, Xlstm
 from rivertemp_pipeline.models.recurrent.stack import Stack
+from rivertemp_pipeline.models.recurrent.training import adam
 from rivertemp_pipeline.releases.auditing import audit
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.release import LakeRelease
@@ -65,6 +66,7 @@ def stand_in(monkeypatch):
 
 def assert_agrees_with_the_cpu(model):
     for task, stacked in zip(model.tasks(), model.fit_stack(model.tasks(), HISTORY), strict=True):
+        assert "notice" not in stacked.notes
         alone = model.fit(task, [HISTORY])
         for name, losses in alone.notes["loss_curve"].items():
             assert stacked.notes["loss_curve"][name] == pytest.approx(losses, rel=2e-3), task
@@ -121,13 +123,59 @@ def test_a_fit_that_diverges_in_a_stack_is_named(stand_in):
         model.fit_stack(model.tasks(), HISTORY)
 
 
-def test_a_card_that_fails_says_how_to_train_without_it(stand_in, monkeypatch):
+def out_of_memory(monkeypatch):
     def full(work):
         raise torch.OutOfMemoryError("CUDA out of memory.\nTried to allocate")
 
     monkeypatch.setattr(gpu, "recorded", full)
-    with pytest.raises(RivertempError, match=r"\(CUDA out of memory.\); .*CUDA_VISIBLE_DEVICES"):
-        Lstm(grid=GRID).fit_stack(Lstm(grid=GRID).tasks(), HISTORY)
+
+
+def an_empty_graph(monkeypatch):
+    monkeypatch.setattr(gpu, "recorded", lambda work: lambda: None)
+
+
+def a_wrong_derivative(monkeypatch):
+    prelu = stack.prelu
+    monkeypatch.setattr(stack, "prelu", lambda *given: 0.99 * prelu(*given) + 0.01 * prelu(*given).detach())
+
+
+def a_wrong_step(monkeypatch):
+    monkeypatch.setattr(stack, "adam", lambda *given: adam(*given[:4], 2 * given[4], given[5]))
+
+
+def a_fault_after_the_first_step(monkeypatch):
+    check = Stack.check_first_step
+    monkeypatch.setattr(Stack, "check_first_step", lambda self: check(self) or self.weights.fill_(torch.nan))
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (out_of_memory, "(CUDA out of memory.)"),
+        (an_empty_graph, "first loss disagrees"),
+        (a_wrong_derivative, "first gradient disagrees"),
+        (a_wrong_step, "first step disagrees"),
+        (a_fault_after_the_first_step, "diverged"),
+    ],
+)
+def test_a_card_that_fails_or_disagrees_leaves_the_work_to_the_cpu(stand_in, monkeypatch, fault, cause):
+    fault(monkeypatch)
+    model = Lstm(grid={**GRID, "window": 4, "batch_size": 40}, epochs=1)
+    for task, fit in zip(model.tasks(), model.fit_stack(model.tasks(), HISTORY), strict=True):
+        alone = model.fit(task, [HISTORY])
+        assert fit.notes == {**alone.notes, "notice": fit.notes["notice"]} and cause in fit.notes["notice"]
+        assert all(np.array_equal(fit.arrays[name], alone.arrays[name]) for name in alone.arrays)
+
+
+def test_a_driver_that_fails_is_passed_over_with_a_warning(monkeypatch):
+    def broken():
+        raise RuntimeError("CUDA unknown error")
+
+    warnings = []
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(torch.cuda, "is_available", broken)
+    monkeypatch.setattr(gpu.log, "warning", warnings.append)
+    assert gpu.present.__wrapped__() is False and "CUDA unknown error" in warnings[0]
 
 
 def test_a_build_trains_a_stack_once_and_a_resumed_build_gets_the_same_bytes(stand_in, monkeypatch, tmp_path):

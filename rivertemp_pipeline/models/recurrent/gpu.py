@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from rivertemp_pipeline.errors import RivertempError
-
 DEVICE = "cuda"
 WARM_UP = 3  # calls, in which kernels compile and cuBLAS takes its workspace
+
+log = logging.getLogger("rivertemp")
 
 
 @cache
@@ -24,30 +24,32 @@ def present() -> bool:
         return False
     import torch
 
-    with warnings.catch_warnings(action="ignore"):
-        if not torch.cuda.is_available():
-            return False
-        # PyTorch calls a card available even if it is older than any that this build has kernels for.
-        oldest = min(int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list())
-        return torch.cuda.get_device_capability() >= divmod(oldest, 10)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if not torch.cuda.is_available():
+                return False
+            # PyTorch calls a card available even if it is older than any that this build has kernels for.
+            oldest = min(int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list())
+            return torch.cuda.get_device_capability() >= divmod(oldest, 10)
+    except Exception as error:  # a driver fails in ways of its own
+        log.warning(f"the GPU cannot be used ({cause(error)}), so training stays on the CPU")
+        return False
+
+
+def cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @contextmanager
 def in_use() -> Iterator[str]:
-    """Gives the card's name, and words its failures."""
+    """Set PyTorch up for training on the card, and give the card's name."""
     import torch
     from torch._dynamo import config
 
     # Fusing needs Triton and a C compiler. Without them the same operations run one by one, and quietly.
     logging.getLogger("torch._dynamo").setLevel(logging.ERROR)
-    try:
-        with config.patch(suppress_errors=True):
-            yield torch.cuda.get_device_name()
-    except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise RivertempError(
-            f"training on the GPU failed ({cause}); set CUDA_VISIBLE_DEVICES=-1 to train on the CPU"
-        ) from None
+    with config.patch(suppress_errors=True):
+        yield torch.cuda.get_device_name()
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -16,9 +16,11 @@ from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.models.recurrent.cell import WIDTH
 from rivertemp_pipeline.models.recurrent.network import Packed, head, prelu
 from rivertemp_pipeline.models.recurrent.product import Floats
-from rivertemp_pipeline.models.recurrent.training import Learner, adam
+from rivertemp_pipeline.models.recurrent.training import Alone, Learner, adam
 
 ROWS = 16
+# Shares of the CPU's values. Adam's first step is the gradient's sign, which rounding turns where it is tiny.
+TOLERANCES = {"loss": 1e-3, "gradient": 1e-3, "step": 0.05}
 
 
 class Stack:
@@ -44,6 +46,23 @@ class Stack:
         self.last_days = torch.tensor(self.lengths, device=device)[:, None, None]
         self.day, self.step = gpu.fused(self.network.cell.stacked), gpu.fused(_step)
         self.tick = gpu.recorded(self._tick)
+
+    def check_first_step(self) -> None:
+        """Raise ArithmeticError unless one batch moves every fit as on the CPU. It leaves no trace."""
+        learners, start = self.learners, self.weights.clone()
+        trials = self.learners = [learner.on_one_batch() for learner in learners]
+        losses, means = self.epoch(), self.mean.cpu().numpy()
+        for learner, trial, loss, mean in zip(learners, trials, losses, means, strict=True):
+            cpu, before = Alone(learner.on_one_batch()), learner.network.weights.flat
+            pairs = {"loss": (np.array(loss), np.array(cpu.epoch()[0])), "gradient": (mean, cpu.mean)}
+            pairs["step"] = trial.network.weights.flat - before, cpu.learner.network.weights.flat - before
+            for name, (found, right) in pairs.items():
+                if not np.linalg.norm(found - right) <= TOLERANCES[name] * np.linalg.norm(right):
+                    raise ArithmeticError(f"its first {name} disagrees with the CPU's")
+        self.learners = learners
+        self.weights.copy_(start)
+        for tensor in self.mean, self.square, self.gradient:
+            tensor.zero_()
 
     def epoch(self) -> list[float]:
         self.squared_errors.zero_()

@@ -43,6 +43,12 @@ class Learner:
     def finite(self) -> bool:
         return all(math.isfinite(losses[-1]) for losses in self.losses.values())
 
+    def on_one_batch(self) -> "Learner":
+        """A copy with weights of its own, whose epoch is one step."""
+        windows, targets = (part[: self.batch_size] for part in self.training)
+        network = Network(self.network.cell, self.network.weights.named, windows.shape[1])
+        return Learner(network, (windows, targets), self.validation, self.learning_rate, self.batch_size, 0)
+
     def batches(self) -> Iterator[tuple[Floats, Floats, Floats]]:
         """An epoch's windows, targets and dropout factors."""
         windows, targets = self.training
