@@ -3,18 +3,16 @@
 name: rivertemp
 
 x-rivertemp: &rivertemp
+  # No `image`: Compose can fail when two services build one tag. Their two tags share every layer.
   build: {context: .., dockerfile: deploy/Dockerfile}
-  image: rivertemp
   init: true
   restart: unless-stopped
-  depends_on:
-    postgres: {condition: service_healthy}
-    redis: {condition: service_started}
 
+# A name with no value is passed on from deploy/.env, if it is set there.
 x-environment: &environment
   RIVERTEMP_LAKE: ${RIVERTEMP_LAKE:?set it in deploy/.env}
   RIVERTEMP_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in deploy/.env}@redis:6379/0
-  RIVERTEMP_POSTGRES_URL: postgresql+psycopg2://rivertemp:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres:5432/rivertemp
+  RIVERTEMP_LEASE_S:
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
   AWS_DEFAULT_REGION:
@@ -28,11 +26,25 @@ services:
     command: rivertemp ui --host 0.0.0.0
     ports: ["127.0.0.1:3000:3000"]
     stop_grace_period: 1m
+    depends_on:
+      postgres: {condition: service_healthy}
+      redis: {condition: service_started}
     environment:
       <<: *environment
+      RIVERTEMP_POSTGRES_URL: postgresql+psycopg2://rivertemp:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres:5432/rivertemp
+      RIVERTEMP_STUDIES:
       RIVERTEMP_WEBHOOK_URL:
-      KAGGLE_API_TOKEN:
+      RIVERTEMP_TIMEOUT_S:
+      RIVERTEMP_RETRY_WAIT_S:
+      RIVERTEMP_USGS_URL:
+      RIVERTEMP_INMET_URL:
+      RIVERTEMP_KAGGLE_URL:
+      RIVERTEMP_OPEN_METEO_ARCHIVE_URL:
+      RIVERTEMP_OPEN_METEO_FORECAST_URL:
+      RIVERTEMP_OPEN_METEO_PREVIOUS_RUNS_URL:
       API_USGS_PAT:
+      KAGGLE_API_TOKEN:
+      OPEN_METEO_API_KEY:
     volumes:
       - ${WORKSPACE:?set it in deploy/.env}:/workspace:ro
       - state:/home/rivertemp/.local/state
@@ -40,6 +52,7 @@ services:
   worker:
     <<: *rivertemp
     command: celery -A rivertemp_pipeline.defs.worker worker
+    depends_on: [redis]
     environment: *environment
     deploy: {replicas: 2}
 
