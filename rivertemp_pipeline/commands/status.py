@@ -19,6 +19,7 @@ def status(
     """Show what is fresh, stale or failed at each station, and why. With --station, show each stage."""
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.operating import status
+    from rivertemp_pipeline.stages.histories import unused_histories
 
     workspace = open_study(study, lake)
     if is_new(workspace):
@@ -36,6 +37,8 @@ def status(
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     for row in rows:
         typer.echo("  ".join(map(str.ljust, row, [*widths, 0])).rstrip())
+    for message in unused_histories(workspace):
+        typer.echo(f"Note: {message}", err=True)
     counts = Counter(s.state for s in stations if s.station != status.COMBINED)
     typer.echo(
         "Stations: " + ", ".join(f"{count} {state}" for state, count in sorted(counts.items())), err=True

@@ -45,6 +45,20 @@ def remembering(records: dict[str, Record | None]) -> Iterator[None]:
         _remembered.reset(token)
 
 
+def short_hash(data: bytes) -> str:
+    """As much of a raw file's hash as its path holds."""
+    return sha256(data)[:20]
+
+
+def hash_in(raw_path: str) -> str:
+    return raw_path.split("/")[1]
+
+
+def is_download(origin: str) -> bool:
+    """Whether a raw file came from a service. Every other one is the user's."""
+    return origin.startswith(("http://", "https://"))
+
+
 class Lake(Locks):
     """Files at readable paths, each with a record of what made it under `_records`.
 
@@ -99,7 +113,7 @@ class Lake(Locks):
     def _recover(self, path: str) -> Record:
         """A raw file cannot be made again, but its path holds its hash, so its record can."""
         data = _get(self.root / path)
-        if data is None or not path.startswith(f"{RAW}/{sha256(data)[:20]}/"):
+        if data is None or hash_in(path) != short_hash(data):
             raise self.damaged(path)
         facts = {"name": path.rpartition("/")[2], "origin": "unknown, since its record was damaged"}
         return self.write(path, data, Provenance("raw", facts=facts))
@@ -168,15 +182,28 @@ class Lake(Locks):
     def keep(self, data: bytes, name: str, origin: str) -> Record:
         """Store a raw file byte for byte, once for all studies, at a path that holds its hash."""
         path = (
-            f"{RAW}/{sha256(data)[:20]}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-120:].lstrip('.') or 'file'}"
+            f"{RAW}/{short_hash(data)}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-120:].lstrip('.') or 'file'}"
         )
         record = self.record(path)
-        if record is None or record.sha256 != sha256(data):
+        # What a user gives is theirs from then on, even if the same file was downloaded before.
+        given = record is not None and is_download(record.facts["origin"]) and not is_download(origin)
+        if record is None or record.sha256 != sha256(data) or given:
             return self.write(path, data, Provenance("raw", facts={"name": name, "origin": origin}))
         if not self.intact(record):
             log.warning(f"the raw file {self.root / path} was damaged, and is restored from {origin}")
             self.put(path, data)
         return record
+
+    def is_start_of(self, raw_path: str, data: bytes) -> bool:
+        """Whether `data` begins with every byte of a raw file, as it does when that file has grown."""
+        record = self.record(raw_path)
+        return record is not None and sha256(data[: record.size]) == record.sha256
+
+    def outdate(self, path: str, setting: str) -> None:
+        """Make a file stale, by taking one of its settings off the record."""
+        with self._writing(path):
+            record = self.require(path)
+            self._note(replace(record, settings={**record.settings, setting: None}))
 
     def pinned(self, path: str) -> Any:
         """A decision that an earlier build took and later ones must keep, or None.
@@ -225,6 +252,13 @@ class Lake(Locks):
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""
         return (path for path in self._find(folder) if not DRAFT.search(path))
+
+    def studies(self) -> list[str]:
+        """The name of each study that has files or records here."""
+        tops = (top for top in (self.root, self.root / RECORDS) if top.is_dir())
+        return sorted(
+            {each.name for top in tops for each in top.iterdir() if each.name[0] != "_" and each.is_dir()}
+        )
 
     def drafts(self) -> Iterator[str]:
         """What writers that were killed have left behind."""

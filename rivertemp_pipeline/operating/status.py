@@ -6,10 +6,13 @@ from typing import Literal
 
 from rivertemp_pipeline.engine.failures import last_failure
 from rivertemp_pipeline.engine.stage import Stage
-from rivertemp_pipeline.engine.staleness import StalenessCheck
+from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.store import RAW, hash_in, short_hash
+from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.operational import LAST_STAGE, Refitted, refit_origins
+from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
 COMBINED = "(combined)"
@@ -57,7 +60,23 @@ def verify(workspace: Workspace) -> list[str]:
             lake.read(path)
         except RivertempError as error:
             faults.append(str(error))
-    return faults
+    return [*faults, *_changed_unseen(workspace)]
+
+
+def _changed_unseen(workspace: Workspace) -> Iterator[str]:
+    """Find the files that changed in an inbox while their stamps did not, and make their listing stale."""
+    lake = workspace.lake
+    kept = set(map(hash_in, lake.files(RAW)))
+    for entry in workspace.study.stations:
+        for inbox in (source for source in entry.sources if isinstance(source, InboxSource)):
+            listing = lake.record(listing_path(workspace, entry.station, inbox))
+            if listing is None or listing.settings["files"] != inbox.fingerprint(entry.site):
+                continue
+            if names := [
+                name for name, data in inbox.contents(entry.site, []) if short_hash(data) not in kept
+            ]:
+                lake.outdate(listing.path, "files")
+                yield f"{few(names)} changed in {inbox.folder(entry.site)}; the next build takes that in"
 
 
 def _is_at(stage: Stage, station: str | None) -> bool:

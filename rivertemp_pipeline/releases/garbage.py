@@ -1,52 +1,146 @@
-"""Find and free the files that neither a release nor the current state needs."""
+"""Free the files that nothing needs. A file that the user gave goes only if they name it or it has grown."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from filelock import Timeout
 
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
-from rivertemp_pipeline.lake.store import OBJECTS, RAW, RECORDS, Lake
+from rivertemp_pipeline.lake.store import OBJECTS, RAW, RECORDS, Lake, is_download
 from rivertemp_pipeline.releases.release import LakeRelease, frozen_path, tags
+from rivertemp_pipeline.sources import history
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.histories import LOCAL_KINDS, import_listings
+from rivertemp_pipeline.stages.listings import all_listings, last_listed
 from rivertemp_pipeline.stages.workspace import Workspace
 
-# Only what a build can make again. Listings of raw files stay: they may hold the one copy of a logger's data.
+# Only what a build can make again.
 REMAKEABLE = ("windows", "fits", "predictions", "scores", "tables", "figures")
 
 
+@dataclass(frozen=True)
+class Unused:
+    size: int
+    why: str  # it is freed, or kept
+
+
+@dataclass(frozen=True)
+class Garbage:
+    freed: dict[str, Unused]
+    kept: dict[str, Unused]  # the user's files that no listing or release names
+
+
 def collect_garbage(
-    lake: Lake, workspaces: Sequence[Workspace] = (), dry_run: bool = False
-) -> dict[str, int]:
-    """The size of each file freed. A study's own outdated files go only if it is among `workspaces`."""
+    lake: Lake, workspaces: Sequence[Workspace] = (), dry_run: bool = False, named: Collection[str] = ()
+) -> Garbage:
+    """Free what nothing needs, the outdated files of `workspaces`, and the raw files that are `named`."""
     try:
         with lake.alone():
-            unused = [path for workspace in workspaces for path in _unplanned(workspace)]
-            needed = _needed(lake, set(unused))
-            unused += [path for folder in (RAW, OBJECTS) for path in lake.files(folder) if path not in needed]
-            unused += lake.drafts()
-            sizes = {
-                path: (lake.root / path).stat().st_size for path in unused if (lake.root / path).exists()
-            }
-            for path in () if dry_run else unused:
-                lake.remove(path)
-            return sizes
+            listings = {path: {file.path for file in last_listed(lake, path)} for path in all_listings(lake)}
+            unplanned = [path for workspace in workspaces for path in _unplanned(workspace)]
+            needed = _needed(lake, listings, set(unplanned))
+            _check_named(lake, named, needed)
+            listed = {path for paths in listings.values() for path in paths}
+            freed, kept = _judge_raw(lake, {*needed, *listed}, named)
+            freed |= dict.fromkeys(unplanned, "the study no longer calls for it")
+            freed |= {path: "no release needs it" for path in lake.files(OBJECTS) if path not in needed}
+            freed |= dict.fromkeys(lake.drafts(), "an interrupted write left it")
+            garbage = Garbage(_with_sizes(lake, freed), _with_sizes(lake, kept))
+            if not dry_run:
+                if named:
+                    _forget(lake, set(named), listings)
+                for path in freed:
+                    lake.remove(path)
+            return garbage
     except Timeout:
         raise RivertempError(
             f"the lake {lake.root} is being written to; free it when the build has ended"
         ) from None
 
 
+def _judge_raw(lake: Lake, used: set[str], named: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The raw files to free and the unused ones to keep, each with the reason."""
+    freed, kept = dict.fromkeys(named, "you named it"), {}
+    versions: dict[str, list[Record]] = defaultdict(list)
+    for path in (path for path in lake.files(RAW) if path not in freed):
+        record = lake.record(path)
+        origin = record.facts["origin"] if record else "an unknown place"
+        if record and not is_download(origin):
+            versions[origin].append(record)
+        if path not in used and is_download(origin):
+            freed[path] = f"it was downloaded from {origin}, and nothing needs it"
+        elif path not in used:
+            kept[path] = f"it came from {origin}, and may be the only copy"
+    remembered = {file.path for each in history.load_all(lake).values() for file in each.files}
+    for records in versions.values():
+        for old, new in pairwise(sorted(records, key=lambda record: (record.modified, record.size))):
+            if old.path in kept and old.path not in remembered:
+                with suppress(RivertempError):  # a damaged file stands in for none
+                    if lake.is_start_of(old.path, lake.read(new.path)):
+                        freed[old.path] = f"the file grew, and {new.path} has all its bytes"
+                        del kept[old.path]
+    return freed, kept
+
+
+def _needed(lake: Lake, listings: dict[str, set[str]], going: set[str]) -> dict[str, str]:
+    """What needs each file, leaving out the listings that a history can make again."""
+    needed = {path: name for name, paths in listings.items() if not _is_local(name) for path in paths}
+    for study in lake.studies():
+        records = (r for r in _records(lake, study) if r.path not in going and not _is_local(r.path))
+        needed |= {path: record.path for record in records for path in record.parents}
+        for tag in tags(lake, study):
+            files = LakeRelease(lake, study, tag).manifest.files.values()
+            needed |= {frozen_path(study, tag, record): f"the release {study} {tag}" for record in files}
+    return needed
+
+
+def _is_local(path: str) -> bool:
+    return path.partition("/")[2].startswith(tuple(f"raw/{kind}/" for kind in LOCAL_KINDS))
+
+
+def _check_named(lake: Lake, named: Collection[str], needed: dict[str, str]) -> None:
+    raw = (
+        {*lake.files(RAW), *(f.path for h in history.load_all(lake).values() for f in h.files)}
+        if named
+        else ()
+    )
+    for path in named:
+        if path not in raw:
+            raise RivertempError(
+                f"{path} is not a raw file of the lake {lake.root}; give its path as "
+                f"`rivertemp gc --dry-run --why` shows it, starting with {RAW}/"
+            )
+        if path in needed:
+            raise RivertempError(f"{path} cannot be deleted while {needed[path]} needs it; nothing was freed")
+
+
+def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
+    """Take files out of every history, and remove their listings, which the next build makes again."""
+    for each in import_listings(lake).values():
+        if len(files := [file for file in each.files if file.path not in named]) < len(each.files):
+            history.save(lake, replace(each, files=files))
+    for listing in (listing for listing, paths in listings.items() if paths & named):
+        lake.remove(listing)
+
+
+def _with_sizes(lake: Lake, reasons: dict[str, str]) -> dict[str, Unused]:
+    files = {path: lake.root / path for path in reasons}
+    return {path: Unused(file.stat().st_size, reasons[path]) for path, file in files.items() if file.exists()}
+
+
 def _records(lake: Lake, folder: str) -> Iterator[Record]:
-    for file in lake.files(f"{RECORDS}/{folder}"):
-        if file.endswith(".json"):
-            record = lake.record(file.removeprefix(f"{RECORDS}/").removesuffix(".json"))
-            if record is None:
-                raise RivertempError(
-                    f"{lake.root / file} is damaged, so what it needs is unknown; build first"
-                )
-            yield record
+    """The records in a folder, even if it was renamed since they were written."""
+    for file in (lake.root / path for path in lake.files(f"{RECORDS}/{folder}") if path.endswith(".json")):
+        try:
+            yield Record.from_dict(json.loads(file.read_bytes()))
+        except (ValueError, TypeError, KeyError):
+            raise RivertempError(f"{file} is damaged, so what it needs is unknown; build first") from None
 
 
 def _unplanned(workspace: Workspace) -> list[str]:
@@ -58,21 +152,6 @@ def _unplanned(workspace: Workspace) -> list[str]:
     if any(staleness.why_stale(*part) for part in parts):
         return []
     planned = {target.path for part in parts for target in staleness.targets(*part)}
-    found = (
-        record
-        for folder in REMAKEABLE
-        for record in _records(workspace.lake, f"{workspace.study.name}/{folder}")
-    )
-    return [record.path for record in found if record.path not in planned]
-
-
-def _needed(lake: Lake, going: set[str]) -> set[str]:
-    needed: set[str] = set()
-    for study in (folder.name for folder in lake.root.glob("[!_]*") if folder.is_dir()):
-        needed |= {
-            path for record in _records(lake, study) if record.path not in going for path in record.parents
-        }
-        for tag in tags(lake, study):
-            files = LakeRelease(lake, study, tag).manifest.files.values()
-            needed |= {frozen_path(study, tag, record) for record in files}
-    return needed
+    folders = [f"{workspace.study.name}/{folder}/" for folder in REMAKEABLE]
+    found = (record.path for folder in folders for record in _records(workspace.lake, folder))
+    return [path for path in found if path not in planned and path.startswith(tuple(folders))]

@@ -1,10 +1,14 @@
 """A folder that loggers' files are dropped into. Nothing in it is ever moved, changed or deleted."""
 
+import os
 import re
 import time
-from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import translate
+from functools import cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,11 +16,10 @@ from pydantic import Field
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.lake.store import Lake, hash_in, short_hash
 from rivertemp_pipeline.readers.limits import check_size
-from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.sources.local import LocalSource
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
-from rivertemp_pipeline.sources.table import TableSource
 
 # Hidden files, transfers under way, and what editors and file managers leave behind.
 NOT_LOGS = (
@@ -38,13 +41,13 @@ class Stamp(NamedTuple):
     size: int
     modified: float
     mode: int  # a file that could not be opened is tried again once its permissions change
+    changed: int  # POSIX's ctime: a copy that keeps the size and the time stamp still changes it
 
 
-class InboxSource(TableSource):
+class InboxSource(LocalSource):
     """The logs in the station's inbox, copied into the lake byte for byte once they stop growing."""
 
     kind: str = "inbox"
-    path: StudyPath  # may hold {station}
     ignore: tuple[str, ...] = ()  # patterns of names to leave out, even if they were taken before
     settle_s: float = Field(2.0, ge=0, le=600)  # how long a file must stay as it is
     quiet_after_h: float | None = Field(48.0, gt=0)  # the UI warns when the newest reading is older
@@ -58,28 +61,58 @@ class InboxSource(TableSource):
     def stamps(self, site: Site) -> dict[str, Stamp]:
         """The files in the inbox and its subfolders, without opening any."""
         folder, found = self.folder(site), {}
-        for path in sorted(folder.rglob("*")):
-            name = path.relative_to(folder).as_posix()
-            try:
-                if path.is_file() and not self._ignores(name):
-                    stat = path.stat()
-                    found[name] = Stamp(stat.st_size, stat.st_mtime, stat.st_mode)
-            except FileNotFoundError:  # renamed since it was listed
-                continue
-        return found
+        for parent, _, names in os.walk(folder):
+            inside = Path(parent).relative_to(folder).parts
+            for parts in ((*inside, name) for name in names):
+                with suppress(OSError):  # renamed since it was listed, or a broken link
+                    stat = os.stat(f"{parent}/{parts[-1]}")  # noqa: PTH116
+                    if S_ISREG(stat.st_mode) and not self._ignores("/".join(parts)):
+                        found[parts] = Stamp(stat.st_size, stat.st_mtime, stat.st_mode, stat.st_ctime_ns)
+        return {"/".join(parts): found[parts] for parts in sorted(found)}
 
     def fingerprint(self, site: Site) -> Mapping[str, Any]:
         stamps = self.stamps(site)
         return {"count": len(stamps), "stamps": sha256(ascii(stamps).encode())}
 
-    def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
-        folder = self.folder(site)
+    def collect(
+        self, lake: Lake, site: Site, held: Sequence[RawFile], history: Sequence[RawFile] = ()
+    ) -> Collected:
+        folder, history = self.folder(site), history or held
         versions: dict[str, list[RawFile]] = {}  # the names in order of arrival, each with its newest first
-        known = {}
-        for file in (file for file in held if not self._ignores(file.name)):
+        for file in history:
             versions.setdefault(file.name, []).append(file)
-            known[lake.require(file.path).sha256] = file
+        known = {hash_in(file.path): file for file in history if not self._ignores(file.name)}
         warnings = [] if folder.is_dir() else [f"the inbox {folder} does not exist yet"]
+        readable = set(held)
+        for name, data in self.contents(site, warnings):
+            if file := known.get(short_hash(data)):
+                lake.keep(data, file.name, file.origin)  # restores the lake's copy, if that is damaged
+                if file.name == name:  # it may be an earlier version that has come back
+                    versions[name] = [file, *(old for old in versions[name] if old != file)]
+            else:
+                file = RawFile(name, lake.keep(data, name, str(folder / name)).path, str(folder / name))
+                if reason := self.why_unreadable(data, name, site):
+                    warnings.append(f"{name} is set aside: {reason}")
+                    continue
+                older = [old for old in versions.get(name, []) if not lake.is_start_of(old.path, data)]
+                versions[name], known[short_hash(data)] = [file, *older], file
+                readable.add(file)
+            if len(whole_lines(data)) < len(data):
+                warnings.append(f"the last line of {name} may be half written, and waits for its line break")
+        history, listed = [file for files in versions.values() for file in files], []
+        for file in (file for file in history if not self._ignores(file.name)):
+            # Another station may have taken it, or this one with other settings.
+            if file not in readable and (
+                reason := self.why_unreadable(lake.read(file.path), file.name, site)
+            ):
+                warnings.append(f"{file.name} is set aside: {reason}")
+            else:
+                listed.append(file)
+        return Collected(listed, warnings, history)
+
+    def contents(self, site: Site, warnings: list[str]) -> Iterator[tuple[str, bytes]]:
+        """The name and bytes of each settled file. For one that cannot be opened, it adds a warning."""
+        folder = self.folder(site)
         for found, stamp in self._settled(site).items():
             name = found.encode(errors="replace").decode()
             try:
@@ -88,20 +121,8 @@ class InboxSource(TableSource):
             except (RivertempError, OSError) as error:
                 warnings.append(f"{name} is set aside: {getattr(error, 'strerror', error)}")
                 continue
-            if len(data) != stamp.size:
-                continue
-            if first := known.get(digest := sha256(data)):
-                lake.keep(data, first.name, first.origin)  # restores the lake's copy, if that is damaged
-            else:
-                file = RawFile(name, lake.keep(data, name, str(folder / name)).path, str(folder / name))
-                if reason := self._why_unreadable(data, name, site):
-                    warnings.append(f"{name} is set aside: {reason}")
-                    continue
-                older = [old for old in versions.get(name, []) if not data.startswith(lake.read(old.path))]
-                versions[name], known[digest] = [file, *older], file
-            if len(whole_lines(data)) < len(data):
-                warnings.append(f"the last line of {name} may be half written, and waits for its line break")
-        return Collected([file for files in versions.values() for file in files], warnings)
+            if len(data) == stamp.size:
+                yield name, data
 
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
         rows = super().read(whole_lines(data), name, site)
@@ -113,18 +134,8 @@ class InboxSource(TableSource):
             rows["fault"] = faults.mask(unset & faults.isna(), "clock_unset")
         return rows
 
-    def _why_unreadable(self, data: bytes, name: str, site: Site) -> str | None:
-        try:
-            self.read(data, name, site)
-        except Exception as error:  # whatever a stray file does to a reader, the other files go on
-            return str(error) if isinstance(error, RivertempError) else f"it could not be read ({error!r})"
-        return None
-
     def _ignores(self, name: str) -> bool:
-        parts = (name.lower(), *name.lower().split("/"))
-        return any(
-            fnmatchcase(part, pattern.lower()) for part in parts for pattern in (*NOT_LOGS, *self.ignore)
-        )
+        return any(map(_ignored(self.ignore).match, (name.lower(), *name.lower().split("/"))))
 
     def _settled(self, site: Site) -> dict[str, Stamp]:
         """The files that have stopped growing. It waits for those that have only just arrived."""
@@ -134,6 +145,11 @@ class InboxSource(TableSource):
             return before
         time.sleep(self.settle_s - youngest)
         return {name: stamp for name, stamp in self.stamps(site).items() if before.get(name) == stamp}
+
+
+@cache
+def _ignored(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(pattern.lower()) for pattern in (*NOT_LOGS, *patterns)))
 
 
 def whole_lines(data: bytes) -> bytes:

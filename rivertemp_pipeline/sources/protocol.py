@@ -36,6 +36,7 @@ class RawFile:
 class Collected:
     files: Sequence[RawFile]  # oldest first: where two overlap, the later one revises the earlier
     warnings: Sequence[str] = ()
+    history: Sequence[RawFile] = ()  # of a LocalSource: all that it has taken, whether listed or not
 
 
 class Source(Settings):
@@ -64,10 +65,14 @@ class Source(Settings):
         """What changes when there is something new to collect, found without the network."""
         return {}
 
+    def state(self, lake: Lake, site: Site) -> Mapping[str, Any]:
+        """What tells that there is something new: the fingerprint, unless the source needs the lake too."""
+        return self.fingerprint(site)
+
     @abstractmethod
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
         """Keep the source's files in the lake and list them all. `held` is the last listing."""
 
     @abstractmethod
     def read(self, data: bytes, name: str, site: Site) -> pd.DataFrame:
-        """One raw file's rows for this station, in the form of `formats.reader.read_file`."""
+        """One raw file's rows for this station, in the form of `readers.reader.read_file`."""

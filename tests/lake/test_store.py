@@ -16,7 +16,7 @@ def lake(request, tmp_path):
 
 
 def test_a_file_is_on_record_with_what_made_it(lake):
-    lake.write("s/a.bin", b"abc", Provenance("daily", "x", {"s/in": "00"}, {"k": 1}, "code", "run"))
+    lake.write("s/a.bin", b"abc", Provenance("daily", "x", {"s/in": "00"}, {"k": 1}, "code", run="run"))
     record = lake.require("s/a.bin")
     assert record.sha256 == hashlib.sha256(b"abc").hexdigest()
     assert (record.inputs, record.settings, record.run) == ({"s/in": "00"}, {"k": 1}, "run")

@@ -30,13 +30,15 @@ def test_diff_names_a_changed_setting_and_gc_frees_only_what_nothing_needs(origi
     changes = moved(LakeRelease(lake, "test", "v1"), LakeRelease(lake, "test", "v3")).set_index("id")
     assert "model.epochs changed from 2 to 1" in changes.loc[EAST, "cause"]
 
-    freed = collect_garbage(lake, [workspace])
-    assert [path.rsplit("/", 1)[1] for path in freed if path.startswith("_")] == ["east.csv"]
+    garbage = collect_garbage(lake, [workspace])
+    freed = garbage.freed
+    assert [path.rsplit("/", 1)[1] for path in garbage.kept] == ["east.csv"]
+    assert not any(path.startswith("_") for path in freed)
     assert sum("window-8" in path for path in freed) == 2
     assert not any((lake.root / path).exists() for path in freed)
     draft = f"test/daily/.{'0' * 32}.part"  # as a killed writer leaves one
     (lake.root / draft).write_text("half")
-    assert collect_garbage(lake, [workspace]) == {draft: 4}
+    assert list(collect_garbage(lake, [workspace]).freed) == [draft]
     for tag in ("v1", "v2", "v3"):
         kept = LakeRelease(lake, "test", tag)
         assert all(kept.read(path) for path in kept.manifest.files)
