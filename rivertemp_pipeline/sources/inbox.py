@@ -85,7 +85,8 @@ class InboxSource(LocalSource):
         warnings = [] if folder.is_dir() else [f"the inbox {folder} does not exist yet"]
         readable = set(held)
         for name, data in self.contents(site, warnings):
-            if file := known.get(short_hash(data)):
+            if (digest := short_hash(data)) in known:
+                file = known[digest]
                 lake.keep(data, file.name, file.origin)  # restores the lake's copy, if that is damaged
                 if file.name == name:  # it may be an earlier version that has come back
                     versions[name] = [file, *(old for old in versions[name] if old != file)]
@@ -95,7 +96,7 @@ class InboxSource(LocalSource):
                     warnings.append(f"{name} is set aside: {reason}")
                     continue
                 older = [old for old in versions.get(name, []) if not lake.is_start_of(old.path, data)]
-                versions[name], known[short_hash(data)] = [file, *older], file
+                versions[name], known[digest] = [file, *older], file
                 readable.add(file)
             if len(whole_lines(data)) < len(data):
                 warnings.append(f"the last line of {name} may be half written, and waits for its line break")

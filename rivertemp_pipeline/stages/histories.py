@@ -112,7 +112,8 @@ def _wanted(workspace: Workspace, station: str | None = None) -> list[History]:
 
 
 def _blank(workspace: Workspace, source: LocalSource, site: Site, path: str) -> History:
-    lake, folder = workspace.lake.root.as_posix(), source.study_folder and source.study_folder.as_posix()
+    lake = workspace.lake.root.as_posix()
+    folder = source.study_folder.as_posix() if source.study_folder else None
     return History(path, workspace.study.name, site.station, lake, folder, source.accumulates)
 
 
