@@ -2,10 +2,9 @@
 
 import dagster as dg
 
-from rivertemp_pipeline.defs.assets import identifier
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.defs.instance import open_instance
-from rivertemp_pipeline.defs.running import QUIET
+from rivertemp_pipeline.defs.keys import identifier
 from rivertemp_pipeline.locations import open_study
 
 
@@ -15,17 +14,18 @@ class Daemon:
         self.defs, self.instance = definitions([self.workspace]), open_instance(self.workspace.lake)
         self.cursor = None
 
-    def evaluate(self):
-        context = dg.build_sensor_context(instance=self.instance, definitions=self.defs, cursor=self.cursor)
-        sensor = self.defs.resolve_sensor_def(identifier(self.workspace, "inbox_sensor"))
+    def evaluate(self, name="inbox_sensor"):
+        context = dg.build_sensor_context(
+            instance=self.instance, definitions=self.defs, cursor=self.cursor, resources=self.defs.resources
+        )
+        sensor = self.defs.resolve_sensor_def(identifier(self.workspace.study, name))
         evaluation = sensor.evaluate_tick(context)
         self.cursor = evaluation.cursor
         return evaluation
 
     def tick(self):
         return [
-            self.defs.resolve_job_def(identifier(self.workspace, "inbox")).execute_in_process(
-                QUIET,
+            self.defs.resolve_job_def(identifier(self.workspace.study, "inbox")).execute_in_process(
                 instance=self.instance,
                 tags=request.tags,
                 raise_on_error=False,

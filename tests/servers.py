@@ -52,8 +52,8 @@ def started(command, log, stop=signal.SIGKILL, **options):
         process.wait()
 
 
-def running_ui(studies, lake, log):
-    command = [BIN / "rivertemp", "ui", *studies, "--lake", lake, "--port", free_port(), "--verbose"]
+def running_ui(studies, lake, log, port=None):
+    command = [BIN / "rivertemp", "ui", *studies, "--lake", lake, "--port", port or free_port(), "--verbose"]
     return started(command, log, signal.SIGINT, cwd=log.parent)
 
 
@@ -63,7 +63,7 @@ def _programs():
     names = ("redis-server", "initdb", "postgres", "pg_isready", "moto_server")
     found = {name: shutil.which(name, path=path) for name in names}
     missing = [name for name in names if not found[name]]
-    missing += [name for name in ("dagster_celery", "dagster_postgres", "s3fs") if not find_spec(name)]
+    missing += [name for name in ("celery", "dagster_postgres", "s3fs") if not find_spec(name)]
     if missing:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
             f"needs {', '.join(missing)}: run .ci/services, and pip install '.[cluster]'"
@@ -109,3 +109,22 @@ def cluster_servers(folder):
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+
+
+def celery_worker(folder):
+    """A worker with one process, in a folder of its own, where its log is too."""
+    folder.mkdir()
+    command = [
+        "-A",
+        "rivertemp_pipeline.defs.worker",
+        "worker",
+        "-c",
+        1,
+        "-l",
+        "info",
+        "-n",
+        f"{folder.name}@localhost",
+    ]
+    environment = {**os.environ, "XDG_STATE_HOME": str(folder), "RIVERTEMP_LEASE_S": "12"}
+    environment.pop("RIVERTEMP_POSTGRES_URL")
+    return started([BIN / "celery", *command], folder / "log", cwd=folder, env=environment)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:
     """Clean, fit, score and report: whatever is missing or stale."""
-    from rivertemp_pipeline.defs import building
+    from rivertemp_pipeline.defs import running
     from rivertemp_pipeline.engine.workers import cores
     from rivertemp_pipeline.locations import open_study
 
@@ -28,7 +28,7 @@ def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, j
     if is_new(workspace):
         typer.echo(f"This is the first build of {name} in the lake {workspace.lake.root}", err=True)
     with _attended(name):
-        built = building.build(workspace, stations, jobs or cores())
+        built = running.build(workspace, stations, jobs or cores())
     report = f"Its report: {workspace.lake.root / workspace.path('report', suffix='.html')}"
     if not built.worked:
         typer.echo(f"{name} is up to date: nothing to do. {report if built.whole else ''}".rstrip(), err=True)
@@ -53,12 +53,12 @@ def refit(
     jobs: Jobs = None,
 ) -> None:
     """Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."""
-    from rivertemp_pipeline.defs import building
+    from rivertemp_pipeline.defs import running
     from rivertemp_pipeline.engine.workers import cores
 
     workspace = open_built(study, lake)
     with _attended(workspace.study.name):
-        building.refit(workspace, origin.date() if origin else None, jobs or cores())
+        running.refit(workspace, origin.date() if origin else None, jobs or cores())
     typer.echo(f"{workspace.study.name} is refitted, and its forecasts will use the new fits", err=True)
 
 
@@ -79,7 +79,8 @@ def _attended(study: str) -> Iterator[None]:
         from rivertemp_pipeline.operating.webhook import alert
 
         alert("failure", explain(error), study=study)
-        raise RivertempError(explain(error)) from None
+        # The stations' reasons, which follow the first line, were printed as they came.
+        raise RivertempError(explain(error).partition("\n")[0]) from None
 
 
 def _print_headline(workspace: "Workspace") -> None:

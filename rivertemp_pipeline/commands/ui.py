@@ -4,7 +4,9 @@ import errno
 import os
 import signal
 import socket
+import subprocess
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated
 
@@ -31,7 +33,7 @@ def ui(
     store = open_studies(files, lake)[0].lake
     home = dagster_home(store)
     with open_instance(store) as instance:
-        _claim(home)
+        claim = _claim(home)
         _refuse_busy_port(host, port)
         close_abandoned_runs(instance, store, daemons_too=True)
     environment = {
@@ -47,22 +49,26 @@ def ui(
         *("--module-name", "rivertemp_pipeline.defs.definitions", "--working-directory", str(Path.cwd())),
         *("--host", host, "--port", str(port), "--log-level", "info" if verbose else "warning"),
     ]
-    # Anywhere else, Dagster warns that it passes over the workspace's dagster.yaml.
-    os.chdir(home)
     # `dagster dev` cannot be stopped if it inherits an ignored SIGINT, as under a script's `&`.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.execve(sys.executable, [sys.executable, *command], environment)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # In any other folder, Dagster warns that it passes over the workspace's dagster.yaml.
+    with claim, subprocess.Popen([sys.executable, *command], cwd=home, env=environment) as server:
+        if os.name == "posix":
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: server.terminate())
+        else:  # the console tells the server of Ctrl-C itself, and `terminate` would kill it outright
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        raise typer.Exit(server.wait())
 
 
-def _claim(home: Path) -> None:
-    """Two daemons would start every run twice. The lock passes through exec, and ends with the process."""
-    if sys.platform != "win32":
-        file = os.open(home / "ui.lock", os.O_CREAT | os.O_WRONLY)
-        os.set_inheritable(file, True)
-        try:
-            os.lockf(file, os.F_TLOCK, 0)
-        except (BlockingIOError, PermissionError):
-            raise RivertempError(f"a `rivertemp ui` is running on {home} already; stop it first") from None
+def _claim(home: Path) -> AbstractContextManager[object]:
+    """Two daemons would start every run twice."""
+    from filelock import FileLock, Timeout
+
+    try:
+        return FileLock(home / "ui.lock").acquire(blocking=False)
+    except Timeout:
+        raise RivertempError(f"a `rivertemp ui` is running on {home} already; stop it first") from None
 
 
 def _refuse_busy_port(host: str, port: int) -> None:

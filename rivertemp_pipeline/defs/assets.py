@@ -1,98 +1,140 @@
-"""One Dagster asset for each stage of a study. `stages.graph` is the table of contents."""
+"""A study's stages as Dagster assets, below its sources. `stages.graph` is the table of contents."""
 
-import math
-import re
-import warnings
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 
-from rivertemp_pipeline.defs import display
-from rivertemp_pipeline.defs.instance import UNFINISHED
-from rivertemp_pipeline.engine.materialize import materialize
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs import display, steps
+from rivertemp_pipeline.defs.events import Reporter, digest
+from rivertemp_pipeline.defs.keys import (
+    STUDY,
+    UP_TO_DATE,
+    asset_key,
+    check_names,
+    delivery_key,
+    identifier,
+    source_key,
+    upstream_assets,
+)
+from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.engine.stage import Stage
-from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
-from rivertemp_pipeline.engine.workers import cores
-from rivertemp_pipeline.errors import CheckError, RivertempError
-from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
-from rivertemp_pipeline.stages.operational import Refitted
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.sources.asset import deliver
+from rivertemp_pipeline.stages.kinds import Kind
 
-WORKERS_TAG = "rivertemp/workers"
-
-# Checks on partitioned assets are a preview in Dagster 1.13, which the lock holds us to.
-warnings.filterwarnings("ignore", category=dg.PreviewWarning)
-
-
-def asset_key(workspace: Workspace, stage: str) -> dg.AssetKey:
-    stage = f"operational/{stage}" if isinstance(workspace, Refitted) and workspace.moves(stage) else stage
-    return dg.AssetKey([workspace.study.name, *stage.split("/")])
-
-
-def identifier(workspace: Workspace, name: str) -> str:
-    """A name for a job, group or sensor, which may hold only letters, digits and underscores."""
-    return re.sub(r"\W", "_", f"{workspace.study.name}_{name}")
-
-
-def _workers(context: dg.AssetExecutionContext) -> int:
-    """A build divides the cores among its runs. Other runs share them with those that are left now.
-
-    A backfill's last station, or one that is materialized alone, would otherwise leave cores idle.
-    """
-    if WORKERS_TAG in context.run.tags:
-        return int(context.run.tags[WORKERS_TAG])
-    if not context.has_partition_key:
-        return cores()
-    left = context.instance.get_runs_count(dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNFINISHED]))
-    return math.ceil(cores() / max(left, 1))
+# The UI lists groups by name, so they are numbered in the order of the data's flow.
+SOURCES, PUBLISHING, FORECASTING = "1_sources", "6_publishing", "7_daily_forecast"
+GROUPS = {
+    Kind.RAW: SOURCES,
+    Kind.CLEANED: "2_cleaning",
+    Kind.SPLIT: "3_training",
+    Kind.FIT: "3_training",
+    Kind.PREDICTIONS: "4_testing",
+    Kind.SCORES: "4_testing",
+    Kind.TABLE: "5_results",
+    Kind.FIGURE: "5_results",
+    Kind.REPORT: PUBLISHING,
+}
+CHECKS = {
+    UP_TO_DATE: "Every station is fresh by the lake's own records, which follow a change through every step. "
+    "If not, materialize this asset: that also makes whatever it needs.",
+    "schema": "The table has the columns and keys of its contract.",
+}
 
 
-def assets(
-    workspace: Workspace, graph: Sequence[Stage], verdicts: StaleReasons | None = None
-) -> list[dg.AssetsDefinition]:
-    """`verdicts` are taken on trust, where this machine lacks the files to judge by."""
-    stations = dg.StaticPartitionsDefinition(sorted(workspace.study.by_station))
+def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    """One step makes any selection of the assets, and first whatever is stale above them."""
+    by_key = {asset_key(study, stage.name): stage for stage in stages}
+    stations = dg.StaticPartitionsDefinition(sorted(study.by_station))
+    checks = [
+        dg.AssetCheckSpec(name, asset=key, description=CHECKS.get(name))
+        for key, stage in by_key.items()
+        for name in check_names(stage)
+    ]
 
-    @lru_cache(maxsize=1)
-    def survey_of(run: str) -> StalenessCheck:
-        return StalenessCheck(workspace, graph, reasons=verdicts)
+    @dg.multi_asset(
+        name=identifier(study, "build"),
+        specs=[_spec(study, stage, stations) for stage in stages],
+        check_specs=checks,
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def build(context: dg.AssetExecutionContext, rivertemp_lake: LakeResource) -> Iterator[Any]:
+        selected = [stage for key, stage in by_key.items() if key in context.selected_asset_keys]
+        chosen = context.partition_keys if any(stage.per_station for stage in selected) else []
+        with steps.step(context.op_execution_context, study, rivertemp_lake) as reporter:
+            needed = chosen if all(stage.per_station for stage in selected) else []
+            failures = steps.build(reporter, needed, [stage.name for stage in selected]) if selected else {}
+            reporter.report_all()
+            versions, lacking = dict[dg.AssetKey, str](), []
+            for stage in selected:
+                parts = [(stage.name, station) for station in (chosen if stage.per_station else [None])]
+                lacking += (stale := [(stage, at) for name, at in parts if not reporter.report((name, at))])
+                versions |= {} if stale else {asset_key(study, stage.name): str(reporter.report(parts[0]))}
+            yield from steps.outputs_for_dependants(context, versions)
+            steps.report_state(Reporter(reporter.workspace, context.instance, reporter.context))
+            if lacking and failures:
+                raise steps.failure_of(study, failures)
+            if lacking:
+                raise RivertempError(f"the inputs kept changing: {reporter.staleness.why_stale(*lacking[0])}")
 
-    def asset(stage: Stage) -> dg.AssetsDefinition:
-        key = asset_key(workspace, stage.name)
-        partitions = stations if stage.per_station else None
-        checks = [*(["schema"] if stage.table else []), *stage.checks]
-        spec = dg.AssetSpec(
-            key,
-            deps=[asset_key(workspace, name) for name in stage.deps],
-            description=stage.description,
-            group_name=identifier(workspace, stage.name.split("/")[0]),
-            partitions_def=partitions,
-            metadata=display.schema(stage.table) if stage.table else {},
+    sources = [
+        dg.AssetSpec(
+            source_key(study, stage),
+            description=f"Where the raw files come from, as a sensor observes it. {stage.description}",
+            group_name=identifier(study, SOURCES),
+            partitions_def=stations,
         )
+        for stage in stages
+        if stage.kind == Kind.RAW
+    ]
+    whole = dg.AssetSpec(
+        asset_key(study, STUDY),
+        description="The study's settings and all its sources. A change in any leaves the report unsynced.",
+        group_name=identifier(study, PUBLISHING),
+    )
+    return [build, *sources, whole, *(_delivery(study, key) for key in upstream_assets(study))]
 
-        @dg.multi_asset(
-            name=identifier(workspace, stage.name),
-            specs=[spec],
-            check_specs=[dg.AssetCheckSpec(name, asset=key, partitions_def=partitions) for name in checks],
-        )
-        def body(
-            context: dg.AssetExecutionContext,
-        ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-            station, run = context.partition_key if partitions else None, context.run
-            workers = _workers(context) if stage.trains else 1
-            if run.is_finished:  # a cluster's queue outlives a build that was stopped
-                raise dg.Failure("the run has ended", allow_retries=False)
-            try:
-                outcome = materialize(survey_of(run.run_id), stage, station, run.run_id, workers)
-            except RivertempError as error:
-                if isinstance(error, CheckError) and error.check in checks:
-                    yield dg.AssetCheckResult(passed=False, check_name=error.check, description=str(error))
-                raise dg.Failure(str(error), allow_retries=False) from None
-            except STORAGE_FAULTS as error:
-                raise dg.Failure(explain(error)) from error
-            yield display.result(workspace.lake, key, outcome, checks)
 
-        return body
+def _spec(study: Study, stage: Stage, stations: dg.StaticPartitionsDefinition) -> dg.AssetSpec:
+    deps = [asset_key(study, name) for name in stage.deps]
+    deps += [source_key(study, stage)] if stage.kind == Kind.RAW else []
+    deps += [delivery_key(study, key) for key in upstream_assets(study, stage)]
+    deps += [asset_key(study, STUDY)] if stage.kind == Kind.REPORT else []
+    return dg.AssetSpec(
+        asset_key(study, stage.name),
+        deps=deps,
+        description=stage.description,
+        group_name=identifier(study, GROUPS[Kind(stage.kind)]),
+        partitions_def=stations if stage.per_station else None,
+        code_version=stage.code().logic,
+        kinds={str(stage.kind)},
+        metadata=display.schema(stage.table) if stage.table else {},
+        skippable=True,
+    ).with_io_manager_key(identifier(study, "io_manager"))
 
-    return [asset(stage) for stage in graph]
+
+def _delivery(study: Study, upstream: str) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=delivery_key(study, upstream),
+        ins={"rows": dg.AssetIn(dg.AssetKey.from_user_string(upstream))},
+        description=f"The rows of {upstream}, kept in the lake as a raw file.",
+        group_name=identifier(study, SOURCES),
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def delivery(rows: Any, rivertemp_lake: LakeResource) -> dg.MaterializeResult[None]:
+        with display.failing_clearly(study):
+            parts = rows if isinstance(rows, dict) else {None: rows}  # a partitioned asset comes by partition
+            if not all(isinstance(part, pd.DataFrame) for part in parts.values()):
+                raise RivertempError(f"the asset {upstream} must give a pandas data frame")
+            if parts.keys() & study.by_station.keys():
+                parts = {name: part.assign(station=name) for name, part in parts.items()}
+            frame = pd.concat(parts[name] for name in sorted(parts, key=str))
+            path = deliver(rivertemp_lake.open(), upstream, frame)
+        shown: dict[str, Any] = {"path": path, "dagster/row_count": len(frame)}
+        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(digest(path)))
+
+    return delivery

@@ -1,141 +1,129 @@
-"""A build's runs as jobs for Celery workers, which share only the lake, the broker and the run history."""
+"""A build's work as tasks for Celery workers, which share only the lake and the broker."""
 
-import json
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
-import dagster as dg
-
 from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.defs.assets import WORKERS_TAG, asset_key, assets, identifier
-from rivertemp_pipeline.defs.instance import POSTGRES
+from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import stale_files
-from rivertemp_pipeline.engine.stage import Stage
-from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons
+from rivertemp_pipeline.engine.staleness import StalenessCheck
+from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages import building, graph
+from rivertemp_pipeline.stages.building import Done, Order
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.operational import Refitted
 from rivertemp_pipeline.stages.workspace import Workspace
 
-BROKER = "RIVERTEMP_BROKER_URL"
-# By name, so that the broker's password is not stored with the run.
-EXECUTION: dict[str, Any] = {"execution": {"config": {"broker": {"env": BROKER}, "backend": {"env": BROKER}}}}
-
-# dagster-celery declares its one task again for each step, and Celery warns of that.
-warnings.filterwarnings("ignore", module="dagster_celery", message="(?s).*must have a unique name")
+BROKER, TASK = "RIVERTEMP_BROKER_URL", "rivertemp.make"
+POLL_S = 0.2
 
 
-def share(stages: Sequence[str]) -> list[str]:
-    """The workers' share. Raw files are collected here, where the user's files and credentials are."""
-    if not os.environ.get(POSTGRES):
-        raise RivertempError(f"the workers must share the run history: set {POSTGRES} beside {BROKER}")
-    if not find_spec("dagster_celery"):
+def celery_app() -> Any:
+    if not find_spec("celery"):
         raise RivertempError(f"{BROKER} needs an extra: pip install '.[cluster]'")
-    return [stage for stage in stages if not _collects(stage)]
+    from celery import Celery
+
+    app = Celery("rivertemp", broker=os.environ[BROKER], backend=os.environ[BROKER])
+    app.conf.result_backend_transport_options = {"retry_policy": {"max_retries": 3}}
+    return app
 
 
-def jobs(
-    workspace: Workspace, phase: str, names: Sequence[str], station: str | None
-) -> Iterator[tuple[Any, dict[str, str]]]:
-    """The jobs to run in turn, with their tags: a step for each fit of a grid, and then the assets.
-
-    A fit that fails in the first is tried again in the second, which tells why.
+def on_the_cluster(workspace: Workspace, orders: Sequence[Order], workers: Workers) -> Iterator[Done]:
+    """Collect the raw files here, where the user's files and keys are. Then send each fit of a grid as a task
+    of its own, and last each order. A fit that fails alone is tried again in its order, which tells why.
     """
-    stages = graph.stages(workspace.study)
-    staleness = StalenessCheck(workspace, stages)
-    raw = [stage for stage in stages if _collects(stage.name)]
-    # A station's run is trusted. A stage that combines stations must leave out the same ones as we do.
-    lacking = (
-        [] if station else [s for s in staleness.stations if any(staleness.why_stale(r, s) for r in raw)]
-    )
-    order = {"lake": str(workspace.lake.root), "study": _share_study(workspace), "lacking": lacking}
+    raw = [stage.name for stage in graph.stages(workspace.study) if stage.kind == Kind.RAW]
+    here = [replace(order, stages=own) for order in orders if (own := [s for s in order.stages if s in raw])]
+    yield from building.on_this_machine(workspace, here, workers)
+    orders = [replace(order, stages=[s for s in order.stages if s not in raw], workers=1) for order in orders]
 
-    def job(**work: Any) -> Any:
-        return dg.build_reconstructable_job(__name__, job_on_worker.__name__, (json.dumps(order | work),))
-
+    staleness = building.look(workspace, refresh=False)
+    lacking = [s for s in workspace.stations if any(staleness.why_stale(staleness.stages[n], s) for n in raw)]
+    shared = {"lake": str(workspace.lake.root), "study": _share_study(workspace), "lacking": lacking}
+    shared["build"] = building.activity(workspace, "build")
     fits = []
-    for stage in (staleness.stages[name] for name in names):
-        if stage.trains and not staleness.why_waiting(stage, station):
-            stale = stale_files(staleness, stage, station, staleness.targets(stage, station), None)
-            fits += [(stage.name, path) for path in stale if len(stale) > 1]
-    if fits:
-        yield job(station=station, fits=fits), {"rivertemp/station": station or "pooled"}
-    partition = {"dagster/partition": station} if station else {}
-    yield job(phase=phase, stages=list(names)), {WORKERS_TAG: "1", **partition}
+    for order in orders:
+        for stage in (staleness.stages[name] for name in order.stages):
+            if stage.trains and not staleness.why_waiting(stage, order.station):
+                stale = stale_files(
+                    staleness, stage, order.station, staleness.targets(stage, order.station), None
+                )
+                fits += [(replace(order, stages=[stage.name]), path) for path in stale if len(stale) > 1]
+    list(_send(shared, fits))
+    yield from _send(shared, [(order, None) for order in orders if order.stages])
 
 
-def _collects(stage: str) -> bool:
-    return stage.startswith("raw/")
+def _send(shared: Mapping[str, Any], tasks: Sequence[tuple[Order, str | None]]) -> Iterator[Done]:
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
+    try:
+        with celery_app() as app:
+            waiting = [
+                (o, app.send_task(TASK, [{**shared, "order": vars(o), "fit": fit}])) for o, fit in tasks
+            ]
+            while waiting:
+                time.sleep(POLL_S)
+                for order, result in [task for task in waiting if task[1].ready()]:
+                    waiting.remove((order, result))
+                    if result.failed():
+                        yield (
+                            order,
+                            {order.stages[0]: Failure.of(RivertempError(f"on a worker: {result.result}"))},
+                        )
+                    else:
+                        yield order, {name: Failure(**fields) for name, fields in result.result.items()}
+                    result.forget()
+    except (OperationalError, RedisError, RuntimeError) as error:  # its message may hold the password
+        raise RivertempError(
+            f"the broker cannot be reached ({type(error).__name__}); check {BROKER}"
+        ) from None
 
 
 def _share_study(workspace: Workspace) -> str:
     origin = workspace.origin if isinstance(workspace, Refitted) else None
     data = to_json({"study": workspace.study.resolved(), "refit": origin})
     path = f"_studies/{sha256(data)[:20]}.json"
-    workspace.lake.pin(path, json.loads(data))
+    workspace.lake.put(path, data, sync=False)
     return path
 
 
 @lru_cache(maxsize=4)
-def _shared_study(location: str, path: str) -> tuple[Workspace, list[Stage]]:
+def _shared_study(location: str, path: str) -> Workspace:
     lake = Lake(location)
     shared = lake.pinned(path)
     if shared is None:
         raise RivertempError(f"this worker does not see the build's lake, {location}; put it on S3")
     workspace = Workspace(Study.model_validate(shared["study"]), lake)
-    if shared["refit"]:
-        workspace = Refitted.of(workspace, date.fromisoformat(shared["refit"]))
-    return workspace, graph.stages(workspace.study)
+    return Refitted.of(workspace, date.fromisoformat(shared["refit"])) if shared["refit"] else workspace
 
 
-@lru_cache(maxsize=16)
-def job_on_worker(text: str) -> dg.JobDefinition:
-    """Builds the job from an order alone, so a worker needs no study file."""
-    from dagster_celery import celery_executor
-
-    order = json.loads(text)
-    workspace, stages = _shared_study(order["lake"], order["study"])
-    verdicts: StaleReasons = {
-        (stage.name, station): "its raw files are not collected" if station in order["lacking"] else None
+def make(task: Mapping[str, Any]) -> dict[str, Any]:
+    """A worker's part. It takes the raw files on trust, since it lacks the user's files to judge them by."""
+    workspace, order = _shared_study(task["lake"], task["study"]), Order(**task["order"])
+    if building.activity(workspace, "build") != task["build"]:  # the queue outlives a build that was stopped
+        return {}
+    stages = graph.stages(workspace.study)
+    reasons: dict[Any, str | None] = {
+        (stage.name, station): "its raw files are not collected" if station in task["lacking"] else None
         for stage in stages
-        if _collects(stage.name)
-        for station in workspace.study.by_station
+        if stage.kind == Kind.RAW
+        for station in workspace.stations
     }
-    if "fits" in order:
-        steps = _fits(workspace, stages, verdicts, order["station"], order["fits"])
-        return steps.to_job(executor_def=celery_executor)
-    name = identifier(workspace, order["phase"])
-    job = dg.define_asset_job(name, [asset_key(workspace, stage) for stage in order["stages"]])
-    definitions = dg.Definitions(assets(workspace, stages, verdicts), jobs=[job], executor=celery_executor)
-    return definitions.resolve_job_def(name)
-
-
-def _fits(
-    workspace: Workspace,
-    stages: Sequence[Stage],
-    verdicts: StaleReasons,
-    station: str | None,
-    fits: Sequence[Sequence[str]],
-) -> dg.GraphDefinition:
-    def step(number: int, name: str, path: str) -> dg.OpDefinition:
-        @dg.op(name=f"fit_{number}", description=path)
-        def fit(context: dg.OpExecutionContext) -> None:
-            if context.run.is_finished:  # the queue outlives a build that was stopped
-                return
-            staleness = StalenessCheck(workspace, stages, reasons=verdicts)
-            stage = staleness.stages[name]
-            targets = [target for target in staleness.targets(stage, station) if target.path == path]
-            for make in stale_files(staleness, stage, station, targets, context.run.run_id).values():
-                make()
-
-        return fit
-
-    steps = [step(number, *fit) for number, fit in enumerate(fits)]
-    return dg.GraphDefinition(identifier(workspace, "grid"), node_defs=steps)
+    if task["fit"] is None:
+        return {name: vars(each) for name, each in building.carry_out(workspace, order, reasons)[1].items()}
+    staleness = StalenessCheck(workspace, stages, reasons=reasons)
+    stage = staleness.stages[order.stages[0]]
+    targets = [target for target in staleness.targets(stage, order.station) if target.path == task["fit"]]
+    for job in stale_files(staleness, stage, order.station, targets, order.run).values():
+        job()
+    return {}

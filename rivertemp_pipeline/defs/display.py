@@ -1,22 +1,29 @@
-"""What the Dagster UI shows of an asset: its schema, checks, facts, a preview and its plots."""
+"""What the Dagster UI shows of an asset, and how it words a failure."""
 
 import base64
-import io
 import json
-from collections.abc import Sequence
+import logging
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
+import numpy as np
 import pandas as pd
-import pyarrow.parquet
 
-from rivertemp_pipeline.engine.materialize import Outcome
-from rivertemp_pipeline.lake.record import Record, sha256
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs.keys import UP_TO_DATE, identifier
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation import metrics
+from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
+from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 
-PREVIEW_ROWS = 10
-MOST_PLOTS = 4
+PREVIEW_ROWS, MOST_LISTED, MOST_PLOTS = 10, 50, 4
+AS_TYPED = "on the command line"  # the metadata that holds a failure's message before `for_ui`
 
 
 def schema(table: Table) -> dict[str, dg.TableSchema]:
@@ -24,53 +31,87 @@ def schema(table: Table) -> dict[str, dg.TableSchema]:
     return {"dagster/column_schema": dg.TableSchema(columns)}
 
 
-def result(
-    lake: Lake, key: dg.AssetKey, outcome: Outcome, checks: Sequence[str]
-) -> dg.MaterializeResult[None]:
-    records = outcome.records
-    metadata: dict[str, Any] = {"files": len(records), "remade": len(outcome.made)}
-    if records:
-        first = records[0]
-        metadata |= {name: value for name, value in first.facts.items() if name not in ("rows", "columns")}
-        metadata |= {"path": dg.MetadataValue.path(str(lake.root / first.path)), "sha256": first.sha256}
-    if tables := [record for record in records if "rows" in record.facts]:
-        metadata["dagster/row_count"] = sum(record.facts["rows"] for record in tables)
-        if tables[0].facts["rows"]:
-            metadata["preview"] = _first_rows(lake, tables[0])
+def metadata(lake: Lake, table: Table | None, records: Sequence[Record]) -> dict[str, Any]:
+    """An asset's files with their hashes, what they were made from, their warnings, and a look at them."""
+    shown: dict[str, Any] = {"files": len(records)}
+    if not records:
+        return shown
+    first = records[0]
+    shown |= {name: value for name, value in first.facts.items() if name not in ("rows", "columns")}
+    shown |= {"path": dg.MetadataValue.path(str(lake.root / first.path)), "sha256": first.sha256}
+    hashes = {
+        "all files": {record.path: record.sha256 for record in records} if len(records) > 1 else {},
+        "made from": {path: digest for record in records for path, digest in record.parents.items()},
+    }
+    for name, files in hashes.items():
+        rows = pd.DataFrame(list(files.items())[:MOST_LISTED], columns=["path", "sha256"])
+        shown |= {name: as_table(rows)} if files else {}
+    if warnings := [check.message for record in records for check in record.checks if not check.passed]:
+        shown["warnings"] = "; ".join(dict.fromkeys(warnings))
+    if table and (tables := [record for record in records if "rows" in record.facts]):
+        shown["dagster/row_count"] = sum(record.facts["rows"] for record in tables)
+        if filled := [record for record in tables if record.facts["rows"]]:
+            shown["preview"] = as_table(_telling_rows(table, lake.table(filled[-1].path), first.station))
     for record in [record for record in records if record.path.endswith(".png")][:MOST_PLOTS]:
-        metadata[record.path.rsplit("/", 1)[1]] = plot(lake.read(record.path))
-    return dg.MaterializeResult(
-        asset_key=key,
-        metadata=metadata,
-        check_results=[_check(name, records) for name in checks],
-        data_version=dg.DataVersion(sha256("".join(record.sha256 for record in records).encode())),
-    )
+        shown[record.path.rsplit("/", 1)[1]] = plot(lake.read(record.path))
+    return shown
 
 
-def _first_rows(lake: Lake, record: Record) -> dg.TableMetadataValue:
-    file = pyarrow.parquet.ParquetFile(io.BytesIO(lake.read(record.path)))
-    return preview(next(file.iter_batches(PREVIEW_ROWS)).to_pandas())
+def _telling_rows(table: Table, rows: pd.DataFrame, station: str | None) -> pd.DataFrame:
+    """The headline scores, a station's newest rows, or else rows from all over the table."""
+    if table is metrics.METRICS and len(headline := metrics.headline(rows)):
+        return headline
+    if station and "date" in rows:
+        newest = rows.nlargest(PREVIEW_ROWS, "date", keep="all")
+        return newest.sort_values([name for name in ("date", "time") if name in rows]).tail(PREVIEW_ROWS)
+    return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, PREVIEW_ROWS).round().astype(int))]
+
+
+def as_table(rows: pd.DataFrame) -> dg.TableMetadataValue:
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes(["datetime", "datetimetz"]), "str"))
+    records = json.loads(rows.to_json(orient="records", double_precision=4))
+    columns = dg.TableSchema([dg.TableColumn(str(name)) for name in rows])
+    return dg.MetadataValue.table([dg.TableRecord(row) for row in records], columns)
 
 
 def plot(png: bytes) -> dg.MarkdownMetadataValue:
     return dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")
 
 
-def preview(head: pd.DataFrame) -> dg.TableMetadataValue:
-    head = head.astype(dict.fromkeys(head.select_dtypes(["datetime", "datetimetz"]), "str"))
-    rows = json.loads(head.to_json(orient="records", double_precision=4))
-    columns = dg.TableSchema([dg.TableColumn(str(name)) for name in head])
-    return dg.MetadataValue.table([dg.TableRecord(row) for row in rows], columns)
+def verbatim(text: str) -> dg.MarkdownMetadataValue:
+    """As a code block: lines and indents stay, so YAML can be pasted, and a user's text stays text."""
+    return dg.MetadataValue.md(textwrap.indent(text, "    ", lambda _: True))
 
 
-def _check(name: str, records: Sequence[Record]) -> dg.AssetCheckResult:
-    found = [check for record in records for check in record.checks if check.name == name]
-    failed = [check for check in found if not check.passed]
-    # The schema is checked before a table is written, so one that is on record has passed.
-    otherwise = "the table fits its contract" if name == "schema" else "nothing to check"
-    return dg.AssetCheckResult(
-        check_name=name,
-        passed=not failed,
-        severity=dg.AssetCheckSeverity.WARN,
-        description="; ".join(dict.fromkeys(check.message for check in failed or found)) or otherwise,
-    )
+def for_ui(study: Study, message: str) -> str:
+    """Name the job or check that does what a message's command does."""
+    jobs = {"build": "backfill", "refit": "refit", "audit": "audit", "forecast": "daily_forecast"}
+    places = {command: f"the job {identifier(study, job)}" for command, job in jobs.items()}
+    places["status"] = f"the check {UP_TO_DATE}"
+    return re.sub(r"`rivertemp (\w+)`", lambda found: places.get(found[1], found[0]), message)
+
+
+@contextmanager
+def failing_clearly(study: Study, context: dg.OpExecutionContext | None = None) -> Iterator[None]:
+    """Show what a user can mend as a failure with no traceback, and rivertemp's messages in the run's log."""
+    log, handler = logging.getLogger("rivertemp"), _ToRun(study, context)
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    except (RivertempError, *STORAGE_FAULTS) as error:
+        message = for_ui(study, explain(error))
+        shown: dict[str, Any] = {"details": verbatim(message), AS_TYPED: explain(error)}
+        raise dg.Failure(message, shown, allow_retries=not isinstance(error, RivertempError)) from None
+    finally:
+        log.removeHandler(handler)
+
+
+class _ToRun(logging.Handler):
+    def __init__(self, study: Study, context: dg.OpExecutionContext | None) -> None:
+        super().__init__()
+        self.study, self.context = study, context
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.context:
+            self.context.log.log(record.levelno, for_ui(self.study, record.getMessage()))

@@ -1,75 +1,92 @@
 """The daily forecast as an asset, with its checks, its job and its schedule."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 from typing import Any
 
 import dagster as dg
+import pandas as pd
+from dagster._core.storage.asset_check_execution_record import COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES
+from pydantic import Field
 
-from rivertemp_pipeline.defs import display
-from rivertemp_pipeline.defs.assets import asset_key, identifier
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs import display, steps
+from rivertemp_pipeline.defs.assets import FORECASTING
+from rivertemp_pipeline.defs.checks import Finding, report_findings
+from rivertemp_pipeline.defs.events import Reporter, digest
 from rivertemp_pipeline.defs.instance import DAILY_TAG
-from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.defs.jobs import parse_day
+from rivertemp_pipeline.defs.keys import asset_key, identifier
+from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, schedule_zone
-from rivertemp_pipeline.forecasting.tables import CURRENT, ISSUED, REFUSED
+from rivertemp_pipeline.forecasting.tables import CURRENT, FORECASTS, ISSUED, REFUSED
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.operating.webhook import alert_round
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.stages.building import note_activity
 
 CHECKS = {
     "current": "Every station has a forecast for today, from yesterday's readings.",
+    "sources": "Every station's newest records could be collected and read.",
     "skill": "The recent forecasts are about as skilful as the model was on validation.",
     "coverage": f"The recent 90 % intervals held at least {decay.LEAST_COVERAGE_PCT} % of the observations.",
 }
-MOST_SHOWN = 20
+DEPS = ("daily", "scores")
+GLANCE = ["station", "model", "status", "date", "predicted_c", "q05", "q95", "exceedance_probability", "note"]
 
 
 class Round(dg.Config):
-    today: str | None = None  # YYYY-MM-DD; by default, each station's own
+    today: str | None = Field(None, description="YYYY-MM-DD, to look back at a past day. Nothing is kept.")
 
 
-def forecast_definitions(workspace: Workspace) -> dg.Definitions:
-    study, key = workspace.study, asset_key(workspace, "forecast")
+def forecast_definitions(study: Study) -> dg.Definitions:
     if not study.models:
         return dg.Definitions()
+    key = asset_key(study, "forecast")
     spec = dg.AssetSpec(
         key,
-        deps=[asset_key(workspace, name) for name in ("daily", "scores")],
-        description="Each station's coming week, from the newest readings and the stored fits. It refreshes "
-        "the sources first and makes up for missed days. Every forecast is kept, and scored later.",
-        group_name=identifier(workspace, "forecast"),
-        metadata=display.schema(ISSUED),
-    )
+        deps=[asset_key(study, name) for name in DEPS],
+        description="Each station's coming week, from the newest readings and stored fits. Materialize it "
+        "by itself to issue today's. With the report, as in Materialize all, it issues nothing.",
+        group_name=identifier(study, FORECASTING),
+        metadata=display.schema(FORECASTS),
+        skippable=True,
+    ).with_io_manager_key(identifier(study, "io_manager"))
 
-    # The asset updates the records itself: as steps before it, a failed source would leave no stated reason.
     @dg.multi_asset(
-        name=identifier(workspace, "forecast"),
+        name=identifier(study, "forecast"),
         specs=[spec],
         check_specs=[dg.AssetCheckSpec(name, asset=key, description=text) for name, text in CHECKS.items()],
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
     )
-    def forecast(context: dg.AssetExecutionContext, config: Round) -> Iterator[dg.MaterializeResult[None]]:
-        today = date.fromisoformat(config.today) if config.today else None
-        try:
-            issues = issue_forecasts(workspace, today=today, scheduled=True, run=context.run.run_id)
-        except RivertempError as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
-        alert_round(workspace, [issue.rows for issue in issues])
-        yield dg.MaterializeResult(
-            asset_key=key,
-            metadata=_metadata(workspace, issues),
-            check_results=[_check(name, issues) for name in CHECKS],
-        )
+    def forecast(
+        context: dg.AssetExecutionContext, config: Round, rivertemp_lake: LakeResource
+    ) -> Iterator[Any]:
+        with steps.step(context.op_execution_context, study, rivertemp_lake) as reporter:
+            if not _is_asked_for(context, study):
+                yield from _repeat_last(context, key)
+                return
+            today, run = parse_day(config.today), context.run.run_id
+            issues = issue_forecasts(reporter.workspace, today=today, scheduled=True, run=run)
+            if not _is_replay(issues):
+                alert_round(reporter.workspace, [issue.rows for issue in issues])
+            else:
+                context.log.info(
+                    f"The forecast as on {today}, which is not kept:\n{_glance(issues).to_string()}"
+                )
+                yield from _repeat_last(context, key)
+            yield from steps.outputs_for_dependants(context, {} if _is_replay(issues) else {key: run})
+            report_issues(reporter, issues)
 
     job = dg.define_asset_job(
-        identifier(workspace, "daily_forecast"),
+        identifier(study, "daily_forecast"),
         [forecast],
         description="Refresh the sources, clean the new days and issue the forecast. It retrains nothing.",
         tags={DAILY_TAG: "true"},
     )
     schedule = dg.ScheduleDefinition(
-        name=identifier(workspace, "every_day"),
+        name=identifier(study, "every_day"),
         job=job,
         cron_schedule=study.forecast.cron,
         execution_timezone=schedule_zone(study),
@@ -78,36 +95,78 @@ def forecast_definitions(workspace: Workspace) -> dg.Definitions:
     return dg.Definitions(assets=[forecast], jobs=[job], schedules=[schedule])
 
 
-def _metadata(workspace: Workspace, issues: Sequence[Issue]) -> dict[str, Any]:
-    metadata = {
+def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
+    """Report the records that a round brought up to date, and then its forecasts."""
+    workspace, key = reporter.workspace, asset_key(reporter.study, "forecast")
+    note_activity(workspace, "forecast")
+    steps.report_state(reporter)
+    if not issues or _is_replay(issues):
+        return
+    shown = {
         "dagster/row_count": sum(len(issue.rows) for issue in issues),
+        "stations": len(issues),
         "refused": sum(issue.status == REFUSED for issue in issues),
         "missed days made up": sum(issue.caught_up for issue in issues),
         "path": dg.MetadataValue.path(str(workspace.lake.root / workspace.path(ISSUED.name, suffix=""))),
-        "preview": display.preview(issues[0].rows),
+        "preview": display.as_table(_glance(issues)),
     }
     if paths := fan_chart(workspace, issues):
-        metadata["fan chart"] = display.plot(workspace.lake.read(paths[".png"]))
-    return metadata
+        shown["fan chart"] = display.plot(workspace.lake.read(paths[".png"]))
+    deps = {asset_key(reporter.study, name): "by_station" for name in DEPS}
+    reporter.materialize((key, None), digest([issue.rows.to_csv() for issue in issues]), deps, shown)
+
+    found = [Finding(issue.station, check) for issue in issues for check in _checks(issue)]
+    findings = {name: [each for each in found if each.check.name == name] for name in CHECKS}
+    if len(issues) < len(workspace.stations):  # a pass at some stations says nothing of the others
+        findings = {name: own for name, own in findings.items() if not all(each.check.passed for each in own)}
+        for name in CHECKS.keys() - findings.keys():
+            if last := _last_result(reporter.instance, dg.AssetCheckKey(key, name)):
+                findings[name] = [Finding(None, Check(name, last.passed, last.description or ""))]
+    report_findings(reporter, {dg.AssetCheckKey(key, name): own for name, own in findings.items()})
 
 
-def _check(name: str, issues: Sequence[Issue]) -> dg.AssetCheckResult:
-    found = [
-        (issue.station, check)
-        for issue in issues
-        for check in (
-            Check("current", issue.status == CURRENT, "; ".join([issue.status, *issue.notes])),
-            *issue.checks,
-        )
-        if check.name == name
-    ]
-    failed = [(station, check) for station, check in found if not check.passed]
-    return dg.AssetCheckResult(
-        check_name=name,
-        passed=not failed,
-        severity=dg.AssetCheckSeverity.WARN,
-        description="\n".join(
-            f"{station}: {check.message}" for station, check in (failed or found)[:MOST_SHOWN]
-        ),
-        metadata={"stations failing": len(failed)},
-    )
+def _checks(issue: Issue) -> list[Check]:
+    return [Check("current", issue.status == CURRENT, "; ".join([issue.status, *issue.notes])), *issue.checks]
+
+
+def _is_replay(issues: Sequence[Issue]) -> bool:
+    return all(issue.rows["replayed"].all() for issue in issues)
+
+
+def _glance(issues: Sequence[Issue]) -> pd.DataFrame:
+    """Each station's first and last day."""
+    ends = (issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues[: display.MOST_LISTED])
+    return pd.concat(ends, ignore_index=True)[GLANCE]
+
+
+def _is_asked_for(context: dg.AssetExecutionContext, study: Study) -> bool:
+    """Issuing is an act of its own: bringing the whole graph up to date must not do it."""
+    backfill = context.run.tags.get("dagster/backfill")
+    found = context.instance.get_backfill(backfill) if backfill else None
+    selected = (found and found.asset_selection) or context.job_def.asset_layer.selected_asset_keys
+    return bool(context.selected_asset_keys) and asset_key(study, "report") not in selected
+
+
+def _repeat_last(context: dg.AssetExecutionContext, key: dg.AssetKey) -> Iterator[Any]:
+    """Leave the asset as it is. A run that says nothing of an asset or a check would hide its last result."""
+    last = context.instance.get_latest_materialization_event(key)
+    event = (last and last.asset_materialization) or dg.AssetMaterialization(key)
+    if context.selected_asset_keys:
+        note = {"note": f"This run issued no forecast. {'The last one' if last else 'None'} is shown."}
+        context.log_event(dg.AssetMaterialization(key, metadata={**event.metadata, **note}, tags=event.tags))
+    for check in context.selected_asset_check_keys:
+        if result := _last_result(context.instance, check):
+            yield dg.AssetCheckResult(
+                passed=result.passed,
+                asset_key=key,
+                check_name=check.name,
+                metadata=result.metadata,
+                severity=result.severity,
+                description=result.description,
+            )
+
+
+def _last_result(instance: dg.DagsterInstance, check: dg.AssetCheckKey) -> dg.AssetCheckEvaluation | None:
+    done = COMPLETED_ASSET_CHECK_EXECUTION_RECORD_STATUSES
+    found = instance.event_log_storage.get_asset_check_execution_history(check, limit=1, status=done)
+    return found[0].evaluation if found else None

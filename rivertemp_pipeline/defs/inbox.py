@@ -6,72 +6,70 @@ from time import time as now
 
 import dagster as dg
 
-from rivertemp_pipeline.config.study import Station
-from rivertemp_pipeline.defs.assets import asset_key, identifier
-from rivertemp_pipeline.defs.building import build, is_building
-from rivertemp_pipeline.defs.schedules import building_job, is_under_way
-from rivertemp_pipeline.engine.workers import cores
-from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.config.study import Station, Study
+from rivertemp_pipeline.defs import steps
+from rivertemp_pipeline.defs.checks import Finding, report_findings
+from rivertemp_pipeline.defs.events import Reporter
+from rivertemp_pipeline.defs.instance import is_under_way
+from rivertemp_pipeline.defs.keys import asset_key, identifier
+from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.lake.record import Check, sha256
 from rivertemp_pipeline.sources.inbox import InboxSource
+from rivertemp_pipeline.stages.building import is_building
 from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
 FILES_TAG, ATTEMPT_TAG = "rivertemp/files", "rivertemp/attempt"
-RECORDS = ("daily", "figures/flags")
+RECORDS = ("daily", "flagged_periods", "figures/flags")
 QUIET_CHECK = "logger_reporting"
 INTERVAL_S, LONGEST_WAIT_S = 10, 3600
 
 
-def inbox_definitions(workspace: Workspace) -> dg.Definitions:
-    stations = [station for station in workspace.study.stations if _inboxes(station)]
+def inbox_definitions(study: Study) -> dg.Definitions:
+    stations = [station for station in study.stations if _inboxes(station)]
     if not stations:
         return dg.Definitions()
-    readings = asset_key(workspace, "readings")
+    readings = asset_key(study, "readings")
 
-    def inbox() -> None:
-        """Take in the new logs, and update what follows from them. It starts no station's first training."""
-        logged = [s.station for s in stations if any(source.stamps(s.site) for source in _inboxes(s))]
-        built = [station for station in logged if _built_before(workspace, station)]
-        try:
-            if new := [station for station in logged if station not in built]:
-                build(workspace, new, cores(), until=RECORDS)
-        finally:
-            if built:
-                build(workspace, built, cores())
+    @dg.op(name=identifier(study, "inbox_stations"), out=dg.Out(dg.Nothing))
+    def take_in(context: dg.OpExecutionContext, rivertemp_lake: LakeResource) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            logged = [s.station for s in stations if any(source.stamps(s.site) for source in _inboxes(s))]
+            built = [station for station in logged if _built_before(reporter.workspace, station)]
+            new = [station for station in logged if station not in built]
+            failures = steps.build(reporter, new, until=RECORDS) if new else {}
+            steps.finish(reporter, failures | (steps.build(reporter, built) if built else {}))
 
-    job = building_job(workspace, inbox, {})
+    about = "Take in the new logs, and update what follows from them. It starts no station's first training."
+    job = steps.job_of(take_in, identifier(study, "inbox"), about)
 
     @dg.asset_check(asset=readings, name=QUIET_CHECK)
-    def logger_reporting() -> dg.AssetCheckResult:
-        """Every inbox has had a sound reading of late."""
-        passed, message = _reporting(workspace, stations)
+    def logger_reporting(rivertemp_lake: LakeResource) -> dg.AssetCheckResult:
+        """Each logger sent a valid reading within `quiet_after_h` hours."""
+        passed, message = _reporting(rivertemp_lake.workspace(study), stations)
         return dg.AssetCheckResult(passed=passed, severity=dg.AssetCheckSeverity.WARN, description=message)
 
     @dg.sensor(
-        name=identifier(workspace, "inbox_sensor"),
+        name=identifier(study, "inbox_sensor"),
         job=job,
         minimum_interval_seconds=INTERVAL_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+    def sensor(context: dg.SensorEvaluationContext, rivertemp_lake: LakeResource) -> dg.SensorResult:
         """Starts a run when an inbox has new files that have stopped growing."""
-        busy = is_under_way(context.instance, job) or is_building(workspace)
+        workspace = rivertemp_lake.workspace(study)
+        busy = is_under_way(context.instance, job.name) or is_building(workspace)
         last = context.instance.get_run_records(dg.RunsFilter(job_name=job.name), limit=1)
         tags = {} if busy else _due(workspace, stations, last[0] if last else None)
         requests = [dg.RunRequest(tags=tags)] if tags else []
         # A quiet logger starts no run, so the sensor reports the check itself whenever its finding changes.
         passed, message = _reporting(workspace, stations)
-        finding = dg.AssetCheckEvaluation(
-            readings, QUIET_CHECK, passed, severity=dg.AssetCheckSeverity.WARN, description=message
+        finding = Finding(None, Check(QUIET_CHECK, passed, message))
+        report_findings(
+            Reporter(workspace, context.instance), {dg.AssetCheckKey(readings, QUIET_CHECK): [finding]}
         )
-        return dg.SensorResult(
-            run_requests=requests,
-            skip_reason=None
-            if requests
-            else f"{'a build is running' if busy else 'nothing to do'}; {message}",
-            cursor=message,
-            asset_events=[finding] if message != context.cursor else [],
-        )
+        idle = f"{'a build is running' if busy else 'nothing to do'}; {message}"
+        return dg.SensorResult(run_requests=requests, skip_reason=None if requests else idle)
 
     return dg.Definitions(sensors=[sensor], asset_checks=[logger_reporting])
 
@@ -102,7 +100,7 @@ def _due(workspace: Workspace, stations: Sequence[Station], last: dg.RunRecord |
     ]
     if last is None or last.dagster_run.tags.get(FILES_TAG) != digest:
         return {FILES_TAG: digest, ATTEMPT_TAG: "1"}
-    attempt = int(last.dagster_run.tags[ATTEMPT_TAG])
+    attempt = int(last.dagster_run.tags.get(ATTEMPT_TAG, 1))
     wait_s = min(60 * (2 ** min(attempt - 1, 10) - 1), LONGEST_WAIT_S)
     if last.dagster_run.status == dg.DagsterRunStatus.FAILURE and now() >= (last.end_time or 0) + wait_s:
         return {FILES_TAG: digest, ATTEMPT_TAG: str(attempt + 1)}
@@ -136,7 +134,7 @@ def _why_quiet(workspace: Workspace, station: Station, inbox: InboxSource) -> st
     record = workspace.lake.record(workspace.path("readings", station.station))
     newest = record.facts.get("newest_reading", {}).get(inbox.label) if record else None
     if newest is None:
-        return f"{station.station} has had no sound reading from its {inbox.label} yet"
+        return f"{station.station} has had no valid reading from its {inbox.label} yet"
     age_h = (now() - datetime.fromisoformat(newest).timestamp()) / 3600
     if age_h < -24:
         return f"the logger of {station.station} has a reading from the future, {newest}; check its clock"

@@ -2,9 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +12,38 @@ import yaml
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
-from rivertemp_pipeline.defs.building import build_lock
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.lake.store import Lake
 
 POSTGRES = "RIVERTEMP_POSTGRES_URL"
-BUILD_TAG, STUDY_TAG = "rivertemp/build", "rivertemp/study"  # on each run that a build starts
-BUILDS_TAG, TRAINING_TAG = "rivertemp/builds", "rivertemp/training"  # on a run that is itself a build
-DAILY_TAG = "rivertemp/daily"
-TIME_TO_START = timedelta(minutes=10)
+TRAINING_TAG, DAILY_TAG = "rivertemp/training", "rivertemp/daily"
+COMMAND_TAG = "rivertemp/command"  # holds the run's id, on one that the command line or Python started
 HEADER = "# rivertemp rewrites this file at each start. Delete this line to keep settings of your own.\n"
 UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
 UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
+
+
+class PromptInstance(dg.DagsterInstance):
+    """Its daemon moves a backfill on every two seconds. Dagster waits 30, and has no setting for that."""
+
+    def get_backfill_settings(self) -> Mapping[str, Any]:
+        from dagster._daemon import controller
+
+        controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 2
+        return super().get_backfill_settings()
 
 
 def instance_settings() -> str:
     caps = {"dagster/partition": cores(), DAILY_TAG: cores(), TRAINING_TAG: 1}
     limits = [{"key": tag, "limit": limit} for tag, limit in caps.items()]
     settings: dict[str, Any] = {
+        "instance_class": {"module": __name__, "class": PromptInstance.__name__},
         "telemetry": {"enabled": False},
+        "python_logs": {"python_log_level": "INFO"},  # or a run prints each of its events
         "nux": {"enabled": False},
-        # A cap on each kind. One on all would count a build's own runs, and hold the forecast behind them.
+        # A cap on each kind, since one on all would hold the forecast behind the runs that wait to build.
         "concurrency": {"runs": {"max_concurrent_runs": -1, "tag_concurrency_limits": limits}},
         "run_queue": {"dequeue_interval_seconds": 1},
         # The default starts a process for every step to copy its output, and the assets print nothing.
@@ -91,32 +99,43 @@ def open_instance(lake: Lake) -> dg.DagsterInstance:
 
 
 def _write_settings(file: Path) -> None:
-    settings, found = instance_settings(), file.read_text() if file.exists() else HEADER
+    settings, found = instance_settings(), file.read_text("utf-8") if file.exists() else HEADER
     if found.startswith(HEADER) and found != settings:
         draft = file.with_suffix(".part")
-        draft.write_text(settings)
+        draft.write_text(settings, "utf-8")
         draft.replace(file)
 
 
-def close_runs(instance: dg.DagsterInstance, study: str, but_for: str | None = None) -> None:
-    """Fail the unfinished runs of a study's builds, but for one build's. The caller holds the build lock."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={STUDY_TAG: study})):
-        if run.tags[BUILD_TAG] != but_for:
-            _close(instance, run)
+def is_under_way(instance: dg.DagsterInstance, job: str) -> bool:
+    statuses = [dg.DagsterRunStatus.QUEUED, *UNFINISHED]
+    return bool(instance.get_runs(dg.RunsFilter(job_name=job, statuses=statuses), limit=1))
+
+
+@contextmanager
+def showing_life(lake: Lake, run: str) -> Iterator[None]:
+    """Hold a lock while a run works. A kill frees the lock, but leaves the file beside it."""
+    lock = lake.lock(f"runs/{run}")
+    with ExitStack() as stack:
+        with suppress(Timeout):  # the command that started the run holds it already
+            stack.enter_context(lock.acquire(blocking=False))
+            stack.callback(Path(f"{lock.lock_file}.alive").unlink, missing_ok=True)
+            Path(f"{lock.lock_file}.alive").touch()
+        yield
 
 
 def close_abandoned_runs(instance: dg.DagsterInstance, lake: Lake, daemons_too: bool = False) -> None:
     """A killed run stays STARTED, and keeps its place in the queue for good.
 
-    A build is dead when its lock is free. The daemon's other runs are known to be only when it starts anew.
+    One that the daemon launched and that died outside our steps is known to be dead only when it starts anew.
     """
-    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
-        run, long_ago = record.dagster_run, datetime.now(UTC) - record.update_timestamp > TIME_TO_START
-        if study := run.tags.get(STUDY_TAG) or (long_ago and run.tags.get(BUILDS_TAG)):
-            with suppress(Timeout), build_lock(lake, study).acquire(blocking=False):
-                _close(instance, run)
-        elif daemons_too and run.status in UNDER_WAY:
-            _close(instance, run)
+    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)):
+        lock = lake.lock(f"runs/{run.run_id}")
+        sign = Path(f"{lock.lock_file}.alive")
+        if sign.exists() or (daemons_too and run.status in UNDER_WAY):
+            with suppress(Timeout), lock.acquire(blocking=False):
+                if sign.exists() or daemons_too:  # or its step has ended meanwhile
+                    _close(instance, run)
+                sign.unlink(missing_ok=True)
 
 
 def _close(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:

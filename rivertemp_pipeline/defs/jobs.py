@@ -1,23 +1,109 @@
-"""One job for each phase of a study's build."""
+"""The jobs that build and refit a study, and their schedules."""
 
 from collections.abc import Sequence
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import dagster as dg
+from pydantic import Field
 
-from rivertemp_pipeline.defs.assets import asset_key, identifier
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs import steps
+from rivertemp_pipeline.defs.assets import FORECASTING
+from rivertemp_pipeline.defs.instance import TRAINING_TAG, is_under_way
+from rivertemp_pipeline.defs.keys import asset_key, identifier
+from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.engine.stage import Stage
-from rivertemp_pipeline.stages.graph import PHASES, phases
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.forecasting.issuing import schedule_zone
+from rivertemp_pipeline.stages import graph, operational
+
+NIGHTLY, MONTHLY = "0 2 * * *", "0 3 1 * *"
 
 
-def jobs(workspace: Workspace, graph: Sequence[Stage]) -> dg.Definitions:
-    return dg.Definitions(
-        jobs=[
-            dg.define_asset_job(
-                identifier(workspace, phase),
-                dg.AssetSelection.assets(*(asset_key(workspace, stage.name) for stage in stages)),
-                description=PHASES[phase],
-            )
-            for phase, stages in phases(graph).items()
-        ]
+class BuildConfig(dg.Config):
+    stations: list[str] = Field([], description="By default, all.")
+    until: list[str] = Field([], description="Only the stages that these need, such as daily.")
+    jobs: int | None = Field(None, description="The number of processes; by default, one for each core.")
+
+
+class RefitConfig(dg.Config):
+    origin: str | None = Field(None, description="YYYY-MM-DD, the first day not seen; by default, today.")
+    jobs: int | None = Field(None, description="The number of processes; by default, one for each core.")
+
+
+def backfill_job(study: Study) -> dg.JobDefinition:
+    @dg.op(name=identifier(study, "backfill_stations"), out=dg.Out(dg.Nothing))
+    def backfill(context: dg.OpExecutionContext, config: BuildConfig, rivertemp_lake: LakeResource) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            failures = steps.build(reporter, study.known(config.stations), config.until, config.jobs)
+            steps.finish(reporter, failures)
+
+    return steps.job_of(
+        backfill, identifier(study, "backfill"), "Make whatever is missing or stale.", TRAINING_TAG
+    )
+
+
+def refit_job(study: Study) -> dg.JobDefinition:
+    @dg.op(name=identifier(study, "refit_stations"), out=dg.Out(dg.Nothing))
+    def refit(context: dg.OpExecutionContext, config: RefitConfig, rivertemp_lake: LakeResource) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            today = datetime.now(ZoneInfo(schedule_zone(study))).date()
+            origin = parse_day(config.origin) or today
+            if origin > today:
+                raise RivertempError(f"a refit's origin cannot be after today, {today}")
+            refitted = operational.Refitted.of(reporter.workspace, origin)
+            operational.announce(refitted)
+            failures = steps.build(reporter, until=[operational.LAST_STAGE], jobs=config.jobs, refit=refitted)
+            steps.report_state(reporter)
+            paths = {name: refitted.path(operational.LAST_STAGE, name) for name in refitted.stations}
+            if done := {name: r.sha256 for name, path in paths.items() if (r := refitted.lake.record(path))}:
+                shown = {"origin": str(origin), "stations": len(done), "SHA-256 of the scores": done}
+                reporter.materialize((asset_key(study, "refit"), None), str(origin), {}, shown)
+            if not all(failure.waits for failure in failures.values()):
+                raise steps.failure_of(study, failures)
+
+    about = "Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."
+    return steps.job_of(refit, identifier(study, "refit"), about, TRAINING_TAG)
+
+
+def parse_day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text) if text else None
+    except ValueError:
+        raise RivertempError(f"'{text}' is not a date; write it as YYYY-MM-DD") from None
+
+
+def build_definitions(study: Study, stages: Sequence[Stage]) -> dg.Definitions:
+    phases = [
+        dg.define_asset_job(
+            identifier(study, phase),
+            dg.AssetSelection.assets(*(asset_key(study, stage.name) for stage in members)),
+            description=f"{graph.PHASES[phase]} It first makes whatever is stale above.",
+        )
+        for phase, members in graph.phases(stages).items()
+    ]
+    schedules = [_schedule(study, backfill_job(study), study.operations.backfill, NIGHTLY)]
+    if not study.models:
+        return dg.Definitions(jobs=phases, schedules=schedules)
+    schedules.append(_schedule(study, refit_job(study), study.operations.refit, MONTHLY))
+    refit = dg.AssetSpec(
+        asset_key(study, "refit"),
+        deps=[asset_key(study, "daily")],
+        description=f"The daily forecast's newer fits. The job {identifier(study, 'refit')} makes them.",
+        group_name=identifier(study, FORECASTING),
+    )
+    return dg.Definitions(assets=[refit], jobs=phases, schedules=schedules)
+
+
+def _schedule(study: Study, job: dg.JobDefinition, cron: str | None, default: str) -> dg.ScheduleDefinition:
+    return dg.ScheduleDefinition(
+        name=f"{job.name}_schedule",
+        job=job,
+        description=job.description,
+        cron_schedule=cron or default,
+        execution_timezone=schedule_zone(study),
+        should_execute=lambda context: not is_under_way(context.instance, job.name),
+        # Opening the UI must not start downloads or hours of training unasked.
+        default_status=dg.DefaultScheduleStatus["RUNNING" if cron else "STOPPED"],
     )

@@ -6,18 +6,17 @@ from typing import Any
 
 from celery import signals
 from celery.worker import state
-from dagster_celery.app import app
 
-from rivertemp_pipeline.defs.cluster import BROKER
+from rivertemp_pipeline.defs.cluster import TASK, celery_app, make
 
-# Redis hands a step to another worker when it has gone this long without word from the one that took it.
+# Redis hands a task to another worker when it has gone this long without word from the one that took it.
 LEASE_S = int(os.environ.get("RIVERTEMP_LEASE_S") or 120)
 
+app = celery_app()
+app.task(make, name=TASK)
 app.conf.update(
-    broker_url=os.environ[BROKER],
-    result_backend=os.environ[BROKER],
     broker_transport_options={"visibility_timeout": LEASE_S},
-    task_acks_late=True,  # a step stays in Redis until it is done; doing one twice changes nothing
+    task_acks_late=True,  # a task stays in Redis until it is done; doing one twice changes nothing
     worker_prefetch_multiplier=1,
 )
 

@@ -27,6 +27,12 @@ def code_version(*code: object, also: str = "") -> CodeVersion:
     return _version(frozenset(_names(code)), also)
 
 
+def forget_code() -> None:
+    """Read the source again, as a process must that outlives an edit."""
+    for cached in (_version, _is_local, _file, _definitions):
+        cached.cache_clear()
+
+
 def _names(code: Iterable[object]) -> Iterator[str]:
     for each in code:
         if isinstance(each, partial):

@@ -101,7 +101,7 @@ class _Reader:
                 fields = {name: self.text(part) for name, part in ast.iter_fields(node)}
                 # A function's hints are followed, since they name the classes whose methods it calls.
                 hints = () if isinstance(node, ast.AnnAssign) else HINTS
-                self.names.update(fields[name].strip("'") for name in hints if name in fields)
+                self.names.update(fields[name].strip("'") for name in hints if fields.get(name))
                 kept = (f"{k}={v}" for k, v in fields.items() if v and k not in (*NOT_HASHED, *hints))
                 return f"{type(node).__name__}({','.join(kept)})"
         return repr(node)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rivertemp_pipeline.engine.stage import Project
-from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.errors import AllowanceError, RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
 from rivertemp_pipeline.lake.record import to_json
 
@@ -18,12 +18,15 @@ class Failure:
     reason: str
     check: str | None = None  # the check that stopped the file
     traceback: str | None = None  # only of a fault in the code, which a user cannot mend
+    waits: bool = False  # for a service's allowance, so nothing needs mending
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
         at = datetime.now(UTC).isoformat(timespec="seconds")
         if isinstance(error, (RivertempError, *STORAGE_FAULTS)):
-            return cls(at, explain(error), getattr(error, "check", None))
+            return cls(
+                at, explain(error), getattr(error, "check", None), waits=isinstance(error, AllowanceError)
+            )
         return cls(at, f"{type(error).__name__}: {error}", None, "".join(traceback.format_exception(error)))
 
     def __str__(self) -> str:

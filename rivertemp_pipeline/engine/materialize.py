@@ -39,6 +39,10 @@ progress = logging.getLogger("rivertemp.progress")
 progress.addFilter(RateLimitFilter())
 
 
+class NotReadyError(RivertempError):
+    """Something upstream is stale."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     records: Sequence[Record]  # of all the stage's files
@@ -55,7 +59,7 @@ def materialize(
             {(s.name, None): None for s in staleness.stages.values() if s.scope == "pool"}
         )
     if reason := staleness.why_waiting(stage, station):
-        raise RivertempError(f"{stage.name} cannot be made yet: {reason}")
+        raise NotReadyError(f"{stage.name} cannot be made yet: {reason}")
     project, made = staleness.project, []
     # A run that finds another at the same work waits, and then finds it done.
     turn = staleness.lake.lock(project.path(stage.name, station or "_combined", suffix=""))
@@ -117,7 +121,7 @@ def _make(lake: Lake, stage: Stage, target: Target, start: Provenance) -> Record
             content = to_parquet(frame, stage.table)
             facts |= {"rows": len(frame), "columns": list(frame.columns)}
         if changed := [path for path, digest in start.inputs.items() if lake.require(path).sha256 != digest]:
-            raise RivertempError(f"{changed[0]} changed while {target.path} was being made; build again")
+            raise NotReadyError(f"{changed[0]} changed while {target.path} was being made; build again")
         provenance = replace(
             start,
             settings=target.settings,

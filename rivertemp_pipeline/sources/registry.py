@@ -1,5 +1,6 @@
 """The kinds of source that a study can name. A new source is one module and one line here."""
 
+from rivertemp_pipeline.sources.asset import AssetSource
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
 from rivertemp_pipeline.sources.file import FileSource
 from rivertemp_pipeline.sources.inbox import InboxSource
@@ -10,6 +11,7 @@ from rivertemp_pipeline.sources.protocol import Source
 from rivertemp_pipeline.sources.usgs import UsgsSource
 
 SOURCES: dict[str, type[Source]] = {
+    "asset": AssetSource,
     "corrections": CorrectionsSource,
     "file": FileSource,
     "inbox": InboxSource,

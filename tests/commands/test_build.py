@@ -64,7 +64,7 @@ def test_a_bad_station_stops_no_other_and_only_it_is_redone_once_mended(tmp_path
 
     instance = dg.DagsterInstance.from_config(str(tmp_path / "data_lake/_dagster"))
     run = instance.get_run_by_id(second["test/daily/good.parquet"].run)
-    assert (run.job_name, run.tags["dagster/partition"], run.is_success) == ("test_prepare", "good", True)
+    assert (run.job_name, run.remote_job_origin.job_name) == ("test_backfill", "test_backfill")
 
 
 def test_the_yangtze_study_says_which_files_to_supply(tmp_path):
@@ -92,7 +92,7 @@ def test_a_new_workspace_builds_on_one_stations_file_and_is_never_overwritten(tm
     ("module", "unwanted"),
     [
         ("cli", ["dagster", "torch", "pandas"]),
-        ("defs.building", ["dagster", "torch", "numba", "matplotlib", "sklearn", "scipy"]),
+        ("defs.running", ["dagster", "torch", "numba", "matplotlib", "sklearn", "scipy"]),
         ("defs.definitions", ["torch", "kaggle", "numba", "matplotlib"]),
     ],
 )

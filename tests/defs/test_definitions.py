@@ -1,90 +1,82 @@
+import os
 from pathlib import Path
 
 import dagster as dg
 import pytest
-from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 
-from rivertemp_pipeline.defs import assets
 from rivertemp_pipeline.defs.definitions import definitions
-from rivertemp_pipeline.engine.materialize import Outcome
-from rivertemp_pipeline.engine.stage import Stage
-from rivertemp_pipeline.locations import open_studies, open_study
+from rivertemp_pipeline.defs.display import failing_clearly
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.locations import open_study
 from tests.studies import river, write_study
 
+ROOT = Path(__file__).parents[2]
 
-def test_the_shipped_studies_load_together(tmp_path):
-    files = sorted(Path(__file__).parents[2].glob("assets/*.yaml"))
-    defs = definitions(open_studies(files, tmp_path))
-    dg.Definitions.validate_loadable(defs)
+
+def test_the_shipped_studies_load_together_and_open_no_lake(monkeypatch):
+    monkeypatch.setenv("RIVERTEMP_LAKE", "s3://nowhere/lake")
+    monkeypatch.setattr(Lake, "__init__", None)
+    dg.Definitions.validate_loadable(definitions(sorted(ROOT.glob("assets/*.yaml"))))
+
+
+def test_the_graph_is_as_on_record(tmp_path):
+    """After a change on purpose, run this test with UPDATE_SNAPSHOT=1 and read the difference."""
+    models = ["ensemble", "air2stream", "lstm", "xlstm", "pinn_lstm"]
+    sources = ["a.csv", {"kind": "inbox", "path": "inbox"}, {"kind": "asset", "key": "agency/gauges"}]
+    station = {"station": "a", "sources": sources, "depth_m": 1, "reach": {}}
+    study = write_study(tmp_path, stations=[station], models=models, schemes=["no_discharge"], backtests=1)
+    defs, lines = definitions([study]), []
     graph = defs.resolve_asset_graph()
-
-    def parents(key):
-        return sorted(
-            parent.to_user_string() for parent in graph.get(dg.AssetKey.from_user_string(key)).parent_keys
-        )
-
-    assert parents("yangtze/readings") == ["yangtze/raw/file"]
-    assert parents("yangtze/windows/with_discharge") == ["yangtze/daily", "yangtze/origins"]
-    assert parents("yangtze/fits/xlstm/no_discharge") == ["yangtze/readiness", "yangtze/windows/no_discharge"]
-    assert len(graph.get(dg.AssetKey(["yangtze", "daily"])).partitions_def.get_partition_keys()) == 9
-    assert graph.get(dg.AssetKey(["yangtze", "tables", "metrics"])).partitions_def is None
+    for key in sorted(graph.get_all_asset_keys(), key=lambda key: (graph.get(key).group_name, key)):
+        node = graph.get(key)
+        lines.append(f"{node.group_name}: {key.to_user_string()}{' (by station)' * node.is_partitioned}")
+        lines += [f"    from {parent.to_user_string()}" for parent in sorted(node.parent_keys)]
+        lines += [f"    check {check.name}" for check in sorted(node.check_keys)]
+    repository = defs.get_repository_def()
+    lines += sorted([*repository.job_names, *(each.name for each in (*defs.sensors, *defs.schedules))])
+    snapshot = Path(__file__).with_name("graph.txt")
+    if os.environ.get("UPDATE_SNAPSHOT"):
+        snapshot.write_text("\n".join(lines) + "\n")
+    assert lines == snapshot.read_text().splitlines()
+    labels = [key.path[-1] for key in graph.get_all_asset_keys() if key.path[1] in ("fits", "predictions")]
+    assert len(set(labels)) == len(labels) == 12
 
 
 def run(folder, days, job="test_prepare"):
-    workspace = open_study(write_study(folder, {"a": days}), folder / "lake")
-    return (
-        definitions([workspace])
-        .resolve_job_def(job)
-        .execute_in_process(partition_key="a", raise_on_error=False)
-    )
-
-
-def test_a_run_shows_its_checks_and_a_preview(tmp_path):
-    result = run(tmp_path, river(800).drop(range(100, 200)))
-    checks = {
-        (check.asset_key.path[1], check.check_name): check.passed
-        for check in result.get_asset_check_evaluations()
-    }
-    assert checks[("daily", "schema")] and checks[("readings", "ranges")]
-    assert checks[("windows", "enough_days")] and checks[("windows", "no_overlap")]
-    assert not checks[("daily", "gaps")]
-    (daily,) = result.asset_materializations_for_node("test_daily")
-    assert daily.metadata["dagster/row_count"].value == 800
-    assert daily.metadata["preview"].records[0].data["date"] == "2019-01-01"
-
-
-def test_a_blocking_check_shows_as_failed(tmp_path):
-    result = run(tmp_path, river(30))
-    assert not result.success
-    assert "enough_days" in [
-        check.check_name for check in result.get_asset_check_evaluations() if not check.passed
-    ]
-
-
-def test_a_later_run_refuses_to_build_on_what_failed(tmp_path):
-    assert run(tmp_path, river()).success
-    assert not run(tmp_path, river(30)).success
-    assert not run(tmp_path, river(30), "test_train").success
-
-
-@pytest.mark.parametrize(
-    ("others", "tags", "workers"),
-    [
-        (["SUCCESS", "FAILURE"], {}, 4),
-        (["STARTED"], {}, 2),
-        (["STARTED", *["QUEUED"] * 3], {}, 1),
-        ([], {assets.WORKERS_TAG: "3"}, 3),
-    ],
-)
-def test_a_stations_fits_take_the_cores_that_other_runs_leave(tmp_path, monkeypatch, others, tags, workers):
-    given = []
-    monkeypatch.setattr(assets, "cores", lambda: 4)
-    monkeypatch.setattr(assets, "materialize", lambda *job: given.append(job[-1]) or Outcome([], []))
-    workspace = open_study(write_study(tmp_path, stations=list("abcdef")), tmp_path / "lake")
-    stage = Stage(name="fits", kind="fit", description="", plan=list, trains=True)
+    workspace = open_study(write_study(folder, {"a": days}, schemes=["no_discharge"]), folder / "lake")
+    job = definitions([workspace]).resolve_job_def(job)
     instance = dg.DagsterInstance.ephemeral()
-    origin = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "all"), "other")
-    for status in others:
-        instance.add_run(dg.DagsterRun("other", status=dg.DagsterRunStatus[status], remote_job_origin=origin))
-    dg.materialize(assets.assets(workspace, [stage]), instance=instance, partition_key="a", tags=tags)
-    assert given == [workers]
+    result = job.execute_in_process(partition_key="a", raise_on_error=False, instance=instance)
+    entries = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    found = (entry.dagster_event.event_specific_data for entry in entries)
+    checks = {(check.asset_key.path[1], check.check_name): check for check in found}
+    return result, checks
+
+
+def test_a_run_shows_its_checks_and_the_newest_rows(tmp_path):
+    result, checks = run(tmp_path, river(800).drop(range(100, 200)))
+    assert checks["daily", "schema"].passed and checks["windows", "no_overlap"].passed
+    assert checks["daily", "up_to_date"].passed and not checks["report", "up_to_date"].passed
+    assert not checks["daily", "gaps"].passed
+    shown = {m.asset_key.path[1]: m.metadata for m in result.asset_materializations_for_node("test_build")}
+    assert shown["daily"]["dagster/row_count"].value == 800
+    assert {shown[name]["preview"].records[-1].data["date"] for name in ("readings", "daily")} == {
+        "2021-03-10"
+    }
+
+
+def test_a_blocking_check_shows_as_an_error_and_nothing_is_built_on_it(tmp_path):
+    assert run(tmp_path, river())[0].success
+    result, checks = run(tmp_path, river(30), "test_train")
+    assert not result.success and not (tmp_path / "lake/test/fits").exists()
+    assert checks["origins", "enough_days"].severity == dg.AssetCheckSeverity.ERROR
+
+
+def test_a_message_names_the_job_and_keeps_its_lines(tmp_path):
+    study = open_study(write_study(tmp_path, stations=["a"]), tmp_path).study
+    with pytest.raises(dg.Failure) as failed, failing_clearly(study):
+        raise RivertempError("run `rivertemp build` with\nunits:\n  ![x](y): F")
+    assert failed.value.metadata["details"].value == (
+        "    run the job test_backfill with\n    units:\n      ![x](y): F"
+    )

@@ -3,8 +3,8 @@ import sys
 
 import dagster as dg
 
-from rivertemp_pipeline.defs.history import history_held_open
 from rivertemp_pipeline.defs.instance import open_instance
+from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.lake.store import Lake
 
 FOLLOWER = """

@@ -1,13 +1,12 @@
 import os
 import time
-from datetime import timedelta
 
 import dagster as dg
 import pandas as pd
 import pytest
 
-from rivertemp_pipeline.defs.building import build
-from rivertemp_pipeline.defs.instance import BUILDS_TAG, close_abandoned_runs
+from rivertemp_pipeline.defs.instance import close_abandoned_runs, showing_life
+from rivertemp_pipeline.defs.running import build
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.models.persistence import Persistence
 from rivertemp_pipeline.models.protocol import Fit
@@ -17,8 +16,6 @@ from tests.sensing import Daemon
 from tests.servers import running_ui, wait_for
 from tests.studies import build as make
 from tests.studies import made, river, write_study
-
-pytestmark = pytest.mark.filterwarnings("ignore::dagster.PreviewWarning")
 
 
 def logged_study(folder, *others, settle_s=0, **settings):
@@ -38,7 +35,7 @@ def test_a_new_file_starts_one_run_and_no_first_training(tmp_path):
     (tmp_path / "inbox/junk.txt").write_text("dear diary\n")
     assert [run.success for run in daemon.tick()] == [True]
     records = {record.stage: record for record in made(daemon.workspace).values()}
-    assert records.keys() == {"raw/inbox", "readings", "daily", "figures/flags"}
+    assert records.keys() == {"raw/inbox", "readings", "daily", "flagged_periods", "figures/flags"}
     assert means(daemon.workspace) == pytest.approx([15] * 3)
     assert "junk.txt is set aside" in records["raw/inbox"].checks[0].message
     assert daemon.tick() == []
@@ -65,16 +62,18 @@ def test_a_failed_run_is_retried_at_once_and_then_less_often(tmp_path, monkeypat
     assert [run.success for run in daemon.tick()] == [True]
 
 
-def test_a_run_under_way_is_waited_for_unless_it_is_lost(tmp_path, monkeypatch):
+def test_a_run_under_way_is_waited_for_unless_it_is_lost(tmp_path):
     daemon = Daemon(logged_study(tmp_path, models=[]), tmp_path / "lake")
     (tmp_path / "inbox/one.csv").write_text(as_csv(log()))
     (request,) = daemon.evaluate().run_requests
-    tags = {**request.tags, BUILDS_TAG: "test"}
-    daemon.instance.add_run(dg.DagsterRun("test_inbox", tags=tags, status=dg.DagsterRunStatus.STARTED))
-    close_abandoned_runs(daemon.instance, daemon.workspace.lake)
-    assert daemon.evaluate().run_requests == []
-    monkeypatch.setattr("rivertemp_pipeline.defs.instance.TIME_TO_START", timedelta(0))
-    close_abandoned_runs(daemon.instance, daemon.workspace.lake)
+    lake, started = daemon.workspace.lake, dg.DagsterRunStatus.STARTED
+    run = daemon.instance.add_run(dg.DagsterRun("test_inbox", tags=request.tags, status=started))
+    with showing_life(lake, run.run_id):
+        close_abandoned_runs(daemon.instance, lake)
+        assert daemon.evaluate().run_requests == []
+        (sign,) = lake.local.rglob("*.alive")
+    sign.touch()  # as a kill leaves it
+    close_abandoned_runs(daemon.instance, lake)
     assert len(daemon.evaluate().run_requests) == 1
 
 
@@ -95,7 +94,7 @@ def test_a_file_that_arrives_during_a_build_waits_for_the_next(tmp_path, monkeyp
 
 def test_what_a_build_has_made_is_kept_up_to_date_with_the_pooled_fit_at_every_station(tmp_path, monkeypatch):
     monkeypatch.setattr(Persistence, "scope", "study")
-    monkeypatch.setattr("rivertemp_pipeline.defs.inbox.cores", lambda: 1)
+    monkeypatch.setattr("rivertemp_pipeline.defs.steps.cores", lambda: 1)
     monkeypatch.setattr(Persistence, "fit", lambda _, task, histories: Fit(notes={"sum": total(histories)}))
     (tmp_path / "inbox").mkdir()
     stations = [
@@ -125,12 +124,19 @@ def test_a_quiet_logger_is_reported_once(tmp_path, monkeypatch):
     today = pd.Timestamp.now("UTC").strftime("%Y-%m-%d")
     (tmp_path / "inbox/one.csv").write_text(as_csv(log(days=1, start=today)))
     daemon.tick()
-    assert [event.passed for event in daemon.evaluate().asset_events] == [True]
+
+    def results():
+        daemon.evaluate()
+        key = dg.AssetCheckKey(dg.AssetKey(["test", "readings"]), "logger_reporting")
+        history = daemon.instance.event_log_storage.get_asset_check_execution_history(key, 10)
+        return [record.evaluation for record in history]
+
+    assert results()[0].passed
     later = time.time() + 4 * 86_400
     monkeypatch.setattr("rivertemp_pipeline.defs.inbox.now", lambda: later)
-    (warning,) = daemon.evaluate().asset_events
+    warning, *earlier = results()
     assert not warning.passed and f"quiet since {today}T23:50" in warning.description
-    assert daemon.evaluate().asset_events == []
+    assert len(results()) == len(earlier) + 1
 
 
 def test_with_the_real_daemon_a_dropped_file_reaches_the_daily_table(tmp_path):

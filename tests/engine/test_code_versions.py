@@ -16,7 +16,7 @@ from tests.studies import build, river, write_study
 
 FILES = {
     "agency/__init__.py": "from .physics import warm as exported\n",
-    "agency/physics.py": "RATE = 2\n\ndef warm(x):\n    return RATE * x\n\ndef unused():\n    return 1\n",
+    "agency/physics.py": "RATE = 2\ndef warm(x): return RATE * x\ndef unused(): return 1\n",
     "agency/lazy.py": "def late(x):\n    return x + 1\n",
     "beside.py": "def near(x):\n    return x - 1\n",
     "agency/models.py": """
@@ -41,11 +41,6 @@ def fit(x: float):
 }
 
 
-def forget():
-    for cached in filter(lambda each: hasattr(each, "cache_clear"), vars(code_versions).values()):
-        cached.cache_clear()
-
-
 @pytest.mark.parametrize(
     ("file", "old", "new", "stale"),
     [
@@ -66,7 +61,7 @@ def test_only_an_edit_to_the_logic_that_is_reached_changes_the_version(
     tmp_path, monkeypatch, file, old, new, stale
 ):
     def version():
-        forget()
+        code_versions.forget_code()
         return code_versions._version(frozenset(["agency.models.fit"]), "")
 
     (tmp_path / "agency").mkdir()
@@ -77,7 +72,7 @@ def test_only_an_edit_to_the_logic_that_is_reached_changes_the_version(
     assert version() == before
     (tmp_path / file).write_text(FILES[file].replace(old, new))
     after = version()
-    forget()
+    code_versions.forget_code()
     assert (after.logic != before.logic, after.source != before.source) == (stale, True)
 
 

@@ -59,14 +59,20 @@ def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
         assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
         (request,) = schedule.evaluate_tick(dg.build_schedule_context()).run_requests
         result = defs.resolve_job_def(schedule.job_name).execute_in_process(request.run_config)
-        (made,) = result.get_asset_materialization_events()
-        checks = {check.check_name: check for check in result.get_asset_check_evaluations()}
+        made = result.get_asset_materialization_events()[-1]
+        found = result.get_asset_check_evaluations()
+        checks = {check.check_name: check for check in found if check.asset_key.path[-1] == "forecast"}
         return made.materialization.metadata, checks
 
     settings = {"forecast": {"cron": "30 5 * * *", "timezone": "America/Bahia", "scheduled": True}}
     shown, checks = tick(gauge.on("2021-07-10", **settings))
     assert shown["dagster/row_count"].value == 7 and "image/png" in shown["fan chart"].value
-    assert [name for name, check in checks.items() if check.passed] == ["current", "skill", "coverage"]
+    assert [name for name, check in checks.items() if check.passed] == [
+        "current",
+        "sources",
+        "skill",
+        "coverage",
+    ]
 
     shown, checks = tick(gauge.on("2021-07-14", gauge.truth.query("date < '2021-07-10'"), **settings))
     assert shown["refused"].value == 1 and shown["missed days made up"].value == 3

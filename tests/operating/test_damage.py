@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from rivertemp_pipeline.defs import building
+from rivertemp_pipeline.defs import running
 from rivertemp_pipeline.engine import materialize as making
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.operating import status
+from rivertemp_pipeline.stages import building
 from tests.logs import as_csv, log
 from tests.studies import build, made, river, rivertemp, write_study
 
@@ -175,11 +176,11 @@ def test_a_full_disk_is_named_and_leaves_nothing_half_written(built, tmp_path, m
 
     with monkeypatch.context() as patch, pytest.raises(RivertempError, match="failed for a"):
         patch.setattr(Path, "open", fill_up)
-        building.build(workspace, until=["scores"])
+        running.build(workspace, until=["scores"])
     why = status.worst(status.stage_states(workspace))[0].why
     assert "No space left on device" in why and "fit.safetensors" in why
     assert not list(workspace.lake.drafts()) and not list(workspace.lake.files("test/fits"))
-    building.build(workspace, until=["scores"])
+    running.build(workspace, until=["scores"])
     assert hashes(workspace) == hashes(open_study(study, whole))
 
 
@@ -193,7 +194,7 @@ def test_a_disk_too_full_for_dagsters_own_files_is_named_and_recovered_from(buil
     assert full.returncode == 1 and "Traceback" not in full.stderr
     assert "run history" in full.stderr and "If the disk is full" in full.stderr
     workspace = open_study(study, tmp_path)
-    building.build(workspace, until=["scores"])
+    running.build(workspace, until=["scores"])
     assert hashes(workspace) == hashes(open_study(study, whole))
 
 
@@ -225,18 +226,18 @@ def test_a_build_beside_a_run_from_the_ui_makes_no_file_twice(built, tmp_path, m
 
 def test_a_build_that_a_new_day_overtakes_goes_round_again(tmp_path, monkeypatch):
     study = write_study(tmp_path, {"a": river(200)[:-1]}, schemes=["no_discharge"])
-    workspace, run = open_study(study, tmp_path / "lake"), building._run
+    workspace, run = open_study(study, tmp_path / "lake"), building.carry_out
 
     def after_the_daily_round(*arguments):
-        if arguments[2] == "train":
+        if "scores" in arguments[1].stages:
             river(200).to_csv(tmp_path / "a.csv", index=False)
             build(study, tmp_path / "lake", "daily")
         return run(*arguments)
 
-    monkeypatch.setattr(building, "_run", after_the_daily_round)
-    building.build(workspace, until=["scores"])
+    monkeypatch.setattr(building, "carry_out", after_the_daily_round)
+    running.build(workspace, until=["scores"])
     assert len(workspace.lake.table(DAILY)) == 200
-    assert not building.build(workspace, until=["scores"]).worked
+    assert not running.build(workspace, until=["scores"]).worked
 
 
 def test_a_killed_writers_draft_is_no_file_of_the_lake(tmp_path):

@@ -11,7 +11,7 @@ import dagster as dg
 import pytest
 from sqlalchemy import Engine, event
 
-from rivertemp_pipeline.defs import building
+from rivertemp_pipeline.defs import running
 from rivertemp_pipeline.defs.instance import UNFINISHED, open_instance
 from rivertemp_pipeline.locations import open_study
 from tests.servers import BIN, started, wait_for
@@ -20,7 +20,7 @@ from tests.studies import made, river, write_study
 UNTIL = ["tables/metrics"]
 SMALL = {"schemes": ["no_discharge"], "models": ["ridge"]}
 PRELOADED = [
-    "rivertemp_pipeline.defs.running",
+    "rivertemp_pipeline.defs.jobs",
     "pytest",
     "sklearn.linear_model",
     "tests.studies",
@@ -42,7 +42,7 @@ def build_or_die(study, lake, kind=None, point=None):
 
     sys.addaudithook(on_audit)
     event.listen(Engine, "before_cursor_execute", lambda *_: passing("history"))
-    building.build(open_study(study, lake), until=UNTIL)
+    running.build(open_study(study, lake), until=UNTIL)
     (lake / "points").write_text(" ".join(str(next(count)) for count in counts.values()))
 
 
@@ -101,8 +101,7 @@ def test_two_builds_at_once_make_each_file_once(uninterrupted, tmp_path):
     assert [outcome(build) for build in [start(study, tmp_path), start(study, tmp_path)]] == [0, 0]
     workspace = open_study(study, tmp_path)
     assert hashes(workspace) == expected
-    jobs = sorted(run.job_name for run in open_instance(workspace.lake).get_runs())
-    assert jobs == ["test_prepare", "test_tables", "test_train"]
+    assert len({record.run for record in made(workspace).values()}) == 1
 
 
 @pytest.mark.parametrize(("stop", "jobs"), [(signal.SIGINT, 2), (signal.SIGTERM, 1)])
@@ -115,9 +114,7 @@ def test_a_signal_in_mid_training_stops_every_worker_and_marks_the_runs(tmp_path
     workspace, log = open_study(study, tmp_path / "lake"), tmp_path / "log"
 
     def training():
-        runs = instance.get_runs(dg.RunsFilter(job_name="test_train"))
-        starts = (instance.all_logs(run.run_id, dg.DagsterEventType.STEP_START) for run in runs)
-        return any("endless" in entry.step_key for entries in starts for entry in entries)
+        return any(workspace.lake.files("test/fits/brief"))
 
     instance = open_instance(workspace.lake)
     with started(
@@ -128,7 +125,9 @@ def test_a_signal_in_mid_training_stops_every_worker_and_marks_the_runs(tmp_path
         assert build.wait(120) == 130
         wait_for(lambda: not group_lives(build.pid))
     assert "Stopped." in log.read_text() and "Traceback" not in log.read_text()
-    assert {run.status.name for run in instance.get_runs(dg.RunsFilter(job_name="test_train"))} == {"FAILURE"}
+    assert {run.status.name for run in instance.get_runs(dg.RunsFilter(job_name="test_backfill"))} == {
+        "FAILURE"
+    }
     assert not unfinished(workspace)
 
 

@@ -6,15 +6,17 @@ from pathlib import Path
 import dagster as dg
 import pandas as pd
 
-from rivertemp_pipeline.defs import building
+from rivertemp_pipeline.defs import running
+from rivertemp_pipeline.defs.checks import report_checks
 from rivertemp_pipeline.defs.definitions import definitions
-from rivertemp_pipeline.defs.instance import STUDY_TAG, open_instance
-from rivertemp_pipeline.defs.running import QUIET
+from rivertemp_pipeline.defs.events import Reporter
+from rivertemp_pipeline.defs.instance import open_instance
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
 from rivertemp_pipeline.locations import open_studies, open_study
 from rivertemp_pipeline.operating import status
 from rivertemp_pipeline.sources.usgs import UsgsSource
+from rivertemp_pipeline.stages import building
 from tests.fakes.server import status as answer
 from tests.fakes.simulation import simulated_days
 from tests.fakes.webhook import SECRET
@@ -23,9 +25,9 @@ from tests.servers import running_ui, wait_for
 from tests.studies import build, export, made, river, write_study
 
 
-def builds_runs(instance):
-    runs = instance.get_runs(dg.RunsFilter(tags={STUDY_TAG: "test"}), ascending=True)
-    return [(run.job_name, run.tags.get("dagster/partition"), run.status.name) for run in runs]
+def remade(workspace, before):
+    """The stations whose files were written since, with None for the combined ones."""
+    return {record.station for path, record in made(workspace).items() if before.get(path) != record}
 
 
 def test_no_schedule_of_a_shipped_study_starts_unasked(tmp_path):
@@ -47,8 +49,8 @@ def test_with_the_real_daemon_a_tick_rebuilds_the_stale_stations_and_then_the_ta
     settings = {"schemes": ["no_discharge"], "operations": {"backfill": "* * * * *"}}
     study = write_study(tmp_path, {name: river(200) for name in "ab"}, **settings)
     broken = write_study(tmp_path / "broken", stations=["x"], name="broken", **settings)
-    before = made(workspace := build(study, tmp_path / "lake", "scores"))
-    build(study, tmp_path / "lake", "figures/flags")
+    workspace = open_study(study, tmp_path / "lake")
+    before = made(build(study, tmp_path / "lake"))
     write_study(tmp_path, {"a": river(200), "b": river(200, seed=1)}, **settings)
     instance, output = open_instance(workspace.lake), tmp_path / "ui.log"
     # As a power cut leaves it. It would keep every later tick from running.
@@ -61,35 +63,34 @@ def test_with_the_real_daemon_a_tick_rebuilds_the_stale_stations_and_then_the_ta
 
     with running_ui([study, broken], tmp_path / "lake", output) as ui:
         wait_for(lambda: hook.requests and done(), ui, output, pause_s=1)
-    assert builds_runs(instance) == [
-        ("test_prepare", "b", "SUCCESS"),
-        ("test_train", "b", "SUCCESS"),
-        ("test_tables", None, "SUCCESS"),
-    ]
-    assert all(workspace.lake.record(path) == old for path, old in before.items() if old.station == "a")
+    assert remade(workspace, before) == {"b", None}
     assert {state.state for state in status.stage_states(workspace)} == {"fresh"}
     assert "broken_backfill failed: the build of broken failed for x" in hook.calls()[0]["text"]
     assert SECRET not in output.read_text()
 
 
-def test_one_changed_station_of_120_is_noticed(tmp_path):
-    rivers = {f"s{number:03}": river(5) for number in range(120)}
+def test_one_changed_station_of_101_is_noticed_where_dagster_stops_judging(tmp_path):
+    rivers = {f"s{number:03}": river(5) for number in range(101)}
     study = write_study(tmp_path, rivers, models=[])
     workspace = build(study, tmp_path / "lake", "tables/coverage")
-    assert not building.build(workspace, until=["tables/coverage"]).worked
-    river(6).to_csv(tmp_path / "s117.csv", index=False)
-    assert building.build(workspace, until=["tables/coverage"]).whole
-    runs = builds_runs(open_instance(workspace.lake))
-    assert runs == [("test_prepare", "s117", "SUCCESS"), ("test_tables", None, "SUCCESS")]
+    assert not running.build(workspace, until=["tables/coverage"]).worked
+    before = made(workspace)
+    river(6).to_csv(tmp_path / "s097.csv", index=False)
+    reporter = Reporter(workspace, instance := dg.DagsterInstance.ephemeral())
+    report_checks(reporter)
+    key = dg.AssetCheckKey(dg.AssetKey(["test", "tables", "coverage"]), "up_to_date")
+    assert "lacks s097" in instance.get_latest_asset_check_evaluation_record(key).evaluation.description
+    assert building.build(workspace, until=["tables/coverage"]) == {}
+    assert remade(workspace, before) == {"s097", None}
 
 
 def test_a_refit_serves_the_forecast_from_its_origin_on_and_leaves_the_evaluation_alone(tmp_path):
     settings = {"models": ["ridge"], "schemes": ["no_discharge"], "test_start": "2019-09-01"}
     study = write_study(tmp_path, {"a": river(500)}, **settings)
     before = made(workspace := build(study, tmp_path / "lake", "scores"))
-    building.refit(workspace, date(2020, 5, 1))
+    running.refit(workspace, date(2020, 5, 1))
     assert all(workspace.lake.record(path) == record for path, record in before.items())
-    assert not building.build(workspace, until=["scores"]).worked
+    assert not running.build(workspace, until=["scores"]).worked
 
     def origin(today):
         (issue,) = issue_forecasts(workspace, today=today)
@@ -137,7 +138,7 @@ def test_a_month_with_an_outage_downtime_and_a_late_log_ends_as_one_fresh_build(
         services.usgs.outage = answer(503) if 8 <= today.day <= 13 else None
         if today.day == 25:
             (tmp_path / "inbox/late.csv").write_text(as_csv(log(days=4, start="2024-05-09", mean=14)))
-        assert job.execute_in_process(QUIET).success
+        assert job.execute_in_process().success
 
     fresh = build(study, tmp_path / "fresh", "daily")
     daily = export(workspace, "daily")

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rivertemp_pipeline.cli import app
-from rivertemp_pipeline.defs.releases import releases
+from rivertemp_pipeline.defs.running import run_publication
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.locations import open_study
@@ -37,13 +37,8 @@ def test_a_release_that_lost_its_manifest_fails_and_keeps_its_tag_and_files(orig
 
 def test_the_dagster_check_sees_damage_to_an_earlier_release(original, lake, release):
     frozen(release, "test/daily/west.parquet").unlink()
-    job = releases(open_study(original / "study.yaml", lake.root)).resolve_job_def("test_publish")
-    assert not job.execute_in_process(raise_on_error=False).success  # it has no tag
-    result = job.execute_in_process({"ops": {"test_releases": {"config": {"tag": "v3"}}}})
-    (check,) = result.get_asset_check_evaluations()
-    assert not check.passed
-    assert "v3 is published, and its audit passed" in check.description
-    assert "v1 FAILED: test/daily/west.parquet is missing" in check.description
+    (failure,) = run_publication(open_study(original / "study.yaml", lake.root), "v3")
+    assert "v1 FAILED: test/daily/west.parquet is missing" in failure
 
 
 def test_an_archive_audits_without_the_lake_or_the_study(release, tmp_path):

@@ -1,0 +1,15 @@
+"""A study as a Dagster component, for a project's defs.yaml."""
+
+import dagster as dg
+
+from rivertemp_pipeline.defs.definitions import study_definitions
+
+
+class StudyComponent(dg.Component, dg.Model, dg.Resolvable):
+    """A rivertemp study: its assets, checks, jobs, schedules and sensors."""
+
+    study: str  # the study file, from the folder of the defs.yaml
+    lake: str | None = None  # by default RIVERTEMP_LAKE, or else ./data_lake
+
+    def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        return study_definitions(context.path / self.study, self.lake)

@@ -1,0 +1,75 @@
+"""The sensors that keep the UI true between runs, and tell the webhook of a failed run."""
+
+import os
+import time
+from collections.abc import Callable
+
+import dagster as dg
+
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs import steps
+from rivertemp_pipeline.defs.events import Reporter, digest, source_versions
+from rivertemp_pipeline.defs.in_process import note_location, reasons
+from rivertemp_pipeline.defs.instance import COMMAND_TAG, UNDER_WAY, close_abandoned_runs
+from rivertemp_pipeline.defs.keys import identifier
+from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.engine.code_versions import forget_code
+from rivertemp_pipeline.operating import webhook
+from rivertemp_pipeline.stages import building, graph
+
+INTERVAL_S = 10
+FULL_LOOK_EVERY_S = 900  # for what only time or damage changes
+RUNNING = dg.DefaultSensorStatus.RUNNING
+
+
+def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definitions:
+    @dg.sensor(
+        name=identifier(study, "status_sensor"), minimum_interval_seconds=INTERVAL_S, default_status=RUNNING
+    )
+    def status(context: dg.SensorEvaluationContext, rivertemp_lake: LakeResource) -> dg.SkipReason:
+        """Observes the sources, and shows what is stale by the lake's records. It starts no runs."""
+        forget_code()
+        workspace, instance = rivertemp_lake.workspace(reload()), context.instance
+        note_location(context, study)
+        close_abandoned_runs(instance, workspace.lake)
+        if building.is_building(workspace) or any(
+            _is_ours(study, run) for run in instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY))
+        ):
+            return dg.SkipReason("A run is under way, and reports for itself.")
+        stages = graph.stages(workspace.study)
+        seen = digest(
+            [
+                list(source_versions(workspace, stages).values()),
+                workspace.study.resolved(),
+                [stage.code().logic for stage in stages],
+                [building.activity(workspace, of) for of in ("build", "forecast")],
+                [(run.run_id, run.status) for run in instance.get_runs(limit=1)],
+                time.time() // FULL_LOOK_EVERY_S,
+            ]
+        )
+        if seen != context.cursor:
+            # A tick that times out goes on working, so the next one must not start beside it.
+            with workspace.lake.lock(f"status-{study.name}").acquire(timeout=INTERVAL_S):
+                steps.report_state(Reporter(workspace, instance))
+            context.update_cursor(seen)
+        if workspace.study != study:
+            return dg.SkipReason(
+                "The study file has changed. To see its new stations and assets, reload the definitions."
+            )
+        return dg.SkipReason("The UI shows what the lake holds.")
+
+    @dg.run_failure_sensor(name=identifier(study, "failed_runs"), default_status=RUNNING)
+    def failed_runs(context: dg.RunFailureSensorContext) -> None:
+        """Calls the webhook. A command tells of its own failure."""
+        run = context.dagster_run
+        if _is_ours(study, run) and run.tags.get(COMMAND_TAG) != run.run_id:
+            told = "; ".join(reasons([*context.get_step_failure_events(), context.failure_event]))
+            webhook.alert("failure", f"{run.job_name} failed: {told}", job=run.job_name, run=run.run_id)
+
+    return dg.Definitions(sensors=[status, *([failed_runs] if os.environ.get(webhook.VARIABLE) else [])])
+
+
+def _is_ours(study: Study, run: dg.DagsterRun) -> bool:
+    jobs = ("backfill", "refit", "inbox", "publish", "audit", "daily_forecast", *graph.PHASES)
+    assets = {key.path[0] for key in run.asset_selection or ()}
+    return study.name in assets or run.job_name in [identifier(study, job) for job in jobs]
