@@ -8,7 +8,8 @@ from tests.servers import free_port, running_ui, wait_for
 
 ERROR = "... on Error {message}"
 GRAPH = "{assetNodes {assetKey {path} isMaterializable partitionKeys repository {name location {name}}}}"
-LAUNCH_BACKFILL = f"""mutation($with: LaunchBackfillParams!) {{launchPartitionBackfill(backfillParams: $with) {{
+LAUNCH_BACKFILL = f"""mutation($with: LaunchBackfillParams!) {{
+    launchPartitionBackfill(backfillParams: $with) {{
     ... on LaunchBackfillSuccess {{backfillId}} {ERROR}}}}}"""
 BACKFILL = (
     "query($with: String!) {partitionBackfillOrError(backfillId: $with) {... on PartitionBackfill {status}}}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import dagster as dg
 import yaml
+from dagster._core.instance import InstanceRef
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
@@ -27,6 +28,14 @@ UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
 
 class PromptInstance(dg.DagsterInstance):
     """Its daemon moves a backfill on every two seconds. Dagster waits 30, and has no setting for that."""
+
+    @classmethod
+    def config_schema(cls) -> dict[str, Any]:
+        return {}
+
+    @staticmethod
+    def config_defaults(base_dir: str) -> Mapping[str, Any]:
+        return InstanceRef.config_defaults(base_dir)
 
     def get_backfill_settings(self) -> Mapping[str, Any]:
         from dagster._daemon import controller

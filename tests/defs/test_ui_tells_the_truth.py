@@ -26,8 +26,8 @@ VIEW = """query($with: [String!]) {assetNodes {
     assetPartitionStatuses {... on DefaultPartitionStatuses {materializedPartitions failedPartitions}}
     assetMaterializations(limit: 1) {metadataEntries {
         label ... on TextMetadataEntry {text} ... on MarkdownMetadataEntry {mdStr}}}
-    assetChecksOrError {... on AssetChecks {checks {name executionForLatestMaterialization {status evaluation {
-        description metadataEntries {label ... on JsonMetadataEntry {jsonString}}}}}}}}}"""
+    assetChecksOrError {... on AssetChecks {checks {name executionForLatestMaterialization {
+        status evaluation {description metadataEntries {label ... on JsonMetadataEntry {jsonString}}}}}}}}}"""
 LOG = """query($with: ID!) {logsForRun(runId: $with) {... on EventConnection {events {
     ... on MessageEvent {message}}}}}"""
 DAYS = 260
