@@ -20,6 +20,7 @@ from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Tas
 from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import DISCHARGE
 from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.windows import history, usable_origins, windows_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
@@ -97,10 +98,11 @@ def site_of(workspace: Workspace, model: Forecaster, station: str) -> dict[str, 
 
 
 def _plan(name: str, scheme: str, workspace: Workspace, at: str | Sequence[str]) -> list[Target]:
-    model, stations = workspace.study.models[name], [at] if isinstance(at, str) else at
+    model = workspace.study.models[name]
+    stations = [at] if isinstance(at, str) else _with_last_good(workspace, name, at)
     usable = {station: fit_origins(workspace, model, scheme, station) for station in stations}
     targets = []
-    for origin in sorted({origin for origins in usable.values() for origin in origins}):
+    for origin in sorted({origin for days in usable.values() for origin in days}):
         members = [
             Member(station, windows_path(workspace, scheme, station, cut), site_of(workspace, model, station))
             for station, cut in _pool(usable, origin).items()
@@ -109,6 +111,7 @@ def _plan(name: str, scheme: str, workspace: Workspace, at: str | Sequence[str])
             # A task names its own point of the grid, so a wider grid trains only the new points.
             "model": model.model_dump(mode="json", exclude={"grid"}),
             "origin": f"{origin:%Y-%m-%d}",
+            "target": workspace.study.target,
             "sites": {member.station: member.site for member in members},
         }
         histories = partial(_histories, workspace.lake, model, scheme, members, origin)
@@ -122,12 +125,40 @@ def _plan(name: str, scheme: str, workspace: Workspace, at: str | Sequence[str])
     return targets
 
 
+def _with_last_good(workspace: Workspace, name: str, ready: Sequence[str]) -> list[str]:
+    """The stations that are ready, and those of the study that are behind but have their last good days.
+
+    A station whose file is missing thus keeps its place in a pool, and the others' forecasts do not move.
+    """
+    behind = set(workspace.stations) - set(ready)
+    return sorted([*ready, *(station for station in behind if _has_good_days(workspace, name, station))])
+
+
+def _has_good_days(workspace: Workspace, name: str, station: str) -> bool:
+    """Whether the station's windows are whole, of this target, and those that the model last accepted."""
+    lake, study = workspace.lake, workspace.study
+    accepted = lake.record(workspace.path("readiness", station))
+    if not (
+        accepted and name in accepted.settings["models"] and lake.record(workspace.path("origins", station))
+    ):
+        return False
+    every = origins(workspace, station).every
+    records = (lake.record(windows_path(workspace, s, station, day)) for s in study.schemes for day in every)
+    return all(
+        record is not None
+        and record.sha256 == accepted.inputs.get(record.path)
+        and record.settings["target"] == study.target
+        and lake.intact(record)
+        for record in records
+    )
+
+
 def _pool(usable: Mapping[str, Sequence[pd.Timestamp]], origin: pd.Timestamp) -> dict[str, pd.Timestamp]:
     """The stations in the fit at an origin, each with the origin of the file that its days come from."""
-    pool = {station: origin for station, origins in usable.items() if origin in origins}
-    for station, origins in usable.items():
-        if origins and station not in pool and len(pool) < SMALLEST_POOL:
-            pool[station] = max((day for day in origins if day < origin), default=origins[0])
+    pool = {station: origin for station, days in usable.items() if origin in days}
+    for station, days in usable.items():
+        if days and station not in pool and len(pool) < SMALLEST_POOL:
+            pool[station] = max((day for day in days if day < origin), default=days[0])
     return dict(sorted(pool.items()))
 
 
