@@ -184,6 +184,24 @@ def test_rule_4_models_are_compared_on_the_same_days(workspace, predictions):
     )
 
 
+def test_rule_4_a_day_counts_towards_a_mode_or_scheme_only_if_it_had_its_inputs(tmp_path):
+    rivers = {name: river(470, seed) for seed, name in enumerate(["whole", "lapsed", "holed"])}
+    rivers["lapsed"].loc[lambda days: days["date"] >= "2019-12-20", ["air_temp_c", "discharge_m3s"]] = np.nan
+    rivers["holed"].loc[lambda days: days["date"] == "2020-02-01", "air_temp_c"] = np.nan
+    workspace = built_in(
+        tmp_path, rivers, "tables/metrics", models=["ridge"], schemes=["no_discharge", "with_discharge"]
+    )
+    rows = export(workspace, "metrics").query("split == 'test' and season == 'all' and lead == 3")
+    days = rows.query("level == 'station'").set_index(["station", "scheme", "mode"])["days"].sort_index()
+    assert days["lapsed"].to_dict() == {("no_discharge", "past"): 103}
+    assert set(days["whole"]) == {103}
+    assert days["holed", "no_discharge"].to_dict() == {"past": 103, "weather": 100}
+    study = rows.query("level == 'study'").set_index(["scheme", "mode"])["stations"]
+    assert study.pop(("no_discharge", "past")) == 3 and list(study) == [2, 2, 2]
+    (check,) = workspace.lake.require("test/scores/lapsed.parquet").checks
+    assert not check.passed and "ridge/with_discharge" in check.message and "weather mode" in check.message
+
+
 def test_rule_6_new_days_retrain_nothing_and_a_revision_redoes_one_station(tmp_path):
     def remade(rivers):
         before = seen[-1]

@@ -9,9 +9,10 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.evaluation.levels import MODEL
+from rivertemp_pipeline.evaluation.required_inputs import had_discharge
 from rivertemp_pipeline.models.pinn.record import SKEWED
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
-from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
+from rivertemp_pipeline.schemas import DISCHARGE, STATION, WATER, Column, Table
 
 # Of an input's deviation. It has to be large enough to cross the splits of a tree.
 NUDGE = 0.05
@@ -75,6 +76,8 @@ def attribution(
     """`selected` names the hyperparameters of the fit to study, where the model has a grid."""
     days, water = station.days, station.days[WATER]
     observed = water.shift(-1)[water.notna() & (days.index >= origin - windows.DAY)].dropna()
+    if DISCHARGE in days:  # as only in the scheme with_discharge
+        observed = observed[had_discharge(days, pd.DatetimeIndex(observed.index))]
     issued = pd.DatetimeIndex(observed.index)
 
     def forecast(fit: Fit, **changed: pd.Series) -> pd.Series:

@@ -12,12 +12,13 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.evaluation.required_inputs import with_required_inputs
 from rivertemp_pipeline.evaluation.same_days import same_days
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
-from rivertemp_pipeline.schemas import PREDICTIONS
+from rivertemp_pipeline.schemas import PREDICTIONS, WATER
 from rivertemp_pipeline.stages.fits import fit_origins, fit_paths, site_of, stage_name
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.origins import Origins, is_southern, origins
@@ -124,9 +125,10 @@ class Forecasts:
         return self.lake.table(self.paths[f"{model}/{scheme}"])
 
     def scorable(self, **where: object) -> pd.DataFrame:
+        """The predictions that had the inputs of their mode and scheme, on the days that all share."""
         parts = [select(self.lake.table(path), **where) for path in self.paths.values()]
-        observed = self.lake.table(self.daily, ["date", self.target]).set_index("date")[self.target]
-        return same_days(pd.concat(parts, ignore_index=True), observed)
+        days = windows.calendar_days(self.lake.table(self.daily), "with_discharge", self.target)
+        return same_days(with_required_inputs(pd.concat(parts, ignore_index=True), days), days[WATER])
 
 
 def stages(study: Study) -> list[Stage]:

@@ -1,6 +1,6 @@
 """Each station's scores, and the tables that combine them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ def station_scores(forecasts: Forecasts, threshold_c: float) -> Product:
     rows = forecasts.scorable()
     tested = metrics.select(rows, origin=forecasts.test_start, split="test")
     scores = metrics.station_scores(rows, forecasts.southern, threshold_c)
-    return Product(scores, [_same_days(tested, forecasts.fitted())])
+    return Product(scores, [_same_days(tested, forecasts.fitted(), set(scores["mode"]))])
 
 
 @table(metrics.METRICS)
@@ -50,7 +50,7 @@ def diebold_mariano(forecasts: Forecasts, rivals: Sequence[Rivals]) -> pd.DataFr
     return significance.station_tests(forecasts.scorable(origin=forecasts.test_start, split="test"), rivals)
 
 
-def _same_days(tested: pd.DataFrame, fitted: Sequence[str]) -> Check:
+def _same_days(tested: pd.DataFrame, fitted: Sequence[str], modes: Collection[str]) -> Check:
     if not fitted:
         return Check("same_days", False, "the station takes part in no scheme, so it has no scores")
     if tested.empty:
@@ -58,11 +58,14 @@ def _same_days(tested: pd.DataFrame, fitted: Sequence[str]) -> Check:
             "same_days", False, "no observed test day was forecast by every model, so none is scored"
         )
     days = tested.groupby(CONTEST).agg(scored=("date", "nunique"), offered=("offered", "max"))
-    scored, offered = days.iloc[int((days["scored"] / days["offered"]).argmin())]
+    # The first contest that falls short, or else the first of all: the next day, in past mode.
+    scored, offered = days.iloc[int((days["scored"] < LEAST_SHARE * days["offered"]).argmax())]
     message = f"the models are compared on the {scored} of {offered} test days that all of them forecast"
     enough = bool(scored >= LEAST_SHARE * offered)
     message += "" if enough else "; gaps in an input cost the rest"
     rivals = {f"{model}/{scheme}" for model, scheme in tested.groupby(["model", "scheme"]).size().index}
     if unscored := [name for name in fitted if name not in rivals]:
         message += f"; {', '.join(unscored)} forecast too few of them to be scored, for want of an input"
-    return Check("same_days", enough and not unscored, message)
+    if weather_lost := "weather" in modes and "weather" not in set(tested["mode"]):
+        message += "; weather mode is not scored, since the test days have no air temperature"
+    return Check("same_days", enough and not unscored and not weather_lost, message)
