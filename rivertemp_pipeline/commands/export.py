@@ -11,9 +11,7 @@ from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
 
 def export(
     study: StudyFile,
-    table: Annotated[
-        str, typer.Argument(help="daily, predictions, metrics, wilcoxon, lag_correlations, ...")
-    ],
+    table: Annotated[str, typer.Argument(help="daily, predictions, metrics, wilcoxon, forecasts, ...")],
     lake: LakeOption = None,
     station: Stations = None,
     form: Annotated[
@@ -23,22 +21,13 @@ def export(
     """Print a table as CSV or LaTeX. If a station's part is missing or stale, say so and exit non-zero."""
     import pandas as pd
 
-    from rivertemp_pipeline.forecasting.scoring import TABLES, find_issued
     from rivertemp_pipeline.publishing.latex import to_latex
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.stages.exporting import find_table
 
     workspace = open_built(study, lake)
-    stations = workspace.study.known(station or ())
-    found = (
-        find_issued(workspace, table, stations)
-        if table in TABLES
-        else find_table(workspace, table, stations, others=TABLES)
-    )
-    parts = (
-        part[part["station"].isin(stations)] if stations and "station" in part else part
-        for part in found.parts()
-    )
+    found = find_table(workspace, table, station or ())
+    parts = found.parts()
     if form == "csv":
         sys.stdout.writelines(to_csv(part, header=number == 0) for number, part in enumerate(parts))
     found.require_whole()

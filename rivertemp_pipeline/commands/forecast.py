@@ -26,11 +26,13 @@ def forecast(
     station: Stations = None,
     model: Annotated[
         str | None,
-        typer.Option(help="Any model of the study; by default, each station's best on validation."),
+        typer.Option(help="Any model of the study; by default, the one that the report recommends."),
     ] = None,
     today: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Forecast as on that day's morning."),
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Replay that day's forecast, without keeping it."
+        ),
     ] = None,
     chart: Annotated[
         Path | None,
@@ -68,10 +70,12 @@ def forecast(
 def tell(issues: Sequence["Issue"]) -> None:
     """Each message once, with the stations that it is about."""
     from rivertemp_pipeline.engine.staleness import few
+    from rivertemp_pipeline.forecasting.issuing import SOURCES  # which the notes tell already
 
     about = defaultdict(list)
     for issue in issues:
-        for message in (*issue.notes, *(f"warning: {c.message}" for c in issue.checks if not c.passed)):
+        failed = (check for check in issue.checks if not check.passed and check.name != SOURCES)
+        for message in (*issue.notes, *(f"warning: {check.message}" for check in failed)):
             about[message].append(issue.station)
     for message, stations in about.items():
         typer.echo(f"{few(stations)}: {message}", err=True)

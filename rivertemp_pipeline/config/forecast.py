@@ -33,7 +33,7 @@ Cron = Annotated[str, AfterValidator(_cron)]
 
 
 class ForecastSettings(Settings):
-    model: Slug | None = None  # by default, each station's best on validation
+    model: Slug | None = None  # it is tried first; by default, the one that the report recommends
     scheduled: bool = False  # the schedule is on from the start, rather than switched on in the UI
     cron: Cron = "0 7 * * *"
     timezone: TimeZone | None = None  # by default, that of the first station that has one, or else UTC

@@ -202,10 +202,3 @@ def headline(table: pd.DataFrame) -> pd.DataFrame:
     rows = persistence_once(next_day(table, "study")).sort_values(["scheme", "rmse_c"], kind="stable")
     grid = ["grid_rmse_c"] if (rows["fits"] > 1).any() else []
     return rows[[*MODEL, "stations", "days", "rmse_c", *grid, "mae_c", "r2", "skill_pct"]]
-
-
-def best_on_validation(table: pd.DataFrame) -> pd.Series | None:
-    """The study's row of `metrics` with the least validation RMSE, among those that cover most stations."""
-    rows = next_day(table, "study", "validation")
-    rows = rows[rows["stations"] == rows["stations"].max()]
-    return None if rows.empty else rows.sort_values(["rmse_c", "scheme"], kind="stable").iloc[0]

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import pandas as pd
 
+from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.code_versions import code_version
 from rivertemp_pipeline.forecasting.tables import ISSUED
 from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
@@ -25,12 +26,11 @@ def editions(workspace: Workspace, station: str) -> dict[str, list[str]]:
     return dict(found)
 
 
-def keep(workspace: Workspace, request: Request, week: Week, run: str | None) -> pd.DataFrame:
-    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows."""
-    lake, study, station = workspace.lake, workspace.study, request.station
+def issued_rows(study: Study, request: Request, week: Week) -> pd.DataFrame:
+    """The forecast as rows of `ISSUED`, with no edition."""
     notes = [*week.notes, *(["simulated data"] if study.simulated else [])]
     rows = week.rows.assign(
-        station=station,
+        station=request.station,
         today=request.today,
         replayed=request.replayed,
         target=study.target,
@@ -38,7 +38,13 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
         note="; ".join(notes) or None,
     )
     rows = ISSUED.conform(rows.reindex(columns=list(ISSUED.columns)))
-    rows = rows.round(dict.fromkeys(rows.select_dtypes("float"), DECIMALS))
+    return rows.round(dict.fromkeys(rows.select_dtypes("float"), DECIMALS))
+
+
+def keep(workspace: Workspace, request: Request, week: Week, run: str | None) -> pd.DataFrame:
+    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows."""
+    lake, study, station = workspace.lake, workspace.study, request.station
+    rows = issued_rows(study, request, week)
     content, day = sha256(rows.to_csv().encode()), f"{request.today:%Y-%m-%d}"
     with lake.lock(f"issue-{study.name}-{station}"):
         earlier = editions(workspace, station).get(day, [])
@@ -61,5 +67,7 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
             raw={path: lake.require(path).sha256 for path in week.raw},
             facts={**week.facts, "content": content, "rows": len(rows), "columns": list(rows.columns)},
         )
-        lake.write(workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), to_parquet(rows), provenance)
+        lake.write(
+            workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), to_parquet(rows, ISSUED), provenance
+        )
     return rows

@@ -8,24 +8,32 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting.issued_store import editions, keep
-from rivertemp_pipeline.forecasting.scoring import rescore
-from rivertemp_pipeline.forecasting.week import Request, forecast_week
-from rivertemp_pipeline.lake.record import Check
+from rivertemp_pipeline.forecasting.issued_store import editions, issued_rows, keep
+from rivertemp_pipeline.forecasting.scoring import TABLES, rescore
+from rivertemp_pipeline.forecasting.week import Request, forecast_week, refusal
+from rivertemp_pipeline.lake.record import Check, to_json
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.workspace import Workspace
+
+SOURCES = "sources"  # the check that fails when a station's newest records could not all be taken in
 
 
 @dataclass(frozen=True)
 class Issue:
     station: str
-    rows: pd.DataFrame  # today's, as kept
+    rows: pd.DataFrame  # today's, as kept; a replay's are not kept, and have no edition
     notes: Sequence[str]
-    checks: Sequence[Check]  # on the decay of the earlier forecasts
-    caught_up: int  # missed days that now have a forecast or a reason
+    checks: Sequence[Check]  # `sources`, and but for a replay those on the decay of the earlier forecasts
+    caught_up: int = 0  # missed days that now have a forecast or a reason
+    wrote: bool = True  # False only if the station's files in the lake are known to be as they were
+
+    @property
+    def replayed(self) -> bool:
+        return bool(self.rows["replayed"].iloc[0])
 
     @property
     def status(self) -> str:
@@ -50,8 +58,21 @@ def issue_forecasts(
 ) -> list[Issue]:
     """Forecast some stations, or all. One that cannot be forecast gets a refusal, and the rest go on.
 
-    A `scheduled` round speaks for today alone, so it refuses old readings; and it makes up for missed days.
+    A `today` that is over is replayed, which adds nothing to the issued forecasts. A `scheduled` round
+    speaks for today alone, so it refuses old readings; and it makes up for missed days.
     """
+    return run_round(workspace, stations, today, model, scheduled, run)
+
+
+def run_round(
+    workspace: Workspace,
+    stations: Sequence[str] = (),
+    today: date | None = None,
+    model: str | None = None,
+    scheduled: bool = False,
+    run: str | None = None,
+) -> list[Issue]:
+    """Do the work of `issue_forecasts`, without telling Dagster."""
     study, issues = workspace.study, []
     clocks = {name: local_today(study, name) for name in sorted(set(stations) or study.by_station)}
     if today and today > min(clocks.values()):
@@ -61,41 +82,77 @@ def issue_forecasts(
     staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
     for station, now in clocks.items():
         day = pd.Timestamp(today or now)
-        request = Request(station, day, day.date() < now, model or study.forecast.model, not scheduled)
-        warnings = _update_records(staleness, station, run)
-        missed = _missed_days(workspace, station, day) if scheduled else []
-        with workspace.lake.in_use():
-            for earlier in (replace(request, today=day, replayed=True) for day in missed):
-                keep(workspace, earlier, forecast_week(workspace, earlier), run)
-            week = forecast_week(workspace, request)
-            week = replace(week, notes=[*week.notes, *warnings])
-            rows = keep(workspace, request, week, run)
+        request = Request(station, day, day.date() < now, model, not scheduled)
+        warnings, updated = _update_records(staleness, station, run)
         try:
-            checks = rescore(workspace, station, run)
-        except RivertempError as error:
-            checks = [Check("skill", False, f"the forecasts cannot be scored: {error}")]
-        issues.append(Issue(station, rows, week.notes, checks, len(missed)))
+            issue = (_replay if request.replayed else _issue)(workspace, request, warnings, run)
+        except Exception as error:
+            week = refusal(f"the forecast could not be kept: {Failure.of(error).reason}").noting(warnings)
+            issue = Issue(station, issued_rows(study, request, week), week.notes, [])
+        sources = Check(SOURCES, not warnings, "; ".join(warnings) or "the records are up to date")
+        issues.append(replace(issue, checks=[sources, *issue.checks], wrote=updated or issue.wrote))
     return issues
 
 
-def _update_records(staleness: StalenessCheck, station: str, run: str | None) -> list[str]:
-    """Raw files, readings and days. After a failure, the last daily table serves until too old."""
+def _replay(workspace: Workspace, request: Request, warnings: Sequence[str], _: str | None) -> Issue:
+    week = forecast_week(workspace, request).noting(warnings)
+    return Issue(request.station, issued_rows(workspace.study, request, week), week.notes, [], wrote=False)
+
+
+def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run: str | None) -> Issue:
+    station, missed = request.station, []
+    before = [workspace.lake.record(workspace.path(name, station)) for name in TABLES]
     try:
-        records = [
-            r
-            for stage in staleness.stages.values()
-            for r in materialize(staleness, stage, station, run).records
-        ]
+        if not request.allow_outdated:  # a scheduled round
+            missed = _missed_days(workspace, station, request.today)
     except RivertempError as error:
-        return [f"the records could not be brought up to date: {error}"]
-    checks = (check for record in records for check in record.checks)
-    return [check.message for check in checks if check.name == "collected" and not check.passed]
+        warnings = [*warnings, f"missed days cannot be made up: {error}"]
+    with workspace.lake.in_use():
+        for earlier in (replace(request, today=day, replayed=True) for day in missed):
+            keep(workspace, earlier, forecast_week(workspace, earlier), run)
+        week = forecast_week(workspace, request).noting([*warnings, *_left_out(workspace, station)])
+        rows = keep(workspace, request, week, run)
+    try:
+        checks = rescore(workspace, station, run)
+        # These tables list every edition among their inputs.
+        wrote = before != [workspace.lake.record(workspace.path(name, station)) for name in TABLES]
+    except Exception as error:
+        checks = [Check("skill", False, f"the forecasts cannot be scored: {Failure.of(error).reason}")]
+        wrote = True
+    return Issue(station, rows, week.notes, checks, len(missed), wrote)
+
+
+def _update_records(staleness: StalenessCheck, station: str, run: str | None) -> tuple[list[str], bool]:
+    """Bring the raw files, readings and days up to date; returns the warnings, and whether any was written.
+
+    After a failure, the last daily table serves until it is too old.
+    """
+    try:
+        outcomes = [materialize(staleness, stage, station, run) for stage in staleness.stages.values()]
+    except Exception as error:
+        return [f"the records could not be brought up to date: {Failure.of(error).reason}"], True
+    checks = (check for outcome in outcomes for record in outcome.records for check in record.checks)
+    warnings = [check.message for check in checks if check.name == "collected" and not check.passed]
+    return warnings, any(outcome.made for outcome in outcomes)
+
+
+def _left_out(workspace: Workspace, station: str) -> list[str]:
+    """Why the newest day was left out of the daily table, if it was."""
+    daily = workspace.lake.record(workspace.path("daily", station))
+    return [c.message for c in daily.checks if c.name == "last_day" and not c.passed] if daily else []
 
 
 def _missed_days(workspace: Workspace, station: str, today: pd.Timestamp) -> list[pd.Timestamp]:
     """The days since the first scheduled round that have neither a forecast nor a refusal."""
+    lake, kept = workspace.lake, editions(workspace, station)
     pin = workspace.path("pins/schedule", station, suffix=".json")
-    workspace.lake.pin(pin, f"{today:%Y-%m-%d}")
-    kept = editions(workspace, station)
-    days = pd.date_range(workspace.lake.pinned(pin), today)[:-1]
-    return [day for day in days if f"{day:%Y-%m-%d}" not in kept]
+    pinned = lake.pinned(pin) or f"{today:%Y-%m-%d}"
+    # The pin only spares a search. It counts if a round ran on that very day: a replay used to set it too.
+    records = (lake.record(path) for day in sorted(kept) if day >= pinned for path in kept[day])
+    rounds = (
+        r.settings for r in records if r and not (r.settings["replayed"] or r.settings["allow_outdated"])
+    )
+    first = next((settings["today"] for settings in rounds), f"{today:%Y-%m-%d}")
+    if lake.pinned(pin) != first:
+        lake.put(pin, to_json(first))
+    return [day for day in pd.date_range(first, today)[:-1] if f"{day:%Y-%m-%d}" not in kept]

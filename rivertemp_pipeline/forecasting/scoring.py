@@ -1,7 +1,8 @@
 """Score the issued forecasts as observations arrive. Its two stages stand outside the build's graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
@@ -35,28 +36,45 @@ def rescore(workspace: Workspace, station: str, run: str | None = None) -> Seque
     return outcomes[-1].records[0].checks
 
 
+@dataclass(frozen=True)
+class IssuedExport(Export):
+    """Made as it is read, against the daily table as it stands, so the lake may be read-only."""
+
+    workspace: Workspace
+
+    def _read(self) -> Iterator[pd.DataFrame]:
+        for station in self.stations or self.workspace.stations:
+            path, kept, daily = _files(self.workspace, station)
+            if kept:
+                rows = _beside_observations(self.lake, path, kept, daily)
+                yield rows if self.table is FORECASTS else _scores(_counted(rows), station)
+
+
 def find_issued(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
-    """One of `TABLES`, scored against the daily table as it stands."""
-    issuing = [
-        station for station in stations or sorted(workspace.study.by_station) if editions(workspace, station)
-    ]
-    for station in issuing:
-        rescore(workspace, station)
-    return Export(workspace.lake, TABLES[name], [workspace.path(name, station) for station in issuing], {})
+    """One of `TABLES`. It writes nothing."""
+    return IssuedExport(workspace.lake, TABLES[name], [], {}, stations, workspace)
 
 
 def _plan_forecasts(workspace: Workspace, station: str) -> Sequence[Target]:
+    path, kept, daily = _files(workspace, station)
+    return [Target(path, partial(_forecasts, workspace.lake, path, kept, daily), [*kept, *daily])]
+
+
+def _files(workspace: Workspace, station: str) -> tuple[str, list[str], list[str]]:
+    """The station's `forecasts`, its editions and its daily table, if it has one."""
     kept = [path for paths in editions(workspace, station).values() for path in paths]
-    path, daily = workspace.path(FORECASTS.name, station), workspace.path("daily", station)
-    observed = [daily] if workspace.lake.record(daily) else []
-    make = partial(_beside_observations, workspace.lake, path, kept, observed)
-    return [Target(path, make, [*kept, *observed])]
+    daily = workspace.path("daily", station)
+    return workspace.path(FORECASTS.name, station), kept, [daily] if workspace.lake.record(daily) else []
 
 
-def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequence[str]) -> Product:
+def _forecasts(lake: Lake, path: str, kept: Sequence[str], daily: Sequence[str]) -> Product:
+    return Product(_beside_observations(lake, path, kept, daily))
+
+
+def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequence[str]) -> pd.DataFrame:
     parts, unread = [FORECASTS.empty()], kept
     # Kept forecasts never change, so the last table spares opening a file for every day since the first.
-    with suppress(RivertempError):
+    with suppress(RivertempError, OSError):
         gathered = lake.require(path).inputs.keys() - set(daily)
         if gathered <= set(kept):
             parts, unread = [lake.table(path)], [file for file in kept if file not in gathered]
@@ -65,21 +83,29 @@ def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequ
         for target in set(rows["target"]) & set(days.columns):
             own = rows["target"] == target
             rows.loc[own, "observed_c"] = days.set_index("date")[target].reindex(rows["date"][own]).to_numpy()
-    return Product(rows.sort_values(list(FORECASTS.keys)))
+    return FORECASTS.conform(rows.sort_values(list(FORECASTS.keys)))
 
 
 def _plan_scores(workspace: Workspace, station: str) -> Sequence[Target]:
     forecasts = workspace.path(FORECASTS.name, station)
-    make = partial(_scores, workspace.lake, forecasts, station)
+    make = partial(_judged, workspace.lake, forecasts, station)
     return [Target(workspace.path(FORECAST_SCORES.name, station), make, [forecasts])]
 
 
-def _scores(lake: Lake, forecasts: str, station: str) -> Product:
-    rows = lake.table(forecasts).dropna(subset=["predicted_c", "observed_c"])
-    rows = rows.drop_duplicates([*CASE, "issued"])
+def _judged(lake: Lake, forecasts: str, station: str) -> Product:
+    rows = _counted(lake.table(forecasts))
+    checks = [Check(name, *judge(decay.recent(rows))) for name, judge in decay.CHECKS.items()]
+    return Product(_scores(rows, station), checks)
+
+
+def _counted(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Those that were observed. Of several that a model made from one issue day, the first counts."""
+    return forecasts.dropna(subset=["predicted_c", "observed_c"]).drop_duplicates([*CASE, "issued"])
+
+
+def _scores(rows: pd.DataFrame, station: str) -> pd.DataFrame:
     parts = [
         metrics.score(part, CASE, part["threshold_c"].iloc[0]).reset_index().assign(station=station)
         for _, part in rows.groupby("threshold_c")
     ]
-    checks = [Check(name, *judge(decay.recent(rows))) for name, judge in decay.CHECKS.items()]
-    return Product(pd.concat(parts) if parts else FORECAST_SCORES.empty(), checks)
+    return FORECAST_SCORES.conform(pd.concat(parts)) if parts else FORECAST_SCORES.empty()

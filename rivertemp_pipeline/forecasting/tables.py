@@ -28,7 +28,7 @@ ISSUED = Table(
         "origin": PREDICTIONS.columns["origin"],
         "persistence_c": Column("number", "The last observation, °C"),
         "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
-        "note": Column("text", "Why it is in past mode, widened, outdated or refused"),
+        "note": Column("text", "Why it is in past mode, widened, outdated, refused or from another model"),
     },
     keys=("station", "today", "edition", "lead"),
 )

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
-from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.schemas import AIR, WATER
 
 
 class Persistence(Forecaster):
     """The water stays as warm as it was on the issue day."""
 
     modes = ("past", "weather")
+    weather_inputs = (AIR,)
     leads = 7
     requires = (WATER,)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.schemas import AIR, WATER, WEATHER
 from rivertemp_pipeline.settings import Settings
 
 # One self-contained piece of a model's training, as JSON. Its items name its file in the lake.
@@ -45,6 +45,7 @@ class Forecaster(Settings):
     modes: ClassVar[tuple[str, ...]] = ("past",)
     leads: ClassVar[int] = 1  # it forecasts each of 1 to this many days ahead
     requires: ClassVar[tuple[str, ...]] = (WATER, AIR)
+    weather_inputs: ClassVar[tuple[str, ...]] = WEATHER  # in weather mode; only these are asked of a service
     site_keys: ClassVar[tuple[str, ...]] = ()  # the station settings that it reads, such as latitude
 
     def tasks(self) -> list[Task]:

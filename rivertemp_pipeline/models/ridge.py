@@ -19,6 +19,7 @@ class Ridge(Forecaster):
     """A ridge regression of the change in water temperature, for each station, mode and lead."""
 
     modes = ("past", "weather")
+    weather_inputs = (AIR,)
     leads = LEADS
 
     def check(self, history: StationDays) -> None:

@@ -1,6 +1,6 @@
 """Read a study's tables back from the lake, by name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -20,15 +20,20 @@ class Export:
     table: Table
     paths: Sequence[str]  # the files that are fresh
     lacking: dict[str | None, str]  # why a station's part, or the whole, is not
+    stations: Sequence[str]  # whose rows are wanted; by default, all
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        """One file at a time, each with the columns of all."""
+        """One file at a time, each with the columns of all. A table without files gives its header."""
+        part = None
+        for part in self._read():
+            yield part[part["station"].isin(self.stations)] if self.stations and "station" in part else part
+        if part is None and not self.lacking:
+            yield self.table.empty()
+
+    def _read(self) -> Iterator[pd.DataFrame]:
         present = {name for path in self.paths for name in self.lake.require(path).facts["columns"]}
         columns = [name for name in self.table.columns if name in present]
-        if not self.paths and not self.lacking:
-            yield self.table.empty()
-        for path in self.paths:
-            yield self.lake.table(path).reindex(columns=columns)
+        return (self.lake.table(path).reindex(columns=columns) for path in self.paths)
 
     def require_whole(self) -> None:
         if self.lacking:
@@ -38,14 +43,18 @@ class Export:
             raise RivertempError(f"the table {self.table.name} {state}: {reason}. Run `rivertemp build`")
 
 
-def find_table(
-    workspace: Workspace, name: str, stations: Sequence[str] = (), others: Collection[str] = ()
-) -> Export:
-    """`others` are tables outside the graph that the caller offers too, and a wrong name may have meant."""
+def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
+    """Find any table of the study by its name. Nothing is written to the lake."""
+    # The issued forecasts stand outside the graph, and the code that scores them imports this module.
+    from rivertemp_pipeline.forecasting import scoring
+
+    workspace.study.known(stations)
+    if name in scoring.TABLES:
+        return scoring.find_issued(workspace, name, stations)
     staleness = StalenessCheck(workspace, graph.stages(workspace.study))
     tables = {stage.table.name: stage.table for stage in staleness.stages.values() if stage.table}
     if name not in tables:
-        raise RivertempError(unknown("table", name, [*tables, *others]))
+        raise RivertempError(unknown("table", name, [*tables, *scoring.TABLES]))
     stages = [stage for stage in staleness.stages.values() if stage.table is tables[name]]
     chosen = stations if stations and stages[0].per_station else staleness.partitions(stages[0])
     paths, lacking = [], {}
@@ -55,11 +64,11 @@ def find_table(
         else:
             records = [record for stage in stages for record in staleness.records(stage, station)]
             paths += [record.path for record in records if "rows" in record.facts]
-    return Export(workspace.lake, tables[name], paths, lacking)
+    return Export(workspace.lake, tables[name], paths, lacking, stations)
 
 
-def read_table(workspace: Workspace, name: str) -> pd.DataFrame:
-    """A whole, up-to-date table, such as "daily", "predictions" or "metrics"."""
-    export = find_table(workspace, name)
+def read_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> pd.DataFrame:
+    """An up-to-date table, such as "daily", "metrics" or "forecasts", or some stations' rows of it."""
+    export = find_table(workspace, name, stations)
     export.require_whole()
     return pd.concat(export.parts(), ignore_index=True)

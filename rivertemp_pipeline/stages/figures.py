@@ -8,7 +8,8 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
-from rivertemp_pipeline.evaluation.metrics import best_on_validation, next_day, select
+from rivertemp_pipeline.evaluation.metrics import next_day, select
+from rivertemp_pipeline.evaluation.ranking import featured
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.stages.declare import figure
 from rivertemp_pipeline.stages.predictions import Forecasts
@@ -59,7 +60,7 @@ def correlations(lag_correlations: pd.DataFrame) -> "Figure":
 def forecasts_and_observations(metrics: pd.DataFrame, forecasts: Mapping[str, Forecasts]) -> "Figure":
     from rivertemp_pipeline.publishing.figures.forecasts import against_observations
 
-    tested, best = next_day(metrics, "station"), best_on_validation(metrics)
+    tested, best = next_day(metrics, "station"), featured(metrics)
     rows = tested if best is None else select(tested, model=best["model"], scheme=best["scheme"])
     model, scheme = (rows if len(rows) else tested).iloc[0][["model", "scheme"]]
     ranked = select(tested, model=model, scheme=scheme).sort_values("rmse_c", kind="stable")

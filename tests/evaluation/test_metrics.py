@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics as sklearn
 
-from rivertemp_pipeline.evaluation.metrics import best_on_validation, headline, metrics, next_day, select
+from rivertemp_pipeline.evaluation.metrics import headline, metrics, next_day, select
+from rivertemp_pipeline.evaluation.ranking import recommended
 from tests.evaluation.forecasts import forecast, scored, water
 
 NOISE = np.random.default_rng(1).normal(0.2, 0.5, 365)
@@ -152,4 +153,4 @@ def test_the_best_model_is_chosen_without_the_test_days():
     observed = water()
     errors = {("m", "validation"): 1, ("m", "test"): 9, ("n", "validation"): 2, ("n", "test"): 0.1}
     forecasts = [forecast(observed, model, error, split=split) for (model, split), error in errors.items()]
-    assert best_on_validation(metrics(scored(observed, *forecasts), {}))["model"] == "m"
+    assert recommended(metrics(scored(observed, *forecasts), {}))["model"] == "m"

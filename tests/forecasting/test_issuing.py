@@ -9,9 +9,10 @@ from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.forecasting import issuing
-from rivertemp_pipeline.forecasting.issuing import issue_forecasts
-from rivertemp_pipeline.forecasting.scoring import find_issued
-from rivertemp_pipeline.forecasting.week import forecast_week
+from rivertemp_pipeline.forecasting.issued_store import keep
+from rivertemp_pipeline.forecasting.issuing import run_round
+from rivertemp_pipeline.forecasting.week import Request, forecast_week
+from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.schemas import QUANTILES
@@ -23,12 +24,12 @@ NUMBERS = ["predicted_c", *QUANTILES, "exceedance_probability"]
 
 
 def week(workspace, **options):
-    (issue,) = issue_forecasts(workspace, **options)
+    (issue,) = run_round(workspace, **options)
     return issue.rows
 
 
 def kept(workspace, table="forecasts"):
-    return pd.concat(find_issued(workspace, table).parts(), ignore_index=True)
+    return export(workspace, table)
 
 
 def width(rows):
@@ -129,12 +130,12 @@ def test_each_missed_day_gets_a_forecast_or_a_reason(gauge):
     days = gauge.truth.query("date < '2021-07-02' or '2021-07-06' <= date < '2021-07-08'")
     workspace = gauge.on("2021-07-08", days)
     week(workspace)  # a forecast by hand does not hide the days before it
-    assert issue_forecasts(workspace, scheduled=True)[0].caught_up == 6
+    assert run_round(workspace, scheduled=True)[0].caught_up == 6
     rows = kept(workspace).groupby("today").first()
     assert list(rows["status"][:6]) == ["current", "current", "widened", "widened", "refused", "refused"]
     assert list(rows["replayed"]) == [False, *[True] * 6, False]
     assert (rows["issued"].dropna() < rows["issued"].dropna().index).all()
-    assert issue_forecasts(workspace, scheduled=True)[0].caught_up == 0
+    assert run_round(workspace, scheduled=True)[0].caught_up == 0
 
 
 def test_an_issued_forecast_is_never_rewritten_and_is_scored_as_days_arrive(gauge):
@@ -163,23 +164,82 @@ def test_both_checks_warn_when_the_river_stops_following_the_air(gauge):
     week(gauge.on("2021-07-01"), scheduled=True)
     days = gauge.truth.query("date < '2021-07-23'").copy()
     days.loc[days["date"] >= "2021-07-01", "water_temp_c"] = 12 + 0.1 * np.sin(np.arange(22))  # a new dam
-    (issue,) = issue_forecasts(gauge.on("2021-07-23", days, quality={"daily_tests": False}), scheduled=True)
-    assert {check.name: check.passed for check in issue.checks} == {"skill": False, "coverage": False}
+    (issue,) = run_round(gauge.on("2021-07-23", days, quality={"daily_tests": False}), scheduled=True)
+    assert {check.name: check.passed for check in issue.checks} == {
+        "sources": True,
+        "skill": False,
+        "coverage": False,
+    }
 
 
 def test_a_broken_file_leaves_the_last_good_days_in_service_and_is_told(gauge):
     week(gauge.on("2021-07-10"))
     workspace = gauge.on("2021-07-11")
     gauge.study.with_name("a.csv").write_text("not,a\nriver,record\n")
-    rows = week(workspace, scheduled=True)
-    assert rows["age_days"][0] == 2 and "could not be brought up to date" in rows["note"][0]
+    (issue,) = run_round(workspace, scheduled=True)
+    assert issue.rows["age_days"][0] == 2 and "could not be brought up to date" in issue.rows["note"][0]
+    assert [check.name for check in issue.checks if not check.passed] == ["sources"]
+
+
+def test_a_fit_with_discharge_does_not_serve_once_the_flow_has_stopped(gauge):
+    def without_flow(count):
+        days = gauge.truth[gauge.truth["date"] < "2021-07-10"].copy()
+        days.loc[days.index[-count:], "discharge_m3s"] = np.nan
+        return days
+
+    assert week(gauge.on("2021-07-10", without_flow(7)))["scheme"][0] == "with_discharge"
+    (row,) = week(gauge.on("2021-07-10", without_flow(8))).itertuples()
+    assert row.status == "refused" and "none after 2021-07-01" in row.note
+
+    gauge.on("2021-07-10", without_flow(100), schemes=["with_discharge", "no_discharge"])
+    rows = week(build(gauge.study, gauge.lake, "scores"))
+    assert rows[["model", "scheme", "status"]].iloc[0].tolist() == ["ridge", "no_discharge", "current"]
+
+
+@pytest.mark.parametrize("scheduled", [False, True])
+def test_a_replay_adds_nothing_to_the_record_and_leaves_no_days_to_make_up(gauge, scheduled):
+    workspace = build(gauge.study, gauge.on("2021-07-10").lake.root, "daily")
+    files = list(workspace.lake.files("test"))
+    (replay,) = run_round(workspace, today=date(2021, 7, 1), scheduled=scheduled)
+    assert replay.status == "current" and replay.replayed and not replay.wrote
+    assert list(workspace.lake.files("test")) == files
+    assert run_round(workspace, scheduled=True)[0].caught_up == 0
+    assert set(kept(workspace)["today"]) == {pd.Timestamp("2021-07-10")}
+
+
+def test_a_first_day_that_an_old_replay_pinned_is_not_made_up_from(gauge):
+    workspace = gauge.on("2021-07-10")
+    workspace.lake.pin("test/pins/schedule/a.json", "2021-06-20")
+    request = Request("a", pd.Timestamp("2021-06-20"), replayed=True)
+    keep(workspace, request, forecast_week(workspace, request), None)
+    assert run_round(workspace, scheduled=True)[0].caught_up == 0
+    assert run_round(gauge.on("2021-07-12"), scheduled=True)[0].caught_up == 1
+
+
+def test_a_round_says_whether_it_wrote(gauge):
+    workspace = gauge.on("2021-07-10")
+    assert [run_round(workspace)[0].wrote for _ in range(2)] == [True, False]
+    assert run_round(workspace, model="persistence")[0].wrote
+
+
+def test_the_issued_tables_are_read_up_to_date_without_writing(gauge, monkeypatch):
+    def read_only(*_, **__):
+        raise PermissionError("the lake is read-only")
+
+    week(gauge.on("2021-07-10"))
+    gauge.on("2021-07-13")
+    workspace = build(gauge.study, gauge.lake, "daily")
+    for writing in ("put", "_lock_file"):
+        monkeypatch.setattr(Lake, writing, read_only)
+    assert kept(workspace)["observed_c"].count() == 3
+    assert list(kept(workspace, "forecast_scores")["lead"]) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
         ({"target": "water_temp_max_c"}, "was fitted to water_temp_c"),
-        ({"models": ["persistence", "air2stream"], "forecast": {"model": "air2stream"}}, "rivertemp build"),
+        ({"models": ["air2stream"]}, "rivertemp build"),
         ({"name": "unbuilt"}, "rivertemp build"),
     ],
 )
@@ -196,7 +256,9 @@ def test_the_daily_maximum_is_forecast_and_scored_against_maxima(gauge):
     workspace = build(gauge.study, gauge.lake, "scores")
     maxima = week(workspace, today=date(2021, 7, 10))
     assert list(maxima["predicted_c"] - means["predicted_c"]) == pytest.approx([3] * 7, abs=0.3)
-    observed = kept(workspace).pivot_table("observed_c", "date", "target")
+    week(gauge.on("2021-07-10", days[days["date"] < "2021-07-10"], target="water_temp_max_c"))
+    week(gauge.on("2021-07-20", days, target="water_temp_max_c"))
+    observed = kept(workspace).query("today < '2021-07-11'").pivot_table("observed_c", "date", "target")
     assert list(observed["water_temp_max_c"] - observed["water_temp_c"]) == pytest.approx([3] * 7)
 
 

@@ -189,6 +189,17 @@ def test_a_gap_in_one_models_input_is_reported_with_the_days_it_costs(tmp_path):
     assert not check.passed and "95 of 150 test days" in check.message
 
 
+def test_a_model_of_one_day_is_not_recommended_for_the_week_and_still_gets_its_due(tmp_path):
+    settings = {"grid": {"window": 5, "learning_rate": 0.01, "batch_size": 16}, "epochs": 20}
+    study = write_study(
+        tmp_path, {"a": river(900)}, models=["persistence", "lstm"], schemes="no_discharge", **settings
+    )
+    findings = Page(build(study, tmp_path / "lake")).findings
+    assert "Only persistence forecasts the whole week" in findings
+    assert "For the next day alone, validation favours lstm (no discharge)." in findings
+    assert "The test RMSE of lstm is" in findings
+
+
 def test_a_station_outside_the_only_scheme_is_left_out_of_the_scores(tmp_path):
     rivers = {"dry": river(400).drop(columns="discharge_m3s"), "wet": river(400, 1)}
     study = write_study(tmp_path, rivers, schemes="with_discharge", models=["ridge"])

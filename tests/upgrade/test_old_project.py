@@ -80,12 +80,11 @@ def test_a_build_and_gc_lose_nothing(project):
     )
 
 
-@pytest.mark.xfail(reason="the fits are refused as made by other code")
 def test_it_forecasts_from_the_refit_before_any_build(project):
     fits = contents(project, "rivers/fits", "rivers/operational")
     with time_machine.travel("2021-06-04T17:00Z"):
         week = table("forecast", "study.yaml")
-    assert week.groupby("station")["predicted_c"].count().to_dict() == {"lower": 7, "upper": 7}
+    assert week.groupby("station")["predicted_c"].count().to_dict() == {"lower": 6, "upper": 6}  # from 2 June
     assert "persistence" not in set(week["model"])
     rows = table("export", "study.yaml", "forecasts")
     assert set(rows.query("today == '2021-06-04'")["origin"]) == {"2021-06-01"}

@@ -33,6 +33,7 @@ class Air2stream(Forecaster):
 
     family = "air2stream"
     modes = ("past", "weather")
+    weather_inputs = (AIR,)
     leads = LEADS
 
     version: Literal[3, 4, 5, 7, 8] | None = Field(

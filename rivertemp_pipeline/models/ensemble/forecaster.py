@@ -17,6 +17,7 @@ from rivertemp_pipeline.models.refit import (
     require_days,
 )
 from rivertemp_pipeline.models.seasons import Array
+from rivertemp_pipeline.schemas import AIR
 
 
 class Ensemble(Forecaster):
@@ -24,6 +25,7 @@ class Ensemble(Forecaster):
 
     scope = "study"
     modes = ("past", "weather")
+    weather_inputs = (AIR,)
     leads = LEADS
 
     seed: int = Field(42, ge=0, description="Seeds the network's first weights and its batches.")

@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from rivertemp_pipeline.evaluation.comparisons import COMPARISON, PERSISTENCE
 from rivertemp_pipeline.evaluation.levels import MODEL
-from rivertemp_pipeline.evaluation.metrics import best_on_validation, next_day, select
+from rivertemp_pipeline.evaluation.metrics import next_day, select
+from rivertemp_pipeline.evaluation.ranking import best_next_day, featured, recommended
 from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.evaluation.significance import (
     BETTER,
@@ -68,14 +69,17 @@ def _say(sentence: str, cells: Mapping[str, object] | None = None, **more: objec
 
 def _of_forecasts(tables: Tables) -> Iterator[Finding]:
     metrics = tables["metrics"]
-    best, tested = best_on_validation(metrics.frame), next_day(metrics.frame, "study")
+    best, tested = recommended(metrics.frame), next_day(metrics.frame, "study")
     own = tested[:0] if best is None else select(tested, model=best["model"], scheme=best["scheme"])
     if best is None or own.empty:
         grounds = "That takes both validation days and test days that every model has forecast."
         yield _say("No model can be recommended yet."), _say(grounds)
         return
     yield _choice(metrics, best, own.iloc[0], tested)
+    yield from _next_day_only(metrics, best, tested)
 
+    best = featured(metrics.frame)
+    assert best is not None
     tests = select(tables["wilcoxon"].frame, pairing="stations", mode="past", lead=1)
     # Each question is answered once: for the chosen model if it can be, and with the most stations.
     tests = tests.assign(chosen=tests["model"] == best["model"])
@@ -89,29 +93,52 @@ def _of_forecasts(tables: Tables) -> Iterator[Finding]:
 
 def _choice(metrics: Stored, best: pd.Series, own: pd.Series, tested: pd.DataFrame) -> Finding:
     """`best` and `own` are the chosen model's rows for validation and for the test."""
-    lowest = select(tested, stations=own["stations"]).sort_values("rmse_c", kind="stable").iloc[0]
+    reach = metrics.frame.groupby("model")["lead"].max()
+    as_far = tested[tested["model"].map(reach) >= reach[own["model"]]]
+    rivals = select(as_far, stations=own["stations"])
+    lowest = rivals.sort_values("rmse_c", kind="stable").iloc[0]
     outdone = lowest["model"] != own["model"] and lowest["rmse_c"] < own["rmse_c"]
     days = "{days} test days" + (" in all at {stations} stations" if own["stations"] > 1 else "")
     if best["model"] == PERSISTENCE:
         alone = tested["model"].nunique() == 1
         claim = "Persistence is the only model here." if alone else "No model beat persistence on validation."
+        if not alone and as_far["model"].nunique() == 1:
+            claim = "Only persistence forecasts the whole week, so the daily forecast uses it."
         grounds = "Taking tomorrow to be like today has an RMSE of {rmse_c} °C over " + days + "."
     else:
         claim = "Validation favours {model} ({scheme})." if outdone else "Use {model} ({scheme})."
         if not own["skill_pct"] > 0:
             claim = "Validation favours {model} ({scheme}), but on the test it is no better than persistence."
         grounds = (
-            "Of the models it had the least RMSE on the validation days, {validated} °C. Over " + days + ", "
+            "Of the models that forecast furthest ahead, it had the least RMSE on the validation days, as a "
+            "mean over the days ahead. The daily forecast uses it, unless the study names another. "
+            "Over " + days + ", "
             "which played no part in that choice, its RMSE a day ahead is {rmse_c} °C. Persistence, which "
             "takes tomorrow to be like today, scores {persistence_rmse_c} °C"
         ) + (", so the model removes {skill_pct} % of that error." if own["skill_pct"] > 0 else ".")
     cells = metrics.row(own.name)
-    text = _say(grounds, cells, validated=metrics.row(best.name)["rmse_c"])
+    text = _say(grounds, cells)
     if outdone:
         text += _say(" On the test, {model} ({scheme}) did better, at {rmse_c} °C.", metrics.row(lowest.name))
     if outdone and best["fits"] > 1:
         text += " Validation flatters a model whose grid point and epoch were picked on those same days."
     return _say(claim, cells), text
+
+
+def _next_day_only(metrics: Stored, best: pd.Series, tested: pd.DataFrame) -> Iterator[Finding]:
+    """Another model may be better a day ahead, as one that forecasts no further often is."""
+    other = best_next_day(metrics.frame)
+    if other is None or other["model"] in (best["model"], PERSISTENCE):
+        return
+    cells, chosen = metrics.row(other.name), metrics.row(best.name)
+    grounds = _say("Its validation RMSE is {rmse_c} °C,", cells)
+    grounds += _say(" against {rmse_c} °C for {model}.", chosen)
+    for row in select(tested, model=other["model"], scheme=other["scheme"]).index:
+        grounds += _say(
+            " On the test it is {rmse_c} °C, and that of persistence {persistence_rmse_c} °C.",
+            metrics.row(row),
+        )
+    yield _say("For the next day alone, validation favours {model} ({scheme}).", cells), grounds
 
 
 def _comparison(tables: Tables, test: pd.Series) -> Finding:

@@ -1,0 +1,51 @@
+"""The one rule that chooses a model, for the report and for the daily forecast."""
+
+import pandas as pd
+
+from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
+from rivertemp_pipeline.evaluation.levels import MODEL
+from rivertemp_pipeline.evaluation.metrics import next_day, select
+from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.windows import Scheme
+
+Choice = tuple[str, Scheme]  # a model and a scheme
+
+COLUMNS = ["level", *MODEL, "split", "mode", "lead", "season", "stations", "rmse_c"]  # those read here
+
+
+def ranking(scores: pd.DataFrame) -> list[Choice]:
+    """Rank the models and schemes by their validation scores in past mode, best first.
+
+    Those that forecast furthest ahead come first, then those scored at most stations, and then those with
+    the least mean RMSE over the leads. `scores` are a study's `metrics`, or one origin of a station's.
+    """
+    rows = select(scores, level="study") if "level" in scores else scores.assign(stations=1)
+    rows = select(rows, split="validation", mode="past", season=ALL)
+    means = rows.groupby(list(MODEL), as_index=False).agg(
+        lead=("lead", "max"), stations=("stations", "max"), rmse_c=("rmse_c", "mean")
+    )
+    order = {"lead": False, "stations": False, "rmse_c": True, "scheme": True, "model": True}
+    means = means.sort_values(list(order), ascending=list(order.values()))
+    return list(zip(means["model"], means["scheme"], strict=True))
+
+
+def recommended(metrics: pd.DataFrame) -> pd.Series | None:
+    """The study's validation row, a day ahead, of the first in the ranking."""
+    for model, scheme in ranking(metrics):
+        if len(rows := select(next_day(metrics, "study", "validation"), model=model, scheme=scheme)):
+            return rows.iloc[0]
+    return None
+
+
+def best_next_day(metrics: pd.DataFrame) -> pd.Series | None:
+    """As `recommended`, if only the next day counted."""
+    return recommended(select(metrics, lead=1))
+
+
+def featured(metrics: pd.DataFrame) -> pd.Series | None:
+    """The row of the model that the report examines: the recommended one, unless that is persistence.
+
+    Persistence comes first wherever the other models forecast only one day, and is itself the baseline.
+    """
+    best = recommended(metrics)
+    return best_next_day(metrics) if best is not None and best["model"] == PERSISTENCE else best
