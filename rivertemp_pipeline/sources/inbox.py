@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import translate
+from fnmatch import fnmatch, translate
 from functools import cache
 from pathlib import Path
 from stat import S_ISREG
@@ -81,7 +81,7 @@ class InboxSource(LocalSource):
         versions: dict[str, list[RawFile]] = {}  # the names in order of arrival, each with its newest first
         for file in history:
             versions.setdefault(file.name, []).append(file)
-        known = {hash_in(file.path): file for file in history if not self._ignores(file.name)}
+        known = {hash_in(file.path): file for file in history if not self._withdraws(file)}
         warnings = [] if folder.is_dir() else [f"the inbox {folder} does not exist yet"]
         readable = set(held)
         for name, data in self.contents(site, warnings):
@@ -101,7 +101,7 @@ class InboxSource(LocalSource):
             if len(whole_lines(data)) < len(data):
                 warnings.append(f"the last line of {name} may be half written, and waits for its line break")
         history, listed = [file for files in versions.values() for file in files], []
-        for file in (file for file in history if not self._ignores(file.name)):
+        for file in (file for file in history if not self._withdraws(file)):
             # Another station may have taken it, or this one with other settings.
             if file not in readable and (
                 reason := self.why_unreadable(lake.read(file.path), file.name, site)
@@ -137,6 +137,11 @@ class InboxSource(LocalSource):
 
     def _ignores(self, name: str) -> bool:
         return any(map(_ignored(self.ignore).match, (name.lower(), *name.lower().split("/"))))
+
+    def _withdraws(self, file: RawFile) -> bool:
+        """Whether `ignore` matches a file that was taken: by its name, or by the whole path it came from."""
+        whole = (Path(pattern).as_posix() for pattern in self.ignore if Path(pattern).is_absolute())
+        return self._ignores(file.name) or any(fnmatch(Path(file.origin).as_posix(), each) for each in whole)
 
     def _settled(self, site: Site) -> dict[str, Stamp]:
         """The files that have stopped growing. It waits for those that have only just arrived."""

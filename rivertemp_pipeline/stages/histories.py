@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from rivertemp_pipeline.engine.staleness import few
 from rivertemp_pipeline.errors import RivertempError
@@ -43,6 +44,14 @@ def collect_with_history(
         for other in others
         if not other.files
     ]
+    if own.lake is None and own.accumulates:  # a listing could gather the logs of several folders
+        folders = {_came_from(file, "inbox") for file in collected.files if file not in borrowed}
+        warnings += [
+            f"some logs came from {folder}, an earlier path of this inbox, and are still used. If they are "
+            f"another station's, add `ignore: ['{folder}/*']` to the source"
+            for folder in sorted(folders - {own.path})
+            if Path(folder).is_dir()
+        ]
     if source.accumulates:
         left = [path for path in dict.fromkeys([*before, *own.may_follow]) if path not in paths]
         used = {each.path for each in _wanted(workspace, site.station)} if left else set()

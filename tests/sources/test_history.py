@@ -114,6 +114,19 @@ def test_the_released_lake_keeps_its_logs_when_it_is_moved_and_renamed_at_once(t
     assert list(after["date"]) == list(before["date"])
 
 
+def test_an_old_listing_that_mixed_two_folders_is_kept_whole_and_can_be_parted(tmp_path):
+    project = Project(tmp_path)
+    project.put("wrong/jan.csv", month(1, level=20))
+    project.put("inbox/feb.csv", month(2))
+    project.build(inbox("wrong"))
+    project.build(inbox(moved_from="wrong"))
+    project.as_released()
+    (record,) = project.lake.glob("_records/test/raw/inbox/a/*")
+    record.write_text(record.read_text().replace("moved_from", "other_key"))
+    assert len(project.build(inbox())) == 40 and f"ignore: ['{tmp_path}/wrong/*']" in project.warnings
+    assert set(project.build(inbox(ignore=[f"{tmp_path}/wrong/*"])).index.month) == {2}
+
+
 def test_a_damaged_history_is_named_and_can_be_made_again(tmp_path):
     project = Project(tmp_path)
     log = project.put("inbox/jan.csv", month(1))
