@@ -1,0 +1,213 @@
+"""The pre-trained model on real rivers: python benchmarks/pretrained.py [PART ...] [SET ...] [before]
+
+new_sites   forecasts from 0, 14 or 90 days of water, on the test of ../shared/baselines/new_sites.py
+gaps        reconstructions, on the test of ../shared/baselines/gaps.py
+neighbours  the same, with the other stations of each set as neighbours
+maxima      forecasts of the daily maximum, against persistence
+ungauged    reconstructions with no record, as the training command scored them in folds by station
+speed       one forecast, against Chronos-2 if chronos-forecasting is installed
+
+`before` scores only the days before each station's `test_start`, on which choices may be made.
+"""
+
+import importlib.util
+import runpy
+import sys
+import timeit
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from measuring import RIVERS, SHARED, ratio, row
+
+from rivertemp_pipeline.models.pretrained import weights
+from rivertemp_pipeline.models.pretrained.forecasts import forecast
+from rivertemp_pipeline.models.pretrained.reconstruction import reconstruct, reconstruct_stations
+from rivertemp_pipeline.models.pretrained.record import WATER_MAX
+from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
+from rivertemp_pipeline.schemas import WATER
+
+SETS = ("us9", "us90", "swiss3", "alaska2", "neon12")
+CELL = ["set", "record", "mode", "lead"]
+NEW_SITES = runpy.run_path(str(SHARED / "baselines/new_sites.py"))
+GAPS = runpy.run_path(str(SHARED / "baselines/gaps.py"))
+
+
+def stations_of(name):
+    table = pd.read_csv(RIVERS / name / "stations.csv", index_col="station", parse_dates=["test_start"])
+    if (RIVERS / name / "attributes.csv").exists():
+        table = table.join(pd.read_csv(RIVERS / name / "attributes.csv", index_col="station"))
+    return table
+
+
+def days_of(name, station):
+    return pd.read_csv(RIVERS / name / f"{station}.csv", index_col="date", parse_dates=True)
+
+
+def earlier(river):
+    """The river with issue days in the two years before its test, by the test's own rule."""
+    days = river.days.loc[: river.issued[0]]
+    seen = days[WATER].notna()
+    usable = (
+        seen & (seen.rolling(90).mean() >= 0.5) & (days["air_temp_c"].shift(-7).rolling(21).count() == 21)
+    )
+    issued = days.index[-730::14]
+    return replace(river, days=days, issued=issued[usable[issued]])
+
+
+def forecast_scores(name, rivers, records, target=WATER):
+    """A row for each station and cell: the RMSE, persistence's, and the days inside the 90 % interval."""
+    scores = []
+    for river, record, mode in product(rivers, records, NEW_SITES["MODES"]):
+        weeks = {
+            day: forecast(
+                river.known(day, record).rename(columns={WATER: target}),
+                river.outlook(day) if mode == "weather" else None,
+                target=target,
+                **river.site,
+            )
+            for day in river.issued
+        }
+        by_lead = pd.concat(weeks).droplevel("date").groupby("lead")
+        for lead in NEW_SITES["LEADS"]:
+            rows = by_lead.get_group(lead)
+            observed = river.days[WATER].shift(-lead)[river.issued]
+            scores.append(
+                {"set": name, "station": river.station, "record": record, "mode": mode, "lead": lead}
+                | {"pretrained": NEW_SITES["score"](river, lead, rows["predicted_c"])}
+                | {"persistence": NEW_SITES["score"](river, lead, river.days[WATER])}
+                | {"inside": observed.between(rows["q05"], rows["q95"]).sum(), "days": observed.count()}
+            )
+    return pd.DataFrame(scores)
+
+
+def coverage(scores, by):
+    """Prints the coverage of each set, and returns that of all days together."""
+    sums = scores.groupby([by, "set"])[["inside", "days"]].sum()
+    print(f"Days inside the 90 % interval, %\n{(100 * sums['inside'] / sums['days']).unstack().round(1)}")
+    return sums.groupby(by).sum().assign(pct=lambda total: 100 * total["inside"] / total["days"])
+
+
+def coverage_row(what, total, within):
+    detail = f"{total.pct:.1f} % of {total.days:.0f}"
+    row(f"{what}: the 90 % interval's coverage, points off", abs(total.pct - 90), detail, at_most=within)
+
+
+def new_sites(sets, before):
+    parts = []
+    for name in sets:
+        rivers = NEW_SITES["load"](RIVERS / name)
+        rivers = [river for river in map(earlier, rivers) if len(river.issued) >= 10] if before else rivers
+        parts.append(forecast_scores(name, rivers, NEW_SITES["RECORDS"]))
+    scores = pd.concat(parts)
+    table = scores.groupby(CELL)[["pretrained", "persistence"]].mean()
+    if not before:
+        peers = pd.read_csv(SHARED / "baselines/new_sites.csv").pivot_table("rmse_c", CELL, "peer")
+        table = table.assign(best_peer=peers.min(axis="columns"), chronos2=peers["chronos2"])
+    gains = 100 * (1 - table.drop(columns="pretrained").rdiv(table["pretrained"], axis="index"))
+    print(table.round(3).to_string(), "Mean gain on each peer, %", sep="\n")
+    print(gains.groupby(["record", "set"]).mean().round(1).to_string())
+    for record, total in coverage(scores, "record").iterrows():
+        coverage_row(f"{record} days of record", total, 3 if record else 5)
+        gain = gains.xs(record, level="record").mean()
+        if not before:
+            row(f"{record} days of record: mean gain on the best peer, %", gain["best_peer"], at_least=3)
+        if record and not before:
+            row(f"{record} days of record: mean gain on Chronos-2, %", gain["chronos2"], at_least=20)
+    tropical = scores.query("station == 'cupe'").set_index(CELL[1:])[["pretrained", "persistence"]]
+    if len(tropical):
+        print(f"cupe\n{tropical.round(3).to_string()}")
+        worst = (tropical["pretrained"] / tropical["persistence"]).drop(0, level="record").max()
+        row("cupe, with a record: the worst cell's RMSE over persistence's", worst, at_most=1.1)
+
+
+def maxima(sets, before):
+    rivers = []
+    for river in NEW_SITES["load"](RIVERS / "maxima"):
+        highest = days_of("maxima", river.station)[WATER_MAX]
+        issued = river.issued[highest[river.issued].notna()]
+        rivers.append(replace(river, days=river.days.assign(**{WATER: highest}), issued=issued))
+    rivers = [river for river in (map(earlier, rivers) if before else rivers) if len(river.issued) >= 10]
+    scores = forecast_scores("maxima", rivers, (0, 14), WATER_MAX)
+    print(f"The daily maximum at {len(rivers)} stations")
+    print(scores.groupby(CELL)[["pretrained", "persistence"]].mean().round(3))
+    coverage(scores, "record")
+
+
+def gaps(sets, before, with_neighbours=False):
+    scores = []
+    for name, length in product(sets, GAPS["LENGTHS"]):
+        table = stations_of(name)
+        sites = table.reindex(columns=SITE_KEYS).to_dict("index")
+        whole = {station: days_of(name, station) for station in table.index}
+        if before:
+            whole = {
+                station: days[days.index < table["test_start"][station]] for station, days in whole.items()
+            }
+        hidden = {station: GAPS["hidden"](station, days, length) for station, days in whole.items()}
+        given = {s: days.assign(**{WATER: days[WATER].mask(hidden[s])}) for s, days in whole.items()}
+        if with_neighbours:
+            results = reconstruct_stations(given, sites)
+        else:
+            results = {station: reconstruct(days, **sites[station]) for station, days in given.items()}
+        for station, result in results.items():
+            observed = whole[station][WATER].where(hidden[station])
+            errors = {"reconstruct": result[WATER], "regression": GAPS["regression"](given[station])}
+            scores.append(
+                {"set": name, "length": length}
+                | {peer: np.sqrt(((filled - observed) ** 2).mean()) for peer, filled in errors.items()}
+                | {"inside": observed.between(result["q05"], result["q95"]).sum(), "days": observed.count()}
+            )
+    scores = pd.DataFrame(scores)
+    table = scores.groupby(["set", "length"])[["reconstruct", "regression"]].mean()
+    gain = 100 * (1 - table["reconstruct"] / table["regression"])
+    print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
+    how = "with neighbours" if with_neighbours else "alone"
+    for length, total in coverage(scores, "length").iterrows():
+        coverage_row(f"gaps of {length} days, {how}", total, 3)
+    row(f"gaps, {how}: mean gain on the regression, %", gain.mean(), at_least=10)
+
+
+def neighbours(sets, before):
+    gaps(sets, before, with_neighbours=True)
+
+
+def ungauged(sets, before):
+    held_out = pd.DataFrame(weights.shipped().notes["held_out_rmse_c"]).query("gap_days == 0")
+    for region in held_out.to_dict("records"):
+        what = f"no record, {region['count']} held-out stations of {region['region']}: median RMSE, °C"
+        row(what, region["median"], at_most=1.25 if region["region"] == "alaska" else None)
+
+
+def speed(sets, before):
+    river = NEW_SITES["load"](RIVERS / "us9")[0]
+    days, outlook, site = river.known(river.issued[-1], 90), river.outlook(river.issued[-1]), dict(river.site)
+
+    def quickest(call, repeats):
+        return 1000 * min(timeit.repeat(call, number=1, repeat=repeats))
+
+    own = quickest(lambda: forecast(days, outlook, **site), 200)
+    what = "Chronos-2's time for one site over the pre-trained model's"
+    if importlib.util.find_spec("chronos") is None:
+        row(what, None, f"{own:.2f} ms; install chronos-forecasting", at_least=20)
+        return
+    from chronos import Chronos2Pipeline
+
+    model = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+    task = {
+        "target": days[WATER].to_numpy()[-90:].copy(),
+        "past_covariates": {"air": days["air_temp_c"].to_numpy()[-90:].copy()},
+        "future_covariates": {"air": outlook["air_temp_c"].to_numpy().copy()},
+    }
+    peer = quickest(lambda: model.predict_quantiles([task], prediction_length=7, quantile_levels=[0.5]), 10)
+    ratio(what, peer, own, "ms", at_least=20)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (new_sites, gaps, neighbours, maxima, ungauged, speed)}
+    words = sys.argv[1:]
+    if unknown := set(words) - {*parts, *SETS, "before"}:
+        sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")
+    for part in [word for word in words if word in parts] or parts:
+        parts[part]([word for word in words if word in SETS] or SETS, "before" in words)

@@ -1,0 +1,108 @@
+"""Forecasts from the shipped weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.models.pretrained import response, weights
+from rivertemp_pipeline.models.pretrained.climate import NORMAL_DAYS
+from rivertemp_pipeline.models.pretrained.history import WINDOW, History, summarize
+from rivertemp_pipeline.models.pretrained.network import perceptron, standardize
+from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target
+from rivertemp_pipeline.models.pretrained.response import Ahead
+from rivertemp_pipeline.models.pretrained.site import Site
+from rivertemp_pipeline.models.refit import LEADS
+from rivertemp_pipeline.models.seasons import Array, Rows
+from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
+
+COLUMNS = ["predicted_c", *QUANTILES]
+
+
+def forecast(
+    days: pd.DataFrame,
+    outlook: pd.DataFrame | None = None,
+    *,
+    latitude: float | None = None,
+    longitude: float | None = None,
+    drainage_area_km2: float | None = None,
+    below_dam: bool | None = None,
+    target: str = WATER,
+) -> pd.DataFrame:
+    """Forecast the water temperature of the 7 days after the last of `days`, with no fitting.
+
+    `days` is indexed by date and needs `air_temp_c`. Its `water_temp_c` may be short, empty or absent.
+    `outlook` holds the days after, with any weather and any planned `discharge_m3s`; it may cover only some
+    of them. `target` is `water_temp_c` or `water_temp_max_c`. The result is indexed by date, with `lead`,
+    `predicted_c` and the quantiles `q05` to `q95`.
+    """
+    check_target(target)
+    keys = {"latitude": latitude, "longitude": longitude}
+    site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
+    record, maxima = Record.of(days, target), (target == WATER_MAX,) * 2
+    if target == WATER_MAX and np.isnan(record.water[-WINDOW:]).all():
+        means = Record.of(days)
+        if not np.isnan(means.water[-WINDOW:]).all():
+            record, maxima = means, (False, True)
+    record = record.between(max(len(record.air) - NORMAL_DAYS, 0), len(record.air))
+    if np.isnan(record.air[-WINDOW:]).all():
+        raise RivertempError(f"days has no {AIR} in its last {WINDOW} days; add the site's air temperature")
+
+    next_day = record.first_day + len(record.air)
+    history = summarize(record, np.array([len(record.air) - 1]), site, maxima)
+    values = predict(history, [_ahead(outlook, next_day)])[0][0]
+    dates = pd.DatetimeIndex((next_day + np.arange(LEADS)).astype("datetime64[D]").astype("datetime64[us]"))
+    if zone := getattr(days.index, "tz", None):
+        dates = dates.tz_localize(zone, ambiguous=np.ones(LEADS, bool), nonexistent="shift_forward")
+    table = {"lead": np.arange(1, LEADS + 1)} | dict(zip(COLUMNS, values.T, strict=True))
+    return pd.DataFrame(table, dates.rename("date"))
+
+
+def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
+    """For each outlook, (issue day, lead, column): the forecast, then its quantiles."""
+    drivers = [
+        response.departures(history, ahead, weights.part("forecast")["air_slopes"]) for ahead in outlooks
+    ]
+    results = [np.empty((len(history.level), LEADS, len(COLUMNS))) for _ in outlooks]
+    for name, rows in (("gauged", history.gauged), ("ungauged", ~history.gauged)):
+        if not rows.any():
+            continue
+        network = weights.part(f"forecast/{name}")
+        outputs = perceptron(standardize(history.features[rows], network), network)
+        widths = response.widths(outputs).mean(axis=0) * network["stretch"]
+        level, freezing = history.level[rows, None], history.freezing[rows, None]
+        for result, (departures, blind) in zip(results, drivers, strict=True):
+            course, forced, foretold = response.changes(outputs, history.terms[rows], departures[rows])
+            change = course + forced + foretold * (blind[rows] > np.arange(LEADS))
+            water = response.above_freezing(level + change, freezing).mean(axis=0)[..., None]
+            bounds = np.maximum(water + _widths_with(widths, blind[rows]), freezing[..., None])
+            result[rows] = np.concatenate([water, bounds[..., :2], water, bounds[..., 2:]], axis=-1)
+    return results
+
+
+def _widths_with(widths: Array, blind: Rows) -> Array:
+    """The widths with known weather, plus what the unknown air of the last `blind` days adds."""
+    weather, past = widths[:, 0], widths[:, 1]
+    added = np.take_along_axis(np.maximum(past**2 - weather**2, 0), blind[..., None] - 1, axis=1)
+    size = np.sqrt(weather**2 + added * (blind[..., None] > 0))
+    size[..., [0, 3]] = np.maximum(size[..., [0, 3]], size[..., [1, 2]])
+    return np.asarray(np.sign(weather) * size)
+
+
+def _ahead(outlook: pd.DataFrame | None, first_day: int) -> Ahead:
+    if outlook is None or len(outlook) == 0:
+        return Ahead.unknown(1)
+    record = Record.of(outlook, name="outlook")
+    start = first_day - record.first_day
+    if start >= len(record.air) or start <= -LEADS:
+        first, last = np.array([first_day, first_day + LEADS - 1]).astype("datetime64[D]")
+        raise RivertempError(
+            f"outlook has none of the days from {first} to {last}, which follow the last row of days; "
+            "end days on the day that the forecast starts from"
+        )
+    week = record.between(start, start + LEADS)
+    ahead = Ahead(week.air[None], week.discharge[None], week.weather[None])
+    if all(np.isnan(values).all() for values in vars(ahead).values()) and AIR not in outlook:
+        raise RivertempError(f"outlook has no column that the model reads; name its air temperature {AIR}")
+    return ahead

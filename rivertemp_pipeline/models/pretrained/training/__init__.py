@@ -1,0 +1,1 @@
+"""Makes the shipped weights. Nothing else imports this package, which needs torch."""
