@@ -116,7 +116,7 @@ def test_the_released_lake_keeps_its_logs_when_it_is_moved_and_renamed_at_once(t
 
 def test_an_old_listing_that_mixed_two_folders_is_kept_whole_and_can_be_parted(tmp_path):
     project = Project(tmp_path)
-    project.put("wrong/jan.csv", month(1, level=20))
+    project.put("wrong/jan.csv", month(1))
     project.put("inbox/feb.csv", month(2))
     project.build(inbox("wrong"))
     project.build(inbox(moved_from="wrong"))
