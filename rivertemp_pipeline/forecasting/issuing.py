@@ -61,7 +61,12 @@ def issue_forecasts(
     A `today` that is over is replayed, which adds nothing to the issued forecasts. A `scheduled` round
     speaks for today alone, so it refuses old readings; and it makes up for missed days.
     """
-    return run_round(workspace, stations, today, model, scheduled, run)
+    issues = run_round(workspace, stations, today, model, scheduled, run)
+    if run is None and any(issue.wrote for issue in issues):  # a Dagster run reports its own writes
+        from rivertemp_pipeline.defs.running import report_round
+
+        report_round(workspace, issues)
+    return issues
 
 
 def run_round(

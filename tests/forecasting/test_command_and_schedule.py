@@ -1,5 +1,6 @@
 import io
 import os
+from datetime import date
 
 import dagster as dg
 import pandas as pd
@@ -9,19 +10,29 @@ from pydantic import ValidationError
 from rivertemp_pipeline.commands.demo import preview
 from rivertemp_pipeline.config.forecast import ForecastSettings
 from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.defs.instance import open_instance
+from rivertemp_pipeline.forecasting.chart import fan_chart
+from rivertemp_pipeline.forecasting.issuing import run_round
+from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from tests.studies import rivertemp
 
 
 def test_old_records_give_their_next_week_as_csv_and_say_that_it_is_not_todays(gauge):
     gauge.on("2021-07-10")
-    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
-    done = rivertemp("forecast", gauge.study, "--lake", gauge.lake, env=environment)
+    done = rivertemp("forecast", gauge.study, "--lake", gauge.lake)
     assert done.returncode == 0, done.stderr
     rows = pd.read_csv(io.StringIO(done.stdout))
     assert list(rows["lead"]) == [1, 2, 3, 4, 5, 6, 7] and set(rows["issued"]) == {"2021-07-09"}
     assert set(rows["status"]) == {"outdated"} and "a: not a forecast for today" in done.stderr
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    with open_instance(Lake(gauge.lake)) as instance:
+        assert instance.get_latest_materialization_event(dg.AssetKey(["test", "forecast"]))
+
+    # The same forecast again writes nothing, so Dagster need not be told.
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    again = rivertemp("forecast", gauge.study, "--lake", gauge.lake, env=environment)
+    imported = {line.rpartition("|")[2].strip() for line in again.stderr.splitlines()}
+    assert again.stdout == done.stdout
     assert "pandas" in imported and not imported & {"dagster", "torch", "sklearn"}
     assert (gauge.lake / "test/fan_chart.png").read_bytes().startswith(b"\x89PNG")
 
@@ -29,6 +40,14 @@ def test_old_records_give_their_next_week_as_csv_and_say_that_it_is_not_todays(g
         io.StringIO(rivertemp("export", gauge.study, "forecasts", "--lake", gauge.lake).stdout)
     )
     pd.testing.assert_frame_equal(exported[rows.columns], rows)
+
+
+def test_a_replay_leaves_the_chart_of_todays_forecast(gauge):
+    workspace = gauge.on("2021-07-10")
+    today = fan_chart(workspace, run_round(workspace))[".svg"]
+    replay = fan_chart(workspace, run_round(workspace, today=date(2021, 7, 1)))[".svg"]
+    assert b"from 2021-07-09" in workspace.lake.read(today)
+    assert b"from 2021-06-30" in workspace.lake.read(replay)
 
 
 @pytest.mark.parametrize(
