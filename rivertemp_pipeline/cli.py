@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -73,6 +74,9 @@ app.add_typer(logger.app, name="logger")
 
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # UTF-8 under any locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # The collector would walk the libraries' objects again and again as they load, and once more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

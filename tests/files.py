@@ -5,6 +5,7 @@ import textwrap
 import zipfile
 
 import pytest
+import yaml
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers.options import ReadOptions
@@ -21,6 +22,11 @@ def refusal(content, **options):
         read(content, **options)
     assert "river.csv" in str(caught.value)
     return str(caught.value)
+
+
+def blanks(content, **options):
+    """The settings that a refusal offers to paste."""
+    return yaml.safe_load(refusal(content, **options).split("\nFill in the blanks")[1].split("\n", 1)[1])
 
 
 def stamps(frame):

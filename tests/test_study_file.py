@@ -137,3 +137,18 @@ def test_a_wrong_path_leads_to_the_studies_nearby(tmp_path, monkeypatch, folder,
     monkeypatch.chdir(tmp_path / folder)
     with pytest.raises(RivertempError, match=message):
         load_study(Path(typed))
+
+
+def test_a_station_table_names_each_rivers_weather_station(tmp_path):
+    (tmp_path / "stations.csv").write_text("station,weather\nupper,A413\nlower,\n")
+    sources = "['{station}.csv', 'met/{weather}.csv', {path: '{all}.csv', station: '{weather}'}]"
+    upper, lower = load(tmp_path, f"name: a\nstations: stations.csv\nsources: {sources}").stations
+    assert [source.path.name for source in upper.sources] == ["{station}.csv", "A413.csv", "{all}.csv"]
+    assert upper.sources[2].station == "A413"
+    assert [source.path.name for source in lower.sources] == ["{station}.csv"]
+
+
+@pytest.mark.parametrize(("encoding", "named"), [("utf-8", "s.csv"), ("gbk", "{path: s.csv, encoding: gbk}")])
+def test_a_short_station_table_keeps_its_letters(tmp_path, encoding, named):
+    (tmp_path / "s.csv").write_text("station,name\nyichang,宜昌\n", encoding)
+    assert load(tmp_path, f"name: a\nstations: {named}").stations[0].name == "宜昌"

@@ -1,6 +1,7 @@
 """`rivertemp read`."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,50 +22,66 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def read(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A table, a workbook, a log or a ZIP.", show_default=False)],
+    plan: Annotated[bool, typer.Option("--plan", help="Print how the file is read, as YAML.")] = False,
+    settings: Annotated[Path | None, _option("FILE", "Read by the settings in this YAML file.")] = None,
+    daily: Annotated[bool, typer.Option("--daily", help="Local days, after quality control.")] = False,
     timezone: Annotated[
         str | None, _option("ZONE", "The zone of clock times that state none, and of --daily's days.")
     ] = None,
     station: Annotated[str | None, _option("NAME", "The station to take from a file of many.")] = None,
-    daily: Annotated[bool, typer.Option("--daily", help="Local days, after quality control.")] = False,
     columns: Annotated[list[str] | None, _option("HEADING=VARIABLE", "What a column holds.")] = None,
     units: Annotated[list[str] | None, _option("HEADING=UNIT", "A column's unit, such as F or cfs.")] = None,
-    day_first: Annotated[str | None, _option("true|false", "Whether 01/02/2024 is in February.")] = None,
-    first_day: Annotated[str | None, _option("DATE", "When a log with no dates began.")] = None,
+    unit_system: Annotated[str | None, _option("metric|us", "The units of columns that state none.")] = None,
+    probe_names: Annotated[list[str] | None, _option("HEADING=NAME", "The name of a probe.")] = None,
     decimal: Annotated[str | None, _option(".|,", "The decimal mark.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "Another spelling of a missing value.")] = None,
     bad_flags: Annotated[list[str] | None, _option("CODE", "A flag that rejects its value.")] = None,
+    date_format: Annotated[str | None, _option("FORMAT", "dmy, mdy, ymd, or such as '%d%m%Y'.")] = None,
+    day_first: Annotated[str | None, _option("true|false", "Whether 01/02/2024 is in February.")] = None,
+    spreadsheet_order: Annotated[str | None, _option("ORDER", "How a spreadsheet misread dates.")] = None,
+    first_day: Annotated[str | None, _option("DATE", "When a log with no dates began.")] = None,
+    stamp_type: Annotated[str | None, _option("KIND", "instant, day, day_ending or day_of_readings.")] = None,
+    clock: Annotated[str | None, _option("ZONE", "The stamps' zone, whatever their heading says.")] = None,
+    unset_before: Annotated[str | None, _option("DATE", "Earlier stamps are of an unset clock.")] = None,
+    encoding: Annotated[str | None, _option("NAME", "The text's encoding, such as cp1250 or gbk.")] = None,
+    delimiter: Annotated[str | None, _option("SIGN", "What parts the cells: a sign, tab or space.")] = None,
+    header_line: Annotated[str | None, _option("N", "The line of the header; 0 if there is none.")] = None,
+    first_line: Annotated[str | None, _option("N", "The first line of data.")] = None,
+    last_line: Annotated[str | None, _option("N", "The last line of data.")] = None,
+    short_rows: Annotated[str | None, _option("trimmed|skip", "How to read rows that lack cells.")] = None,
+    layout: Annotated[str | None, _option("NAME", "rows, long, stations, hidroweb, inmet, capture.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
     member: Annotated[str | None, _option("PATTERN", "The files of a ZIP, such as '*.csv'.")] = None,
 ) -> None:
     """Print a file as rivertemp understands it, as CSV. What was assumed goes to standard error."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
+    from rivertemp_pipeline.readers.errors import OpenQuestions
     from rivertemp_pipeline.readers.limits import opened
-    from rivertemp_pipeline.readers.reader import read_file
+    from rivertemp_pipeline.readers.reader import FileReader
 
-    options = _validated(
-        timezone=timezone,
-        station=station,
-        columns=_pairs("--columns", columns),
-        units=_pairs("--units", units),
-        day_first=day_first,
-        first_day=first_day,
-        decimal=decimal,
-        missing=missing or (),
-        bad_flags=bad_flags or (),
-        sheet=sheet,
-        member=member,
-    )
-    with opened(file) as contents:
-        rows = read_file(contents.read(), str(file), options, as_written=not daily)
-    notes = rows.attrs["notes"]
-    if daily:
-        if "time" in rows and not timezone and rows.attrs["timezone"]:
-            notes = [*notes, f"days are those of {rows.attrs['timezone']}; --timezone gives another zone"]
-        rows = _days(rows, file, timezone or rows.attrs["timezone"])
+    reader = FileReader(options := _options(context.params, settings), as_written=not daily)
+    try:
+        with opened(file) as contents:
+            rows = reader.read(contents.read(), str(file))
+    except OpenQuestions as questions:
+        if not plan:
+            raise
+        print(str(questions).split("\nFill in")[0], file=sys.stderr)
+        return
+    finally:
+        if plan:  # even of a file that fails, since the plan is the way to mend that
+            sys.stdout.write(reader.plan_as_yaml())
+    notes, zone = rows.attrs["notes"], options.timezone
+    if daily and not plan:
+        if "time" in rows and not zone and (zone := rows.attrs["timezone"]):
+            notes = [*notes, f"days are those of {zone}; --timezone gives another zone"]
+        rows = _days(rows, file, zone or rows.attrs["timezone"])
+        notes = list(dict.fromkeys([*notes, *rows.attrs.get("notes", ())]))
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
-    for start in range(0, max(1, len(rows)), _ROWS_AT_A_TIME):
+    for start in range(0, 0 if plan else max(1, len(rows)), _ROWS_AT_A_TIME):
         sys.stdout.write(to_csv(rows.iloc[start : start + _ROWS_AT_A_TIME], header=start == 0))
 
 
@@ -79,21 +96,37 @@ def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFra
     return local_days(rows, timezone)
 
 
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    if lacking := [pair for pair in given or () if "=" not in pair]:
+def _pairs(option: str, given: Sequence[str]) -> dict[str, str | None]:
+    if lacking := [pair for pair in given if "=" not in pair]:
         raise RivertempError(f"{option} '{lacking[0]}' lacks its '='; write {option} 'HEADING=...'")
-    return {heading: value for heading, _, value in (pair.rpartition("=") for pair in given or ())}
+    return {heading: value or None for heading, _, value in (pair.rpartition("=") for pair in given)}
 
 
-def _validated(**given: object) -> "ReadOptions":
+def _options(arguments: Mapping[str, Any], file: Path | None) -> "ReadOptions":
+    """The settings in the file, and over them those of the command line."""
     from pydantic import ValidationError
 
-    from rivertemp_pipeline.readers.options import ReadOptions
+    from rivertemp_pipeline.readers.options import BY_HEADING, ReadOptions
     from rivertemp_pipeline.settings import complaint
 
+    given = {key: arguments[key] for key in ReadOptions.model_fields if arguments[key]}
+    given |= {key: _pairs(_flag(key), given[key]) for key in BY_HEADING if key in given}
+    saved: Any = {}
+    if file:
+        from rivertemp_pipeline.config.study_file import read_yaml
+
+        saved = read_yaml(file, "file of settings") or {}
+        if not isinstance(saved, dict):
+            raise RivertempError(f"{file} holds no settings; `rivertemp read --plan` prints them")
+        given |= {key: saved[key] | given[key] for key in given if isinstance(saved.get(key), dict)}
     try:
-        return ReadOptions.model_validate(given)
+        return ReadOptions.model_validate(saved | given)
     except ValidationError as error:
         problem = error.errors()[0]
-        option = str(problem["loc"][0]).replace("_", "-")
-        raise RivertempError(f"--{option}: {complaint(problem)}") from None
+        key = str(problem["loc"][0]) if problem["loc"] else ""
+        place = _flag(key) if key in given else f"{file}: {key}".removesuffix(": ")
+        raise RivertempError(f"{place}: {complaint(problem)}") from None
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"

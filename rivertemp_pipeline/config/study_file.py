@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers.cells import as_dates, as_numbers, read_cells
-from rivertemp_pipeline.settings import Slug, complaint, unknown
+from rivertemp_pipeline.readers.options import Encoding
+from rivertemp_pipeline.settings import Settings, Slug, complaint, unknown
 
 LARGEST_STUDY_BYTES = 10 * 2**20
 # Set at the top of a study, these apply to each station that does not set its own.
@@ -22,6 +23,13 @@ TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
 NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
 SUFFIXES = (".yaml", ".yml")
 FULL_NAME = ". The full name goes under `name`"  # the remedy for a station's id
+# These keys of a source may name another column of the station table, such as {weather}.
+FILLED_KEYS, PLACEHOLDER = ("path", "station", "site", "sheet", "member"), re.compile(r"\{(\w+)\}")
+
+
+class StationTable(Settings):
+    path: Path
+    encoding: Encoding | None = None
 
 
 class _Loader(yaml.SafeLoader):
@@ -54,12 +62,18 @@ def load_study(path: Path) -> Study:
         raise RivertempError(f"{path}: {unknown('key', str(strays[0]), known)}")
     defaults = {key: given.pop(key) for key in STATION_DEFAULTS if key in given}
     folder = records = path.resolve().parent
-    if isinstance(given.get("stations"), str):
-        table = folder / Path(given["stations"]).expanduser()
-        given["stations"], records = _station_table(table), table.parent
+    if isinstance(named := given.get("stations"), str | dict):
+        try:
+            table = StationTable.model_validate(named if isinstance(named, dict) else {"path": named})
+        except ValidationError as error:
+            raise RivertempError(f"{path}: stations: {_explain(error, given)}") from None
+        file = folder / table.path.expanduser()
+        given["stations"], records = _station_table(file, table.encoding), file.parent
     defaults.setdefault("sources", [str(records / "{station}.csv")])
     if isinstance(given.get("stations"), list):
-        given["stations"] = [_station(entry, defaults, records) for entry in given["stations"]]
+        labels = (entry.get("labels") for entry in given["stations"] if isinstance(entry, dict))
+        columns = {name for each in labels if isinstance(each, dict) for name in each}
+        given["stations"] = [_station(entry, defaults, records, columns) for entry in given["stations"]]
     try:
         study = Study.model_validate(given, context={"folder": folder})
     except ValidationError as error:
@@ -72,12 +86,31 @@ def study_name(path: Path) -> str:
     return str(_document(path).get("name"))
 
 
-def _station(entry: Any, defaults: Mapping[str, Any], records: Path) -> dict[str, Any]:
+def _station(entry: Any, defaults: Mapping[str, Any], records: Path, columns: Set[str]) -> dict[str, Any]:
     station = {**defaults, **(entry if isinstance(entry, dict) else {"station": entry})}
+    sources = station["sources"] if isinstance(station["sources"], list) else [station["sources"]]
+    labels = station["labels"] if isinstance(station.get("labels"), dict) else {}
+    station["sources"] = [each for source in sources for each in _filled(source, station, labels, columns)]
     if corrections := station.pop("corrections", None):
-        sources = station["sources"] if isinstance(station["sources"], list) else [station["sources"]]
-        station["sources"] = [*sources, {"kind": "corrections", "path": records / str(corrections)}]
+        station["sources"].append({"kind": "corrections", "path": records / str(corrections)})
     return station
+
+
+def _filled(
+    source: Any, station: Mapping[str, Any], labels: Mapping[str, Any], columns: Set[str]
+) -> list[Any]:
+    """The source with each `{column}` of the station table filled in, or nothing if a cell for it is empty.
+
+    `{station}` in a path is left to the source. Other braces may be part of a file's name.
+    """
+    block = dict(source) if isinstance(source, dict) else {"path": source}
+    for key in (key for key in FILLED_KEYS if isinstance(block.get(key), str)):
+        cells = {name: labels.get(name) for name in columns}
+        cells |= {} if key == "path" else {"station": station.get("station")}
+        if any(cells.get(name, name) is None for name in PLACEHOLDER.findall(block[key])):
+            return []
+        block[key] = PLACEHOLDER.sub(lambda match: str(cells.get(match[1], match[0])), block[key])  # noqa: B023
+    return [block]
 
 
 def _refuse_twin_groups(study: Study, path: Path) -> None:
@@ -129,8 +162,14 @@ def _nearby(path: Path) -> str:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    if not isinstance(document := read_yaml(path, "study file"), dict):
+        raise RivertempError(f"{path} is not a study: it needs the keys `name` and `stations`")
+    return document
+
+
+def read_yaml(path: Path, what: str) -> Any:
     try:
-        document = yaml.load(_read(path, "study file"), _Loader)
+        return yaml.load(_read(path, what), _Loader)
     except yaml.reader.ReaderError as error:
         raise RivertempError(
             f"{path} is not UTF-8 text, at position {error.position}; save it as UTF-8"
@@ -140,14 +179,11 @@ def _parse(path: Path) -> dict[str, Any]:
             f"{path} is not valid YAML: {error}".replace('in "<byte string>", ', "")
         ) from None
     except RecursionError:
-        raise RivertempError(f"{path} is nested too deeply to be a study") from None
-    if not isinstance(document, dict):
-        raise RivertempError(f"{path} is not a study: it needs the keys `name` and `stations`")
-    return document
+        raise RivertempError(f"{path} is nested too deeply to be a {what}") from None
 
 
-def _station_table(path: Path) -> list[dict[str, Any]]:
-    cells = read_cells(_read(path, "station table"), str(path), expect=("station",))
+def _station_table(path: Path, encoding: str | None) -> list[dict[str, Any]]:
+    cells = read_cells(_read(path, "station table"), str(path), ("station",), encoding)
     if "station" not in cells:
         raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
     if cells.empty:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits
-from rivertemp_pipeline.readers.errors import listed, setting
+from rivertemp_pipeline.readers.errors import listed
 
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
@@ -24,9 +24,7 @@ def _unpacking(name: str) -> Iterator[None]:
     try:
         yield
     except DAMAGED as error:
-        raise RivertempError(
-            f"{name} cannot be unpacked ({error}); fetch it again, or unpack it yourself"
-        ) from None
+        raise RivertempError(f"{name} cannot be unpacked ({error}); fetch it again, or unpack it") from None
 
 
 def names(data: bytes, name: str) -> list[str]:
@@ -49,9 +47,7 @@ def members(
     """The name and bytes of each file that matches `pattern`; only those named for `station`, if any are."""
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
         if len(archive.infolist()) > limits.MAX_MEMBERS:
-            raise RivertempError(
-                f"{name} holds more than {limits.MAX_MEMBERS:,} files; unpack those that you need"
-            )
+            raise RivertempError(f"{name} holds more than {limits.MAX_MEMBERS:,} files; unpack those needed")
         files = {entry.filename: entry for entry in archive.infolist() if not entry.is_dir()}
         chosen = _choose(sorted(files), name, pattern, station)
         limits.check_size(name, sum(files[path].file_size for path in chosen), "unpacks to")
@@ -72,18 +68,13 @@ def _choose(paths: list[str], name: str, pattern: str | None, station: str | Non
         glob = re.compile(fnmatch.translate(pattern), re.I)
         chosen = [p for p in chosen if pattern in (p, _base(p)) or glob.match(p) or glob.match(_base(p))]
         if not chosen:
-            raise RivertempError(
-                f"{name} holds no file like '{pattern}', only {listed(paths)}; "
-                f"mend {setting('member', 'NAME')}"
-            )
+            raise RivertempError(f"{name} holds no `member` like '{pattern}', only {listed(paths)}")
     if station:
         word = re.compile(rf"(?<![^\W_]){re.escape(station)}(?![^\W_])", re.I)
         named = [path for path in chosen if word.search(_base(path))]
         if not named and chosen and all(_INMET_EXTRACT.match(_base(path)) for path in chosen):
-            raise RivertempError(
-                f"{name} has no file for station '{station}'; INMET's yearly archives hold automatic "
-                "stations only, with codes such as A413"
-            )
+            cause = "INMET's yearly archives hold automatic stations only, with codes such as A413"
+            raise RivertempError(f"{name} has no file for station '{station}'; {cause}")
         chosen = named or chosen
     return _latest_extracts(chosen)
 

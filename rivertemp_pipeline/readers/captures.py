@@ -5,15 +5,17 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.readers.delimited import first_lines
+from rivertemp_pipeline.readers.errors import skipped
 from rivertemp_pipeline.readers.grids import Grid, grid_of_rows
 from rivertemp_pipeline.readers.headings import meaning_of
+from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.schemas import WATER
 
+Found = tuple[int, str]  # a line, and a stamp on it
 _LONGEST_LINE = 400
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d)\.\d{3} -> ?", re.M)  # the Arduino IDE's "show timestamp"
 _DATE = re.compile(r"(?<![\d.])\d{1,4}([-/.])\d{1,3}\1\d{1,4}(?![\d.])T?")
@@ -37,18 +39,14 @@ def without_monitor_stamps(text: bytes) -> bytes:
     if _DATE.search(b"".join(lines[len(lines) // 2 :]).decode(errors="replace")):
         return _MONITOR_STAMP.sub(b"", text)
     separator = next((mark for mark in (b"\t", b";") if mark in lines[-1]), b",")
-    text = re.sub(
-        _MONITOR_STAMP.pattern + rb"(?=[A-Za-z][^\n:=]*[,;\t])", b"time" + separator, text, flags=re.M
-    )
-    return _MONITOR_STAMP.sub(rb"\1" + separator, text)
+    header = re.compile(_MONITOR_STAMP.pattern + rb"(?=[A-Za-z][^\n:=]*[,;\t])", re.M)
+    return _MONITOR_STAMP.sub(rb"\1" + separator, header.sub(b"time" + separator, text))
 
 
 def _readings(line: str) -> list[tuple[str, str]]:
     """Each labelled number as (heading, number), the unit joined to the heading."""
-    found = []
-    for label, number, unit, bare_number, bare_unit in _READING.findall(
-        _CLOCK.sub(",", _DATE.sub(",", line))
-    ):
+    found, line = [], _CLOCK.sub(",", _DATE.sub(",", line))
+    for label, number, unit, bare_number, bare_unit in _READING.findall(line):
         label, unit = label.strip(" ->[]\"'"), (unit or bare_unit).strip("°º* ")
         if unit not in ("", "%") and not meaning_of(label) and (not label or _SENSOR.fullmatch(label)):
             label = f"{label} temperature".strip()
@@ -95,35 +93,28 @@ def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name:
     booted = events[0] not in usual and any(map(_START_UP.search, lines[: events[0]]))
     if not booted and (ruled[True] - ruled[False]) * 4 <= len(turns):
         return False
-    raise RivertempError(
-        f"{name} begins and ends with a {'stamp' if events[0] in usual else 'reading'}, so nothing shows "
-        f"whether a date or time belongs to the reading above or below it; delete line {events[0] + 1} or "
-        f"line {events[-1] + 1}, whichever is of an incomplete round"
-    )
+    problem = "nothing shows whether a date or time belongs to the reading above or below it"
+    remedy = f"delete line {events[0] + 1} or line {events[-1] + 1}, whichever is of an incomplete round"
+    raise RivertempError(f"{name}: {problem}; {remedy}")
 
 
-def grid_of_capture(text: bytes, name: str) -> Grid:
+def grid_of_capture(text: bytes, plan: Plan) -> Grid:
     """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
     # PuTTY's banner bears the computer's time, not the logger's.
     lines = ["" if line.startswith("=~=~") else line[:_LONGEST_LINE] for line in text.decode().splitlines()]
     readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
     probes = [index for index, found in readings.items() if any(_is_probe(label) for label, _ in found)]
+    others = (i for i, x in enumerate(lines) if x and i not in readings and not _DATE.search(x))
+    plan.notes += skipped("as it has no reading", [i + 1 for i in others if not _CLOCK.search(lines[i])])
 
-    notes = []
-
-    def stamp_of_each(
-        texts: Iterable[str], pattern: re.Pattern[str], rounds: int = 0
-    ) -> list[tuple[int, str]]:
+    def stamp_of_each(texts: Iterable[str], pattern: re.Pattern[str], rounds: int = 0) -> list[Found]:
         stamps = [(i, match[0]) for i, match in enumerate(map(pattern.search, texts)) if match]
         places = [index for index, _ in stamps]
-        follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, name)
+        follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, plan.name)
         if follow:
-            notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
+            plan.notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
         stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
-        return [
-            stamps[bisect.bisect_left(places, index) if follow else bisect.bisect_right(places, index) - 1]
-            for index in readings
-        ]
+        return [stamps[bisect.bisect(places, index - follow) - (not follow)] for index in readings]
 
     clocks = stamp_of_each((_DATE.sub(",", line) for line in lines), _CLOCK)
     days = stamp_of_each(lines, _DATE, len(set(clocks)))  # a date that is seldom printed heads its day
@@ -140,6 +131,6 @@ def grid_of_capture(text: bytes, name: str) -> Grid:
                 numbers.append(index + 1)
             rows[-1][2][heading] = value
             headings[heading] = None
-        limits.check_shape(name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
+        limits.check_shape(plan.name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
     table = [[day, clock, *(values.get(heading, "") for heading in headings)] for day, clock, values in rows]
-    return replace(grid_of_rows(name, [["date", "time", *headings], *table], [0, *numbers]), notes=notes)
+    return grid_of_rows(plan.name, [["date", "time", *headings], *table], [0, *numbers], header=0)

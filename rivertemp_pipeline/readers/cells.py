@@ -9,10 +9,13 @@ import pyarrow as pa
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits, numbers, workbooks
+from rivertemp_pipeline.readers.date_formats import half_converted, possible_formats
 from rivertemp_pipeline.readers.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.readers.errors import quoted
-from rivertemp_pipeline.readers.grids import Grid, plain, sheet_under
-from rivertemp_pipeline.readers.stamps import AmbiguousOrder, parse_stamps
+from rivertemp_pipeline.readers.grids import Grid, plain, table_under
+from rivertemp_pipeline.readers.options import ORDERS, ReadOptions
+from rivertemp_pipeline.readers.plan import Plan
+from rivertemp_pipeline.readers.stamps import StampCells
 
 _UNIT = re.compile(
     r"(?i)|[-–—]|[(\[][^()\[\]]*[)\]]|units?|unidades?|text|id|k?m[23²³]?|%|[dmya]+([-/.])[dmya]+\1[dmya]+"
@@ -21,12 +24,14 @@ _UNIT = re.compile(
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totais|sum|soma|mean|average|m[eé]dia):?")
 
 
-def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataFrame:
+def read_cells(
+    data: bytes, name: str, expect: Collection[str] = (), encoding: str | None = None
+) -> pd.DataFrame:
     """Stripped text, "" where empty, under headings in lower_snake_case. The index is the line in the file.
 
     The header is the first row with one of the headings in `expect`, or else the first of the widest rows.
     """
-    grids = _grids(data, name)
+    grids = _grids(data, name, encoding)
     if not (rows := [(grid, index) for grid in grids for index, row in enumerate(grid.head) if any(row)]):
         raise RivertempError(f"{name} is empty; it needs a row of headings")
 
@@ -38,20 +43,16 @@ def read_cells(data: bytes, name: str, expect: Collection[str] = ()) -> pd.DataF
         return len(set(expect) & set(row)), grid is grids[0], wording, filled
 
     grid, header = max(rows, key=merit)
-    sheet = sheet_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, [], {})
-    columns = {
-        i: [_unquoted(cell or "") for cell in column.to_pylist()] for i, column in enumerate(sheet.columns)
-    }
-    cells = pd.DataFrame(columns, sheet.lines, dtype="str")
+    table = table_under(grid, [_snake(cell) for cell in grid.head[header]], header + 1, {})
+    columns = {i: [_unquoted(x or "") for x in column.to_pylist()] for i, column in enumerate(table.columns)}
+    cells = pd.DataFrame(columns, table.lines, dtype="str")
     cells = cells[(cells != "").any(axis=1) & ~cells[0].str.startswith(("#", "```"))]
-    cells = _without_units_or_totals(cells, sheet.headings)
-    last = max(column for column, heading in enumerate(sheet.headings) if heading)
+    cells = _without_units_or_totals(cells, table.headings)
+    last = max(column for column, heading in enumerate(table.headings) if heading)
     if (slipped := (cells.iloc[:, last + 1 :] != "").any(axis=1)).any():
-        raise RivertempError(
-            f"{name}, line {slipped.idxmax()} has more cells than there are headings; "
-            "put quotes around a cell that has the separator in it"
-        )
-    headings = {column: heading for column, heading in enumerate(sheet.headings) if heading}
+        problem = "has more cells than there are headings; put quotes around a cell with the delimiter in it"
+        raise RivertempError(f"{name}, line {slipped.idxmax()} {problem}")
+    headings = {column: heading for column, heading in enumerate(table.headings) if heading}
     if twice := pd.Series(headings)[lambda names: names.duplicated()].tolist():
         raise RivertempError(f"{name} has two columns called {quoted(twice[0])}; rename or delete one")
     return cells[list(headings)].rename(columns=headings)
@@ -66,13 +67,14 @@ def _without_units_or_totals(cells: pd.DataFrame, headings: list[str]) -> pd.Dat
     return cells
 
 
-def _grids(data: bytes, name: str) -> list[Grid]:
+def _grids(data: bytes, name: str, encoding: str | None) -> list[Grid]:
     limits.check_size(name, len(data))
     if workbooks.is_workbook(data, name):
         return list(workbooks.grids_of_workbook(data, name).values())
     if data.startswith(workbooks.PARQUET):
         return [workbooks.grid_of_parquet(data, name)]
-    return [grid_of_text(to_utf8(data, name), name)]
+    plan = Plan.start(name, ReadOptions(encoding=encoding))
+    return [grid_of_text(to_utf8(data, plan), plan)]
 
 
 def _unquoted(cell: str) -> str:
@@ -102,11 +104,11 @@ def as_numbers(column: pd.Series, name: str) -> pd.Series:
 
 def as_dates(column: pd.Series, name: str) -> pd.Series:
     """A column of `read_cells` as dates, with any clock time as written, and NaT where empty."""
-    try:
-        wall = parse_stamps(_arrow(column)).wall
-    except AmbiguousOrder as doubt:
-        place = f"{name}, line {column.index[doubt.row]}"
-        raise doubt.refusal(place, column.iloc[doubt.row], "write dates as 2024-01-31") from None
+    formats, row = possible_formats(cells := StampCells(_arrow(column)))
+    if formats[1:] or (not cells.iso and formats[0] in ORDERS and half_converted(cells.split, formats)):
+        problem = "could have the day first, or the month or the year; write dates as 2024-01-31"
+        raise RivertempError(f"{name}, line {column.index[row]}: {quoted(column.iloc[row])} {problem}")
+    wall = cells.read(formats[0]).wall
     filled = ~column.map(numbers.is_missing).to_numpy(bool)
     _refuse(column, name, np.isnat(wall) & filled, "is not a date; write dates as 2024-01-31")
     return pd.Series(wall, column.index, name=column.name)

@@ -1,76 +1,127 @@
-"""From what a file's clock showed to UTC or a local day, and the signs of a clock that was never set."""
+"""Joins a table's time columns into stamps, as a plan says, and turns those into UTC or local days."""
+
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers.columns import is_ds18b20
-from rivertemp_pipeline.readers.errors import setting
-from rivertemp_pipeline.readers.grids import Sheet
-from rivertemp_pipeline.readers.stamps import Stamps
-from rivertemp_pipeline.readers.zones import Times, to_utc
+from rivertemp_pipeline.readers.grids import Table, distinct, mostly, respell
+from rivertemp_pipeline.readers.options import PARTS, TIME_ROLES, ReadOptions
+from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, Stamps, full_year
+from rivertemp_pipeline.readers.zones import offset_of, to_utc
 
-_FIRST_ARDUINO = np.datetime64("2005", "us")
-_POWER_ON_DAYS = np.array(["1970-01-01", "2000-01-01"], dtype="datetime64[D]")
-
-
-def unset_clock(sheet: Sheet, wall: Times, has_uptime: bool, has_faults: bool) -> NDArray[np.bool_]:
-    """The rows stamped by a clock never set. A file of nothing else is refused, unless it marks faults."""
-    early = wall.view(np.int64) < _FIRST_ARDUINO.astype(np.int64)
-    first = wall[:1000][~np.isnat(wall[:1000])]
-    from_power_on = early.any() and any(((wall >= day) & (wall < day + 1)).any() for day in _POWER_ON_DAYS)
-    # A real record may well pass through the year 2000, but not one from an Arduino.
-    columns = range(min(len(sheet.columns), 20))
-    unset = from_power_on and (has_uptime or any(is_ds18b20(sheet.sample(column)) for column in columns))
-    stuck = len(first) >= 100 and (first == first[0]).all() and np.nanmax(wall) == first[0]
-    if not has_faults and (stuck or (unset and not (wall >= _FIRST_ARDUINO).any())):
-        raise RivertempError(
-            f"{sheet.name}: the logger's clock was never set or had stopped (its stamps "
-            f"{'all read' if stuck else 'begin at'} {pd.Timestamp(np.nanmin(wall))}), so the readings "
-            "cannot be dated; set the clock, check its battery and log again"
-        )
-    return early if unset else np.zeros(len(wall), dtype=bool)
+Roles = Mapping[str, int]  # the column of each role
+PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
 
 
-def _offsets(stamps: Stamps, zone: int | str | None) -> NDArray[np.float64]:
-    return np.where(np.isnan(stamps.offset), zone if isinstance(zone, int) else np.nan, stamps.offset)
+def has_dates(roles: Roles) -> bool:
+    return "date" in roles or set(PARTS[:3]) <= roles.keys() or {"year", "day_of_year"} <= roles.keys()
 
 
-def utc_times(
-    sheet: Sheet, stamps: Stamps, stated: int | str | None, timezone: str | None, series: list[pd.Series]
-) -> pd.Series:
-    """A stamp's own offset comes first, then the zone in its heading, then the one that the user gave."""
-    offset = _offsets(stamps, stated)
-    minutes = np.nan_to_num(offset).astype("timedelta64[m]")
-    utc = stamps.wall - minutes if minutes.any() else stamps.wall
-    if (local := np.isnan(offset) & ~np.isnat(stamps.wall)).any():
-        zone = stated if isinstance(stated, str) else timezone
-        if zone is None:
-            raise RivertempError(
-                f"{sheet.name} has clock times and states no time zone; give the zone of its clock with "
-                f"{setting('timezone', 'America/Bahia')}, or UTC, or Etc/GMT+3 for a fixed UTC-3"
-            )
-        zoned = to_utc(stamps.wall, zone, series)
-        utc = zoned if local.all() else np.where(local, zoned, utc)
-        if (skipped := np.isnat(utc) & local).any():
-            raise _skipped_hour(sheet, int(skipped.argmax()), stamps.wall, zone)
+def stamp_cells(table: Table, roles: Roles, settings: ReadOptions) -> StampCells:
+    """Each row's date and clock time, as one cell."""
+
+    def joined() -> pa.ChunkedArray:
+        times = _clock_text(table, roles) if roles.keys() & {"time", "hour"} else None
+        if "date" in roles:
+            text = table.columns[roles["date"]]
+            text = text if times is None else respell(text, lambda day: re.sub(r"[T ]+0?0:00.*", "", day))
+        elif set(PARTS[:3]) <= roles.keys():
+            text = _join("-", [_padded(table, roles, part) for part in PARTS[:3]])
+        elif has_dates(roles):
+            text = respell(_join("-", [_padded(table, roles, x) for x in ("year", "day_of_year")]), _ordinal)
+        else:
+            text = pa.chunked_array([pa.repeat(str(settings.first_day), len(table.lines))])
+        halves = [table.columns[roles["am_pm"]]] if "am_pm" in roles else []
+        return _join(" ", [text, *([] if times is None else [times]), *halves])
+
+    return table.once(("cells", *map(roles.get, TIME_ROLES)), lambda: StampCells(joined()))
+
+
+def read_stamps(table: Table, roles: Roles, settings: ReadOptions) -> Stamps:
+    def read() -> Stamps:
+        wall, offset = stamp_cells(table, roles, settings).read(*formats)
+        if not has_dates(roles):  # a day begins where the clock falls back by over an hour
+            wall, known = wall.copy(), np.flatnonzero(~np.isnat(wall))
+            wall[known[1:]] += np.cumsum(np.diff(wall[known]) < np.timedelta64(-1, "h")).astype("m8[D]")
+        if "zone" in roles:
+            texts, index = distinct(table.columns[roles["zone"]])
+            offsets = np.array([offset_of(text) for text in texts.to_pylist()], dtype=float)[index]
+            offset = np.where(np.isnan(offset), offsets, offset)
+        return Stamps(wall, offset)
+
+    formats = settings.date_format or "ymd", settings.spreadsheet_order
+    return table.once(("stamps", *formats, *map(roles.get, TIME_ROLES)), read)
+
+
+def _clock_text(table: Table, roles: Roles) -> pa.ChunkedArray:
+    """As hh:mm:ss, from parts, from 0930 (which a spreadsheet turns into 930), from hours, or from 0.396."""
+    role = "time" if "time" in roles else "hour"
+    cells = table.columns[roles[role]]
+    if mostly(table.sample(roles[role], 50), CLOCK.fullmatch):
+        return cells
+    if "minute" in roles:
+        return _join(":", [_padded(table, roles, x) for x in (role, "minute", "second") if x in roles])
+    digits = (PLAIN_CLOCK.fullmatch(text) for text in distinct(cells)[0].to_pylist())
+    width = max((len(match[1] or "") for match in digits if match), default=2)
+
+    def spell(text: str) -> str:
+        if not (match := PLAIN_CLOCK.fullmatch(text)):
+            return text
+        if match[1] is None:
+            minutes, seconds = divmod(round(float(text.replace(",", ".")) * 86400), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        clock = match[1].zfill(max(2, width + width % 2)).ljust(6, "0")
+        return f"{clock[:2]}:{clock[2:4]}:{clock[4:]}{'Z' if text.upper().endswith(('UTC', 'Z')) else ''}"
+
+    return respell(cells, spell)
+
+
+def _padded(table: Table, roles: Roles, part: str) -> pa.ChunkedArray:
+    def spell(text: str) -> str:
+        text = re.sub(r"[.,]0+$", "", text)
+        if part == "year" and re.fullmatch(r"\d\d?", text):
+            return str(full_year(int(text)))
+        return text.zfill(2) if text else ""
+
+    return respell(table.columns[roles[part]], spell)
+
+
+def _join(separator: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    texts = (column.cast(pa.string()) for column in columns)
+    return pc.binary_join_element_wise(*texts, separator) if columns[1:] else columns[0]
+
+
+def _ordinal(text: str) -> str:
+    if not (match := re.fullmatch(r"(\d{4})-(\d{1,3})", text)):
+        return text
+    day = str(np.datetime64(match[1], "D") + np.timedelta64(int(match[2]) - 1, "D"))
+    return day if day.startswith(match[1]) else text
+
+
+def utc_times(table: Table, stamps: Stamps, zone: str, series: Sequence[pd.Series]) -> pd.Series:
+    """A stamp's own offset comes first, and then the zone. `series` are as in `to_utc`."""
+    wall, local = stamps.wall, np.isnan(stamps.offset)
+    utc = to_utc(wall, zone, series) if local.any() else wall
+    if not local.all() and (local.any() or np.any(stamps.offset)):
+        utc = np.where(local, utc, wall - np.nan_to_num(stamps.offset).astype("timedelta64[m]"))
+    if utc is not wall and (skipped := np.isnat(utc) & ~np.isnat(wall)).any():
+        stamp = pd.Timestamp(wall[skipped.argmax()])
+        before = (stamp - pd.Timedelta(days=1)).tz_localize(zone).utcoffset() or pd.Timedelta(0)
+        hours = -round(before.total_seconds() / 3600)
+        problem = f"{stamp} never came in {zone}, so this clock does not follow daylight saving"
+        remedy = f"Etc/GMT{hours:+} if it was set in winter, or Etc/GMT{hours - 1:+} if in summer"
+        raise table.error(skipped, f"{problem}. Give its fixed zone as `timezone`: {remedy}")
     return pd.Series(utc.view(np.int64), dtype="datetime64[us, UTC]", copy=False)
 
 
-def _skipped_hour(sheet: Sheet, row: int, wall: Times, zone: str) -> RivertempError:
-    stamp = pd.Timestamp(wall[row])
-    before = (stamp - pd.Timedelta(days=1)).tz_localize(zone).utcoffset() or pd.Timedelta(0)
-    fixed = f"Etc/GMT{-round(before.total_seconds() / 3600):+}"
-    return RivertempError(
-        f"{sheet.place(row)}: {stamp} never came in {zone}, where clocks went forward, so this clock does "
-        f"not follow daylight saving; give its fixed offset, such as {setting('timezone', fixed)}"
-    )
-
-
-def local_dates(stamps: Stamps, stated: int | str | None, timezone: str | None) -> pd.Series:
+def local_dates(stamps: Stamps, settings: ReadOptions) -> pd.Series:
     """The day of each daily value. Local midnight written in UTC may fall on the day before."""
     wall = pd.DatetimeIndex(stamps.wall)
-    if timezone and (_offsets(stamps, stated) == 0).all() and (wall > wall.normalize()).any():
-        wall = wall.tz_localize("UTC").tz_convert(timezone).tz_localize(None)
-    return pd.Series(wall.normalize())
+    in_utc = np.where(np.isnan(stamps.offset), offset_of(settings.clock or "") == 0, stamps.offset == 0)
+    if settings.timezone and in_utc.all() and (wall > wall.normalize()).any():
+        wall = wall.tz_localize("UTC").tz_convert(settings.timezone).tz_localize(None)
+    return pd.Series((wall - pd.Timedelta(seconds=int(settings.stamp_type == "day_ending"))).normalize())

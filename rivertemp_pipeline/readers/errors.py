@@ -1,22 +1,25 @@
 """The failure that tells an unrelated file from a broken one, and the wording that messages share."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+
+import numpy as np
 
 from rivertemp_pipeline.errors import RivertempError
+
+# Notes that begin so are true of most files, and a build does not repeat them.
+ROUTINE_NOTES = ("columns not read", "skipped, above the header", "skipped, of other stations")
 
 
 class UnrecognisedError(RivertempError):
     """The file holds no record that we know: it may be unrelated, rather than broken."""
 
 
-@contextmanager
-def unrelated_unless(is_record: bool) -> Iterator[None]:
-    """Bad dates or quotes make a record broken, but a README or a list of stations was never a record."""
-    try:
-        yield
-    except RivertempError as error:
-        raise (error if is_record else UnrecognisedError(str(error))) from None
+class OpenQuestions(RivertempError):
+    """The file could mean several things, and the settings do not say which."""
+
+
+def coarse(name: str) -> RivertempError:
+    return RivertempError(f"{name} holds monthly or yearly values; export daily or finer data instead")
 
 
 def setting(key: str, value: str) -> str:
@@ -24,10 +27,8 @@ def setting(key: str, value: str) -> str:
     return f"`{key}: {value}` on the source (rivertemp read --{key.replace('_', '-')} {value})"
 
 
-def pair_setting(key: str, heading: str, value: str) -> str:
-    return (
-        f"`{key}: {{{heading!r}: {value}}}` on the source (rivertemp read --{key} {f'{heading}={value}'!r})"
-    )
+def mapping(heading: str, value: str) -> str:
+    return f"`columns: {{{heading!r}: {value}}}` (rivertemp read --columns {f'{heading}={value}'!r})"
 
 
 def quoted(text: str) -> str:
@@ -39,3 +40,13 @@ def listed(texts: Iterable[str], most: int = 30) -> str:
     every = list(texts)
     rest = f" and {len(every) - most} more" if len(every) > most else ""
     return ", ".join(map(quoted, every[:most])) + rest
+
+
+def skipped(why: str, lines: Iterable[int]) -> list[str]:
+    """A note such as `skipped, without a date: lines 2-4, 9`, or none if there are no lines."""
+    if not len(numbers := np.unique(np.asarray(lines, dtype=int))):
+        return []
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:10] + 1)
+    spans = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:10])
+    rest = f" and {len(runs[10])} more" if len(runs) > 10 else ""
+    return [f"skipped, {why}: line{'s' * (len(numbers) > 1)} {spans}{rest}"]

@@ -1,73 +1,131 @@
-"""Finds a record's header among titles, metadata, group names and rows of units."""
+"""Finds each table's header and data rows among titles, metadata, group names and rows of units."""
 
+import bisect
 import functools
 import itertools
-import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers.errors import UnrecognisedError, listed, unrelated_unless
-from rivertemp_pipeline.readers.grids import Expected, Grid, Sheet, mostly, sheet_under
-from rivertemp_pipeline.readers.headings import PARTS, meaning_of, role_of
+from rivertemp_pipeline.readers.errors import UnrecognisedError, listed, skipped
+from rivertemp_pipeline.readers.grids import Expected, Grid, Table, mostly, table_under
+from rivertemp_pipeline.readers.headings import meaning_of, role_of
 from rivertemp_pipeline.readers.numbers import is_number
-from rivertemp_pipeline.readers.options import IGNORE, ReadOptions
-from rivertemp_pipeline.readers.slips import slipped_lines
+from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.stamps import CLOCK, looks_like_date
-from rivertemp_pipeline.readers.units import fold
-from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
+from rivertemp_pipeline.readers.units import fold, is_unit
+from rivertemp_pipeline.schemas import VARIABLES
 
 _TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
+_MOST_TABLES = 2_000
 
 
-def find_sheet(grid: Grid, options: ReadOptions) -> Sheet:
+def find_tables(grid: Grid, plan: Plan) -> list[Table]:
+    """The first table, and each later one that begins with a header of its own."""
+    stated = plan.stated
     if not any(map(any, grid.head)):
         raise UnrecognisedError(f"{grid.name} is empty; export it again")
-    header = _header_row(grid.head, options)
-    with unrelated_unless(_is_known(grid, header, options)):
-        sheet = _headerless(grid) if header is None else _headed(grid, header, options)
-    if sheet.lengths is not None:
-        sheet.slipped = slipped_lines(sheet, sheet.lengths)
-    return sheet
+    header, first = grid.header, None
+    if header is None:
+        header, first = _row_at(grid, stated.header_line), _row_at(grid, stated.first_line)
+        header = _header_row(grid.head[:first], stated) if stated.header_line is None else header
+        if header is not None and first is not None and first <= header:
+            raise RivertempError(f"{grid.name}: `first_line` must come after `header_line`")
+    try:
+        table = _cut(grid, header, first, plan)
+        if stated.last_line:
+            plan.notes += skipped("after `last_line`", table.lines[table.lines > stated.last_line])
+            table = table.only(np.asarray(table.lines <= stated.last_line))
+        if len(tables := _split(table, plan)) == 1 and not len(table.lines):
+            raise RivertempError(f"{grid.name} has no rows of data below {listed(table.headings)}")
+    except RivertempError as error:  # bad quotes make a record broken, but a README was never a record
+        raise (error if _is_known(grid, header, stated) else UnrecognisedError(str(error))) from None
+    if grid.header is None:
+        plan.choose("header_line", 0 if header is None else grid.lines[header])
+        plan.choose("first_line", int(table.lines[0]))
+    return tables
 
 
-def _headerless(grid: Grid) -> Sheet:
-    first = next((index for index, row in enumerate(grid.head) if _is_data(row)), 0)
-    sheet = sheet_under(grid, [], first, grid.head[:first], {})
-    sheet.headings = _positional_headings(sheet)
-    return sheet
+def has_known_header(grid: Grid, options: ReadOptions) -> bool:
+    return _is_known(grid, _header_row(grid.head, options), options)
 
 
-def _headed(grid: Grid, header: int, options: ReadOptions) -> Sheet:
-    below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : header + 6]))
-    headings, above = (
-        functools.reduce(_with_subheadings, below, grid.head[header]),
-        grid.head[:header] + below,
-    )
-    sheet = sheet_under(grid, headings, header + 1 + len(below), above, _expected(headings, options))
-    if not len(sheet.lines):
-        raise RivertempError(
-            f"{grid.name} has no rows of data below its headings, {listed(headings)}; export it again"
-        )
-    _name_split_clock(sheet)
-    return sheet
+def _row_at(grid: Grid, line: int | None) -> int | None:
+    if line and (row := bisect.bisect_left(grid.lines, line)) == len(grid.head):
+        raise RivertempError(f"{grid.name}: line {line} is past its first rows; mend the setting")
+    return row if line else None
+
+
+def _cut(grid: Grid, header: int | None, first: int | None, plan: Plan) -> Table:
+    if header is None:
+        first = next((i for i, row in enumerate(grid.head) if _is_data(row)), 0) if first is None else first
+        headings, above, below, used = [], grid.head[:first], [], range(0)
+    else:
+        below = list(itertools.takewhile(_is_wording, grid.head[header + 1 : first or header + 6][:5]))
+        headings, above = functools.reduce(_with_subheadings, below, grid.head[header]), grid.head[:header]
+        used = range(header, header + 1 + len(below))
+        first = first or used.stop
+    unread = [grid.lines[row] for row in range(first) if row not in used and any(grid.head[row])]
+    plan.notes += skipped("above the header or the data", [line for line in unread if line])
+    table = table_under(grid, headings, first, _expected(headings, plan.stated))
+    return _with_split_clock(replace(table, above=above, below=below))
+
+
+def _split(table: Table, plan: Plan) -> list[Table]:
+    """Cuts a table at each row that is another header. What stands above such a row is its preamble."""
+    if not any(table.headings) or any(pa.types.is_primitive(column.type) for column in table.columns):
+        return [table]  # a column of nothing but numbers has no heading in it
+    numeric = (i for i in range(len(table.columns)) if mostly(table.sample(i, 9), lambda x: x[0].isdigit()))
+    cells = pc.utf8_ltrim(table.columns[next(numeric, 0)].cast(pa.string()), ' "').fill_null("")
+    wording = pc.or_(pc.less(cells, "+"), pc.greater(cells, ":")).to_numpy()  # numbers sort between these
+    wording &= np.any([table.filled(column) for column in range(len(table.columns))[1:4]], axis=0)
+    starts, current = list[int](), [fold(heading) for heading in table.headings if heading]
+    for row in np.flatnonzero(wording)[:100_000].tolist():
+        cells = [cell for cell in table.row(row) if cell]
+        is_header = cells[1:] and _is_wording(cells) and _header_merit(cells, plan.stated)
+        is_new = is_header and list(map(fold, cells)) != current and not cells[0].endswith(":")
+        if is_new and not (starts and row == starts[-1] + 1):  # which would be its row of units
+            starts.append(row)
+            current = list(map(fold, cells))
+    if len(starts) > _MOST_TABLES:
+        raise RivertempError(f"{table.name} holds more than {_MOST_TABLES:,} tables; split the file")
+    ends = [
+        next((row + 1 for row in range(start - 1, before, -1) if _is_data(table.row(row))), before + 1)
+        for before, start in itertools.pairwise([-1, *starts])
+    ]
+    tables = [table.only(np.arange(len(table.lines)) < ends[0]) if starts else table]
+    for top, start, end in zip(ends, starts, [*ends[1:], len(table.lines)], strict=False):
+        later = _cut(_grid_within(table, top, start, end), start - top, None, plan)
+        tables.append(replace(later, above=[*([" ".join(row).strip()] for row in table.above), *later.above]))
+    return tables
+
+
+def _grid_within(table: Table, top: int, header: int, end: int) -> Grid:
+    def body(first: int, _: Expected) -> Table:
+        rows = slice(top + first, end)
+        lengths = None if table.lengths is None else table.lengths[rows]
+        return Table(table.name, [], [column[rows] for column in table.columns], table.lines[rows], lengths)
+
+    head = [table.row(row) for row in range(top, min(header + 6, end))]
+    name = f"{table.name}, the table at line {table.lines[header]}"
+    return Grid(name, head, list(table.lines[top:][: len(head)]), body)
 
 
 def _with_subheadings(headings: list[str], row: list[str]) -> list[str]:
     """A heading that spans several columns, such as `Water` over `Max` and `Mean`, joins each of theirs."""
-    if not any(
-        under[:1].isalpha() and not over
-        for over, under in zip([*headings, *[""] * len(row)], row, strict=False)
-    ):
+    pairs = list(itertools.zip_longest(headings, row, fillvalue=""))
+    if not any(under[:1].isalpha() and not over for over, under in pairs):
         return headings
     joined, spanning = [], ""
-    for over, under in itertools.zip_longest(headings, row, fillvalue=""):
+    for over, under in pairs:
         spanning = over or spanning
         is_role = role_of(spanning) is not None
         joined.append((over or under) if is_role or not under else f"{under} {spanning}".strip())
     return joined
-
-
-def has_known_header(grid: Grid, options: ReadOptions) -> bool:
-    return bool(grid.head) and _is_known(grid, _header_row(grid.head, options), options)
 
 
 def _is_known(grid: Grid, index: int | None, options: ReadOptions) -> bool:
@@ -76,14 +134,12 @@ def _is_known(grid: Grid, index: int | None, options: ReadOptions) -> bool:
 
 
 def _expected(headings: list[str], options: ReadOptions) -> Expected:
-    if options.decimal or not set(options.columns.values()) <= {*VARIABLES, IGNORE}:
-        return {}
-    kinds = {column: meaning.kind for column, meaning in enumerate(map(meaning_of, headings)) if meaning}
-    return {
-        column: "number" if kind in VARIABLES else "stamp" if kind == "stamp" else "label"
-        for column, kind in kinds.items()
-        if kind in (*VARIABLES, "stamp", "station", "probe", "fault")
-    }
+    mapped = {fold(heading): kind for heading, kind in options.columns.items()}
+    types = dict.fromkeys(VARIABLES, "number") | dict.fromkeys(("station", "probe", "fault"), "label")
+    types |= {} if "%" in (options.date_format or "") else {"stamp": "stamp", "date": "stamp"}
+    stated = (mapped.get(f"column {i}") or mapped.get(fold(heading)) for i, heading in enumerate(headings, 1))
+    kinds = (x or getattr(meaning_of(text), "kind", "") for x, text in zip(stated, headings, strict=True))
+    return {column: types[kind] for column, kind in enumerate(kinds) if kind in types}
 
 
 def _is_wording(row: list[str]) -> bool:
@@ -97,50 +153,48 @@ def _is_data(row: list[str]) -> bool:
     return any(map(is_number, filled)) or looks_like_date(filled[0]) or bool(CLOCK.fullmatch(filled[0]))
 
 
-def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
-    """The row with a heading for time and the most known headings; else the last words above the data."""
+def _header_merit(row: list[str], options: ReadOptions) -> tuple[int, int] | None:
+    """Of a row with a heading for time: how many of its headings are known, and how many there are."""
     mapped = {fold(heading): kind for heading, kind in options.columns.items()}
-    best, most = None, (0, 1)
+    words = [cell for cell in row if cell and not cell[:2].isdigit() and not is_number(cell)]
+    roles = ((mapped and mapped.get(fold(cell))) or role_of(cell) for cell in words)
+    if not any(role in _TIME_ROLES for role in roles) or any(map(looks_like_date, row)):
+        return None
+    known = sum(fold(cell) in mapped or meaning_of(cell) is not None for cell in words)
+    return (known, filled) if (filled := sum(map(bool, row))) > 1 else None
+
+
+def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
+    """The best row with a heading for time, above the first records; else the last words above the data."""
+    merits: dict[int, tuple[int, int]] = {}
+    best = merits.__getitem__
     for index, row in enumerate(head):
-        words = [cell for cell in row if cell and not cell[:2].isdigit() and not is_number(cell)]
-        roles = ((mapped and mapped.get(fold(cell))) or role_of(cell) for cell in words)
-        if any(role in _TIME_ROLES for role in roles) and not any(map(looks_like_date, row)):
-            known = sum(fold(cell) in mapped or meaning_of(cell) is not None for cell in words)
-            if (filled := sum(map(bool, row))) > 1 and (known, filled) > most:
-                best, most = index, (known, filled)
-    if best is not None:
-        return best
+        if merit := _header_merit(row, options):
+            is_units = index - 1 in merits and sum(map(is_unit, row)) > sum(map(is_unit, head[index - 1]))
+            merits |= {} if is_units else {index: merit}
+        elif merits and index - max(merits) <= 5 and _is_record(row, head[max(merits, key=best)]):
+            break
+    if merits:
+        return max(merits, key=merits.__getitem__)
     data = [index for index, row in enumerate(head) if _is_data(row)]
     if not data:
-        return max(range(len(head)), key=lambda index: sum(map(bool, head[index])))
+        return max(range(len(head)), key=lambda index: sum(map(bool, head[index])), default=None)
     first = next(index for index in data if len(head[index]) >= len(head[data[len(data) // 2]]) - 1)
     above = [index for index in range(first) if sum(map(bool, head[index])) > 1 or head[index][:1] == [""]]
     above = [index for index in above if any(head[index]) and _is_wording(head[index])]
     return max(reversed(above[-3:]), key=lambda index: sum(map(bool, head[index])), default=None)
 
 
-def _positional_headings(sheet: Sheet) -> list[str]:
-    """A file without a header may begin its rows with year, month and day: air2stream's does."""
-    width = len(sheet.columns)
-    patterns = (r"(19|20)\d\d", r"0?[1-9]|1[0-2]", r"[0-3]?\d", r"[0-2]?\d", r"[0-5]?\d", r"[0-5]?\d")
-    fits = (
-        mostly(sheet.sample(column), re.compile(pattern).fullmatch, 0.9)
-        for column, pattern in enumerate(patterns[: width - 1])
-    )
-    parts = len(list(itertools.takewhile(bool, fits)))
-    days = [day for row in range(min(50, len(sheet.lines))) if all(day := tuple(sheet.row(row)[:3]))]
-    filled = [column for column in range(width) if sheet.sample(column, 3)]
-    if parts == 3 and filled == list(range(6)) and len(set(days)) == len(days):
-        sheet.notes.append("read as air2stream's format: year, month, day, air, water, discharge")
-        return [*PARTS[:3], AIR, WATER, DISCHARGE, *[""] * (width - 6)]
-    known = PARTS[: parts if parts >= 5 else 3 if parts >= 3 else 0]
-    return [*known, *[""] * (width - len(known))]
+def _is_record(row: list[str], headings: list[str]) -> bool:
+    """Whether the row has a date, and a number under a variable's heading."""
+    meanings = (meaning_of(heading) for cell, heading in zip(row, headings, strict=False) if is_number(cell))
+    return any(each and each.kind in VARIABLES for each in meanings) and any(map(looks_like_date, row))
 
 
-def _name_split_clock(sheet: Sheet) -> None:
+def _with_split_clock(table: Table) -> Table:
     """One heading, such as `timestamp`, may stand over a date and a clock time in two cells."""
-    for column, (heading, following) in enumerate(itertools.pairwise(sheet.headings)):
-        is_short = following and not sheet.headings[-1] and role_of(following) not in ("stamp", "hour")
-        if is_short and role_of(heading) == "stamp" and mostly(sheet.sample(column + 1, 9), CLOCK.fullmatch):
-            sheet.insert_heading(column + 1, "time")
-            return
+    for column, (heading, following) in enumerate(itertools.pairwise(table.headings)):
+        is_short = following and not table.headings[-1] and role_of(following) not in ("stamp", "hour")
+        if is_short and role_of(heading) == "stamp" and mostly(table.sample(column + 1, 9), CLOCK.fullmatch):
+            return table.with_heading(column + 1, "time")
+    return table

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from rivertemp_pipeline.readers.units import Unit, fold, split_unit, unit_named
+from rivertemp_pipeline.readers.usgs import usgs_series
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
 
@@ -14,30 +15,31 @@ class Meaning:
     unit: Unit | None = None
     doubt: int = 0  # of two columns for one variable, the one with less doubt is read
     rest: str = ""  # the heading's other words, which tell one probe from the next
+    assumed: bool = False  # the heading alone does not say so
 
 
 Meanings = dict[int, Meaning]  # by column
 # MAPPED is what the user says, and BARE a temperature that does not say of what.
 MAPPED, EXACT, USUAL, LOOSE, BARE = range(-1, 4)
-PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
 
 _STATION = "(?:station|site|gau?ge|estacao|posto|ponto(?: de (?:coleta|amostragem))?)"
 _ID = r"(?: ?(?:id|code|cd|no|num|number|codigo))?"
 _ROLES = {
-    "year": "year|yr|yyyy|yy|ano",
-    "month": "month|mon|mo|mes",
+    "year": "year|yr|yyyy|yy|ano|jahr|annee",
+    "month": "month|mnth|mon|mo|mes|monat|mois",
     "day": "day|dd|dy|dia",
     "hour": "hour|hr|hh|hours",
     "minute": "minutes?|minuto|mi|min",
     "second": "seconds?|segundo|sec|seg|ss",
-    "half_day": "am ?pm",
-    "day_of_year": "doy|yday|day of year|julian day|dia juliano",
-    "zone": "tz|tz cd|time ?zone|utc offset|fuso(?: horario)?",
+    "am_pm": "am ?pm",
+    "day_of_year": "doy|yday|jday|day of year|julian day|dia juliano",
+    "day_length_s": "dayl(?: s)?",
+    "zone": "tz|tz cd|(?:activity start time )?time ?zone(?: code)?|utc offset|fuso(?: horario)?",
     "uptime": r"(?:time |elapsed )?(?:millis|ms|milliseconds|uptime|elapsed)(?: \w+)?",
     "station": rf"(?:(?:cod(?:igo)?|cd|id) (?:d[ao] )?)?{_STATION}{_ID}"
     "|monitoring location id(?:entifier)?",
     # It stands for the station where no column gives a code.
-    "place": rf"(?:location|river|stream|rio|local)(?:{_ID}| name)|{_STATION} ?name"
+    "station_name": rf"(?:location|river|stream|rio|local)(?:{_ID}| name)|{_STATION} ?name"
     rf"|nome (?:d[ao] )?{_STATION}",
     "probe": r"(?:probe|sensor|sonda|device)(?: ?(?:id|address|addr|name|no|number))?|rom(?: code)?|address"
     r"|logger(?: id| sn| serial)?|serial(?: no| number)?",
@@ -46,27 +48,28 @@ _ROLES = {
 }
 _STAMP_WORD = re.compile(
     r"date|data|time|stamp|timestamp|datetime|datahora|hora|horario|fecha|tiempo|heure|datum|zeit|unixtime"
+    r"|uhrzeit|zeitpunkt|zeitstempel|tmstamp|dato|tid|čas|cas|czas"
     r"|epoch|dt|ts|utc|created|日期|时间"
 )
 _STAMP_FILLER = re.compile(
     r"and|e|de|da|do|of|in|at|local|standard|medicao|medida|leitura|coleta|sample|obs|observation|measurement"
-    r"|reading|record(?:ed)?|log(?:ged)?|rtc|unix|iso|iso8601|gmt|z|lst|brt|ce?s?t|(?:ak|[ecmph])[sd]t|\d+"
-    r"|[ymdhs]+|aaaa|aa|am|pm|offset|index"
+    r"|reading|record(?:ed)?|log(?:ged)?|rtc|unix|iso|iso8601|gmt|z|lst|brt|(?:ak|[ecmph])[sd]t|\d+"
+    r"|[ymdhs]+|aaaa|aa|am|pm|offset|index|activity|start|[cew]es?t|mes?z|msk|sast|[an][sd]t|a[ecw][sd]t|nz[sd]t|[bjk]st"
 )
 
 _TEMPERATURE = r"(?:temp|temps|temperatures?|temperaturas?|temperatur|tmp|t)"
 _NAMES = {  # tried in this order
     "dew_point_c": rf"(?:{_TEMPERATURE} )?(?:dew ?(?:point|pt)?|(?:ponto |pto )?orvalho)(?: {_TEMPERATURE})?"
-    "|td|tdew|tdmean|t2 ?m ?dew",
+    "|td|dewp|tdew|tdmean|t2 ?m ?dew",
     WATER: r"tw|wt|wte?mp|t ?water|t ?agua|watertemp(?:erature)?|streamtemp|水温",
-    AIR: r"ta|t ?air|t ?ar|airtemp(?:erature)?|atemp|t2m|tmean|tavg|tmed|气温",
+    AIR: r"ta|t ?air|t ?ar|airtemp(?:erature)?|ate?mp|t2m|tmean|tavg|tmed|气温",
     "air_temp_max_c": "tmax",
     "air_temp_min_c": "tmin",
     DISCHARGE: r"discharge|(?:stream ?)?flow(?: ?rate)?|q|qobs|vazao|vazoes|descarga(?: liquida)?"
     "|caudal|debit|abfluss|流量",
     "humidity_pct": r"(?:rel(?:ative)? ?)?(?:humidity|hum)|rh(?:2m)?|ur"
     r"|(?:h?umidade|umid|umi)(?: rel(?:ativa)?)?",
-    "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws(?:2m|10m)?|wspd"
+    "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws(?:2m|10m)?|wspd|awnd"
     r"|(?:vel |velocidade )?vento(?: velocidade)?",
     "evaporation_mm": r"(?:pan )?evap(?:oration|oracao)?(?: piche)?",
     "precipitation_mm": r"precip(?:itation|itacao)?|prec|prcp|ppt|rain(?:fall)?|chuva|pluviosidade",
@@ -95,7 +98,7 @@ _NOT_A_MEASUREMENT = re.compile(
     r"\b(?:flags?|qc|qa|quality|qual|qualifier|cd|code|status|grade|source|coverage|count|sd|std|stdev|error"
     r"|err|diff|delta|change|range|anomaly|offset|lag\d*|pred|predicted|forecast|sim|simulated|model|modell?ed"
     r"|prevista|units?|notes?|comments?|id|time|date|hora|raw|adc|setpoint|cpu|board|rtc|ds323\d|mayfly"
-    r"|internal|int|panel|chip|box|case|enclosure|batt?|battery|soil|solo|ground|sediment|wet|umido|apparent"
+    r"|internal|int|panel|chip|box|case|enclosure|batt?|battery|soil|solo|ground|snow|road|sediment|wet|umido|apparent"
     r"|feels|bm[ep]\d+|dew|orvalho"
     r"|heat index|chill|room|threshold|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm)\b"
 )
@@ -107,7 +110,7 @@ _SUMMARY = re.compile(
 
 def _without_serials(heading: str) -> str:
     """HOBOware appends `(LGR S/N: 1, SEN S/N: 2, LBL: Air)`, of which only the label has a meaning."""
-    return re.sub(r"(?i)(?:LGR|SEN) S/N: ?[^,)]*|LBL:|\(AUT\)|\bc:\d+", "", heading[:300])
+    return re.sub(r"(?i)(?:LGR|SEN) S/N: ?[^,)]*|#\d{5,}|LBL:|\(AUT\)|\bc:\d+", "", heading[:300])
 
 
 def _bracketed(heading: str) -> tuple[str, str]:
@@ -130,6 +133,8 @@ def role_of(heading: str) -> str | None:
 def meaning_of(heading: str) -> Meaning | None:
     if role := role_of(heading):
         return Meaning(role)
+    if series := usgs_series(heading):
+        return Meaning(series[0], unit_named(series[1], series[0]), USUAL, series[2])
     if not (words := fold(_without_serials(heading))):
         return None
     if (name := words.replace(" ", "_")) in VARIABLES:
@@ -148,22 +153,32 @@ def names_only_a_probe(words: str) -> bool:
     return bool(re.fullmatch(rf"(?:(?:{_PROBE}|{reading}|[a-z]\b|[sp](?=\d)|\d) ?)*", fold(words)[:60]))
 
 
-def is_summary(cell: str) -> bool:
-    """Whether a cell labels a row of totals or other statistics."""
-    return bool(_SUMMARY.match(fold(cell)))
+def is_remark(cell: str) -> bool:
+    """Whether a cell marks its row as a comment, or as one of totals or other statistics."""
+    return cell.startswith("#") or bool(_SUMMARY.match(fold(cell)))
 
 
-def speaks_of_air(title: str) -> bool:
-    return bool(re.search(r"\b(?:air|ar|baro\w*)\b", fold(title)))
+def distance_of(heading: str) -> float | None:
+    """Metres downstream, where a heading is nothing but a distance."""
+    if not (match := re.fullmatch(r"(?i)(?:x ?=? ?)?(-?\d+(?:[.,]\d+)?) ?(k?m)?", heading)):
+        return None
+    return float(match[1].replace(",", ".")) * (1000 if (match[2] or "").lower() == "km" else 1)
+
+
+def are_positions(headings: list[str]) -> bool:
+    """Whether they are all distances. Long whole numbers are stations' codes, recent ones years."""
+    codes = all(re.fullmatch(r"\d{5,}|0\d+|(19|20)\d\d", heading) for heading in headings)
+    return not codes and None not in map(distance_of, headings)
 
 
 def _temperature(words: str, heading: str) -> Meaning | None:
-    words = re.sub(r"\b(wasser|luft)(?=temp)", r"\1 ", words)
-    words = re.sub(r"\bt(max|min|mean|avg|med)\b", r"t \1", words)
+    words = re.sub(r"(?<![a-z])(max|min|mean|avg)(?=water|air|temp)", r"\1 ", words)
+    words = re.sub(r"\b(wasser|luft|water|stream|river|air)(?=temp|tmp)", r"\1 ", words)
+    words = re.sub(r"\b(t|temp)(max|min|mean|avg|med)\b", r"\1 \2", words)
     words = re.sub(r"(temp|temperature|\bt)(\d+|[cf]\b)", r"\1 \2", re.sub(r"(\d)(temp)", r"\1 \2", words))
     unit, rest = split_unit(words, WATER)
-    if signed := re.search(r"(?i)[°º*] ?([cfk])\b", heading):
-        unit = unit_named(signed[1], WATER)
+    if signed := re.search(r"(?i)(0[.,]1|1/10|tenths(?: of)?)? ?[°º*] ?[cfk]\b", heading):
+        unit = unit_named(signed[0], WATER) or Unit(signed[0], "", float("nan"))
     elif re.search(r"(?i)(probe|sensor|site|station|type)[ _][cfk]$", heading):  # a name, not a unit
         unit, rest = None, words
     in_degrees = unit and re.search(r"(?i)[°º℃℉]|deg|celsius|[(\[][CF][)\]]", heading)
@@ -173,7 +188,7 @@ def _temperature(words: str, heading: str) -> Meaning | None:
     implied = (unit and (of_water or of_air)) or (in_degrees and names_only_a_probe(rest))
     if not (named or implied) or _NOT_A_MEASUREMENT.search(rest):
         return None
-    if scaled := re.search(r"(?i)(?:0[.,]1|1/10|tenths(?: of)?) ?(?:[°º]|deg\w*)? ?[CF]\b", heading):
+    if scaled := re.search(r"(?i)(?:0[.,]1|1/10|tenths(?: of)?) ?(?:deg\w*)? ?F\b", heading):
         unit = Unit(scaled[0], "", float("nan"))
     extreme = "_min" if re.search(_LOWEST, rest) else "_max" if re.search(_HIGHEST, rest) else ""
     for known in (_OF_WATER, _OF_AIR, _FILLER, _LOWEST, _HIGHEST):

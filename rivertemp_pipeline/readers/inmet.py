@@ -10,13 +10,14 @@ from dataclasses import replace
 import pandas as pd
 
 from rivertemp_pipeline.readers import inmet_days
-from rivertemp_pipeline.readers.columns import recognise
-from rivertemp_pipeline.readers.grids import Sheet
+from rivertemp_pipeline.readers.applying import apply_plan
+from rivertemp_pipeline.readers.errors import coarse
+from rivertemp_pipeline.readers.grids import Table
 from rivertemp_pipeline.readers.headings import BARE, EXACT, Meaning, meaning_of
-from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.inference import infer_plan
+from rivertemp_pipeline.readers.options import IGNORE, ReadOptions
+from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.records import Record, settle, station_key
-from rivertemp_pipeline.readers.tables import read_table
-from rivertemp_pipeline.readers.timeline import coarse
 from rivertemp_pipeline.readers.units import fold, unit_named
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
@@ -72,69 +73,74 @@ def _key(heading: str) -> str:
 
 
 def _by_key(names: dict[str, str]) -> dict[str, str]:
-    return {
-        _key(heading): variable for variable, spellings in names.items() for heading in spellings.split("|")
-    }
+    return {_key(heading): variable for variable, text in names.items() for heading in text.split("|")}
 
 
 _HOURLY_KEYS, _DAILY_KEYS = _by_key(_HOURLY), _by_key(_DAILY)
 _FUSED = _key("VelocidadeVentoInsolacao")  # the old BDMEP forgot the separator between these two names
 
 
-def _is_utc_hour(sheet: Sheet) -> bool:
+def _is_utc_hour(table: Table) -> bool:
     """Whether the file has one of INMET's hour columns. In the old BDMEP only the hours themselves tell."""
-    words = [fold(heading) for heading in sheet.headings]
+    words = [fold(heading) for heading in table.headings]
     if {"estacao", "data", "hora"} <= set(words):
-        return all(cell.zfill(4) in ("0000", "1200", "1800") for cell in sheet.sample(words.index("hora")))
+        return all(cell.zfill(4) in ("0000", "1200", "1800") for cell in table.sample(words.index("hora")))
     return "hora utc" in words or ("hora medicao" in words and "data medicao" in words)
 
 
-def is_inmet(sheet: Sheet) -> bool:
-    known = [heading for heading in sheet.headings if _key(heading) in _HOURLY_KEYS | _DAILY_KEYS]
-    if _is_monthly(sheet) or any(
-        re.search("(?i)[, ] ?(diari|horari)[ao] ?\\(|^radiacao gl", h) for h in known
-    ):
+def is_inmet(table: Table) -> bool:
+    known = [heading for heading in table.headings if _key(heading) in _HOURLY_KEYS | _DAILY_KEYS]
+    if any(", MENSAL" in heading.upper() for heading in table.headings):
+        raise coarse(table.name)
+    if any(re.search(r"(?i)[, ] ?(diari|horari)[ao] ?\(|^radiacao gl", heading) for heading in known):
         return True
     # Short names such as `Chuva (mm)` are anybody's, and such a table is read by the usual rules.
     own = any(re.search(r"(?i)ins\b|\[|comp|bulbo|piche|tempm|hora ant|\(aut", heading) for heading in known)
-    from_bdmep = any("BDMEP" in "".join(row) for row in sheet.above)
-    return bool(known) and (own or from_bdmep) and _is_utc_hour(sheet)
+    from_bdmep = any("BDMEP" in "".join(row) for row in table.above)
+    return bool(known) and (own or from_bdmep) and _is_utc_hour(table)
 
 
-def _is_monthly(sheet: Sheet) -> bool:
-    return any(", MENSAL" in heading.upper() for heading in sheet.headings)
+def infer(table: Table, plan: Plan) -> Table:
+    """Fills in the plan, and returns the table with its header mended."""
+    if _FUSED in (keys := list(map(_key, table.headings))):
+        headings = ["Insolacao" if _key(heading) == _FUSED else heading for heading in table.headings]
+        table = replace(table, headings=headings).with_heading(keys.index(_FUSED), "VelocidadeVento")
+    plan.choose("layout", "inmet")
+    if _is_utc_hour(table):
+        plan.choose("clock", "UTC")
+    if not _saved_month_first(table):
+        plan.choose("date_format", "dmy")
+    infer_plan(replace(table, above=()), plan, _meaning)
+    plan.notes = [note for note in plan.notes if not note.startswith("columns not read")]
+    return table
 
 
-def read_inmet(sheet: Sheet, options: ReadOptions, as_written: bool) -> Record:
-    if _is_monthly(sheet):
-        raise coarse(sheet.name)
-    if _FUSED in (keys := list(map(_key, sheet.headings))):
-        column = keys.index(_FUSED)
-        sheet.headings[column] = "Insolacao"
-        sheet.insert_heading(column, "VelocidadeVento")
-    code, zone = _station(sheet)
-    if code and options.station and station_key(code) != station_key(options.station):
+def apply(table: Table, settings: ReadOptions, as_written: bool) -> Record:
+    """The hourly columns and the daily ones are read apart, since one variable may have both."""
+    code, zone = _station(table)
+    if code and settings.station and station_key(code) != station_key(settings.station):
         return Record(pd.DataFrame(), stations=[code])
-    if _is_utc_hour(sheet):
-        options = options.model_copy(update={"timezone": "UTC"})
-    if options.day_first is None and not _saved_month_first(sheet):
-        options = options.model_copy(update={"day_first": True})
+    measured = {label for label, kind in settings.columns.items() if kind in VARIABLES}
+    by_day = {label for label in measured if _key(label) in _DAILY_KEYS}
+    by_day = by_day if any(_key(label) in _HOURLY_KEYS for label in measured) else measured
 
-    hourly, daily = _read(sheet, _HOURLY_KEYS, options), _read(sheet, _DAILY_KEYS, options)
-    if not (record := hourly or daily):
-        return read_table(sheet, recognise(sheet, options), options)
-    if record.frame.empty:
+    def read(labels: set[str]) -> Record | None:
+        columns = settings.columns | dict.fromkeys(measured - labels, IGNORE)
+        return apply_plan(table, settings.model_copy(update={"columns": columns})) if labels else None
+
+    hourly, daily = read(measured - by_day), read(by_day)
+    if (record := hourly or daily or apply_plan(table, settings)).frame.empty:
         return record
     frames = inmet_days.arrange(hourly.frame if hourly else None, daily.frame if daily else None, as_written)
     frame = pd.concat(frames, ignore_index=True)
     if code and "station" not in frame:
         frame["station"] = code
-    notes = [note for note in record.notes if not note.startswith("columns not read")]
-    return Record(settle(frame, lambda *_: sheet.name), notes, zone, [code] if code else record.stations)
+    notes = [*record.notes, *(daily.notes if daily else ())]
+    return Record(settle(frame, lambda *_: table.name), notes, zone, [code] if code else record.stations)
 
 
-def _meaning(heading: str, keys: dict[str, str]) -> Meaning | None:
-    if variable := keys.get(_key(heading)):
+def _meaning(heading: str) -> Meaning | None:
+    if variable := _HOURLY_KEYS.get(_key(heading)) or _DAILY_KEYS.get(_key(heading)):
         return Meaning(variable, unit_named(_UNITS.get(variable, VARIABLES[variable].unit), variable), EXACT)
     # People paste their river's columns beside the weather.
     meaning = meaning_of(heading)
@@ -143,22 +149,15 @@ def _meaning(heading: str, keys: dict[str, str]) -> Meaning | None:
     return meaning if meaning.kind in (WATER, DISCHARGE) and meaning.doubt != BARE else None
 
 
-def _read(sheet: Sheet, keys: dict[str, str], options: ReadOptions) -> Record | None:
-    if not any(_key(heading) in keys for heading in sheet.headings):
-        return None
-    own = replace(sheet, above=[], columns=list(sheet.columns), notes=[])
-    return read_table(own, recognise(own, options, lambda heading: _meaning(heading, keys)), options)
-
-
-def _saved_month_first(sheet: Sheet) -> bool:
+def _saved_month_first(table: Table) -> bool:
     """INMET puts the day first, but an American spreadsheet that saves the file again does not."""
-    dates = (sheet.sample(column) for column, heading in enumerate(sheet.headings) if "data" in fold(heading))
+    dates = (table.sample(column) for column, heading in enumerate(table.headings) if "data" in fold(heading))
     return any(re.match(r"\d\d?/(1[3-9]|[23]\d)/", cell) for cell in next(dates, []))
 
 
-def _station(sheet: Sheet) -> tuple[str | None, str | None]:
+def _station(table: Table) -> tuple[str | None, str | None]:
     """The station's code and time zone, where the lines above the header give them."""
-    preamble = "\n".join(" ".join(row) for row in sheet.above)
+    preamble = "\n".join(" ".join(row) for row in table.above)
     code = re.search(r"(?i)(?:codigo[^:\n]*:\W*|OMM: *|^.*\()([A-Z]\d{3}|\d{5})\b", preamble)
     state = re.search(r"\bUF:\W*([A-Z]{2})\b|- ([A-Z]{2}) +\(OMM", preamble)
     zones = (zone for zone, states in _STATES_BY_ZONE.items() if state and (state[1] or state[2]) in states)

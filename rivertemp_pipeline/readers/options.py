@@ -1,37 +1,79 @@
-"""What a study, or the command line, may say about a file. Each setting settles one kind of ambiguity."""
+"""The settings that say how a file is read. A user may give any of them, and inference fills in the rest."""
 
 import datetime as dt
+import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.settings import Settings, TimeZone, unknown
 
 IGNORE = "ignore"
-ROLES = ("date", "time", "station", "probe", "position_m", "fault", IGNORE)
+PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
+TIME_ROLES = ("date", "time", *PARTS, "am_pm", "zone")
+ROLES = (*TIME_ROLES, "station", "station_name", "probe", "position_m", "fault", "flag", "day_length_s")
+BY_HEADING = ("columns", "probe_names", "units")  # the settings that are mappings
+ORDERS = ("dmy", "mdy", "ymd")
 
 
 def _meaning(name: str) -> str:
-    if name not in VARIABLES and name not in ROLES:
-        raise ValueError(unknown("variable", name, [*VARIABLES, *ROLES]))
+    if name not in (known := (*VARIABLES, *ROLES, IGNORE)):
+        raise ValueError(unknown("variable", name, known))
     return name
 
 
-Meant = Annotated[str, AfterValidator(_meaning)]
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"unknown encoding '{name}'; give one such as utf-8, cp1250 or gbk") from None
+    return name
+
+
+def _delimiter(text: str) -> str:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if not re.fullmatch(r"[\t !#-/:-@[-`{-~]", text):
+        raise ValueError(f"'{text}' is not a delimiter; give one sign such as ';', or tab, or space")
+    return text
+
+
+def _date_format(text: str) -> str:
+    if text not in (*ORDERS, "unix", "unix_ms", "spreadsheet") and not re.search("%[Yy]", text):
+        raise ValueError("give dmy, mdy, ymd, unix, unix_ms, spreadsheet, or a pattern such as '%d%m%Y %H%M'")
+    return text
+
+
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Offset = Annotated[str, Field(pattern=r"^UTC[-+](0?\d|1[0-4])(:[0-5]\d)?$")]
+Codes = Annotated[tuple[str, ...], BeforeValidator(lambda x: x if isinstance(x, list | tuple) else [x])]
 
 
 class ReadOptions(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    """None, in `columns` and `units` too, is a blank: the choice is left to inference."""
 
-    timezone: TimeZone | None = None  # of clock times that state no zone themselves
-    station: str | None = None  # which station to take from a file of many
-    columns: dict[str, Meant] = Field(default_factory=dict)  # heading: variable or role
-    units: dict[str, str] = Field(default_factory=dict)  # heading or variable: unit
-    day_first: bool | None = None
-    first_day: dt.date | None = None  # of a capture that has clock times and no dates
-    decimal: Literal[".", ","] | None = None
-    sheet: str | None = None
     member: str | None = None  # which files of a ZIP to read, as a pattern such as *.csv
-    missing: tuple[str, ...] = ()  # further spellings of a missing value
-    bad_flags: tuple[str, ...] = ()  # codes in a flag column that reject the value beside them
+    sheet: str | None = None
+    encoding: Encoding | None = None
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    header_line: int | None = Field(None, ge=0, le=100_000)  # 0 where there is no header
+    first_line: int | None = Field(None, ge=1, le=100_000)  # of the data
+    last_line: int | None = Field(None, ge=1)
+    layout: Literal["rows", "long", "stations", "hidroweb", "inmet", "capture"] | None = None
+    short_rows: Literal["trimmed", "skip"] | None = None  # what becomes of a row with too few cells
+    station: str | None = None  # which station to take from a file of many
+    date_format: Annotated[str, AfterValidator(_date_format)] | None = None
+    day_first: bool | None = None  # short for the date_format dmy, or mdy
+    spreadsheet_order: Literal["dmy", "mdy", "ymd"] | None = None  # in which it misread some of the dates
+    first_day: dt.date | None = None  # of a capture that has clock times and no dates
+    stamp_type: Literal["instant", "day", "day_ending", "day_of_readings"] | None = None
+    clock: TimeZone | Offset | None = None  # the zone of the stamps, whatever their heading says
+    timezone: TimeZone | None = None  # of clock times that state no zone themselves
+    unset_before: dt.date | None = None  # earlier stamps are from a clock that was never set
+    columns: dict[str, Annotated[str, AfterValidator(_meaning)] | None] = Field(default_factory=dict)
+    probe_names: dict[str, str] = Field(default_factory=dict)  # by heading, of several water temperatures
+    unit_system: Literal["metric", "us"] | None = None  # of the columns that state no unit
+    units: dict[str, str | None] = Field(default_factory=dict)  # heading or variable: unit
+    decimal: Literal[".", ","] | None = None
+    missing: Codes = ()  # further spellings of a missing value
+    bad_flags: Codes = ()  # codes in a flag column that reject the value beside them

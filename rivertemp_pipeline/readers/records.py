@@ -15,8 +15,8 @@ from rivertemp_pipeline.schemas import VARIABLES, WATER
 
 KEYS = ("time", "date", "station", "probe", "position_m")
 Rank = NDArray[np.integer[Any]]
+Place = Callable[[int, int], str]
 REPEATED = "repeated_stamp"
-_BLOCK_ROWS = 2**14
 
 
 @dataclass
@@ -32,7 +32,7 @@ def station_key(name: str) -> str:
     return plain(name).casefold().removeprefix("usgs-").lstrip("0")
 
 
-def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = "") -> pd.DataFrame:
+def settle(frame: pd.DataFrame, place: Place, remedy: str = "") -> pd.DataFrame:
     """Sorts by station and time. Rows of one stamp merge where they agree.
 
     Where they do not, a log has its later readings marked as faults, and any other table is refused;
@@ -43,9 +43,7 @@ def settle(frame: pd.DataFrame, place: Callable[[int, int], str], remedy: str = 
     if not _ascending(ranks).all():
         frame = _in_order(frame, ranks, place, remedy)
     frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
-    return frame.assign(
-        **{name: _as_text(frame[name]) for name in ("station", "probe", "fault") if name in frame}
-    )
+    return frame.assign(**{x: _as_text(frame[x]) for x in ("station", "probe", "fault") if x in frame})
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -57,14 +55,12 @@ def _as_text(column: pd.Series) -> pd.Series:
         return pd.Series(texts.take(codes % np.int64(len(texts))), dtype="str")
     chunks = []
     for code, count in zip(codes[starts].tolist(), np.diff(starts, append=len(codes)).tolist(), strict=True):
-        block = pa.repeat(texts[code], min(count, _BLOCK_ROWS))
-        chunks += [block[: count - done] for done in range(0, count, _BLOCK_ROWS)]
+        block = pa.repeat(texts[code], min(count, 2**14))
+        chunks += [block[: count - done] for done in range(0, count, len(block))]
     return pd.Series(pa.chunked_array(chunks, texts.type), dtype="str")
 
 
-def _in_order(
-    frame: pd.DataFrame, ranks: list[Rank], place: Callable[[int, int], str], remedy: str
-) -> pd.DataFrame:
+def _in_order(frame: pd.DataFrame, ranks: list[Rank], place: Place, remedy: str) -> pd.DataFrame:
     order = np.lexsort(ranks[::-1])
     again = np.append(False, ~_ascending([rank[order] for rank in ranks]))
     frame = frame.take(order)
@@ -92,7 +88,7 @@ def _ascending(ranks: list[Rank]) -> NDArray[np.bool_]:
     return later
 
 
-def _merge(rows: pd.DataFrame, place: Callable[[int, int], str], remedy: str) -> pd.DataFrame:
+def _merge(rows: pd.DataFrame, place: Place, remedy: str) -> pd.DataFrame:
     rows = rows.drop_duplicates()
     variables = [name for name in VARIABLES if name in rows]
     faulty = rows["fault"].notna() if "fault" in rows else pd.Series(False, rows.index)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rivertemp_pipeline.schemas import VARIABLES
+from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES, WATER
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Unit:
 
 
 _DEGREES = r"(?:(?:deg(?:rees?)?|graus?|o) ?)?"  # º folds to o
+_TENTHS = r"(?:0 1|1 10|tenths(?: of)?) ?"
 _SECOND = r" ?(?:per |por )?s(?:ec(?:ond)?|eg)?(?: ?1)?"
 _HOUR = r" ?(?:per )?h(?:r|our)?(?: ?1)?"
 _A_DAY = r"(?: (?:per )?d(?:ay|ia)?(?: 1)?)?"
@@ -31,6 +32,7 @@ _UNITS = {  # by the unit that they convert to
         Unit("C", _DEGREES + "(?:c|celsius|celcius|centigrade)"),
         Unit("F", _DEGREES + "(?:f|fahrenheit|farenheit)", 5 / 9, 32),
         Unit("K", _DEGREES + "(?:k|kelvin)", 1, 273.15),
+        Unit("0.1C", rf"{_TENTHS}{_DEGREES}(?:c|celsius)", 0.1),
     ),
     "m³/s": (
         Unit("m3/s", rf"(?:m ?3|cubic met(?:er|re)s?){_SECOND}|cms|cumecs?"),
@@ -49,6 +51,7 @@ _UNITS = {  # by the unit that they convert to
     ),
     "mm": (
         Unit("mm", rf"(?:mm|millimet(?:er|re)s?){_A_DAY}"),
+        Unit("0.1mm", rf"{_TENTHS}mm", 0.1),
         Unit("cm", "cm", 10),
         Unit("in", rf"(?:in|inch|inches){_A_DAY}", 25.4),
     ),
@@ -77,6 +80,10 @@ _UNITS = {  # by the unit that they convert to
         Unit("mmHg", "mm ?hg", 1.33322387415),
     ),
     "V": (Unit("V", "v|volts?"), Unit("mV", "mv|millivolts?", 0.001)),
+}
+SYSTEMS = {  # for each of our units, the one that a column without any then has
+    "metric": {"°C": "C", "m³/s": "m3/s", "m/s": "m/s", "mm": "mm", "hPa": "hPa", "W/m²": "W/m2"},
+    "us": {"°C": "F", "m³/s": "ft3/s", "m/s": "mph", "mm": "in", "hPa": "inHg", "W/m²": "W/m2"},
 }
 
 
@@ -108,6 +115,10 @@ def split_unit(words: str, variable: str) -> tuple[Unit | None, str]:
 def unit_named(text: str, variable: str) -> Unit | None:
     unit, rest = split_unit(fold(text), variable)
     return None if rest else unit
+
+
+def is_unit(text: str) -> bool:
+    return any(unit_named(text, variable) for variable in (WATER, DISCHARGE, "wind_speed_ms", "pressure_hpa"))
 
 
 def convert(values: NDArray[np.float64], unit: Unit) -> NDArray[np.float64]:

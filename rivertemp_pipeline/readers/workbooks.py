@@ -10,7 +10,7 @@ import pyarrow as pa
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import archives, limits
 from rivertemp_pipeline.readers.errors import listed
-from rivertemp_pipeline.readers.grids import Body, Expected, Grid, grid_of_rows
+from rivertemp_pipeline.readers.grids import Expected, Grid, Table, grid_of_rows
 
 PARQUET, OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -31,22 +31,16 @@ def grids_of_workbook(data: bytes, name: str, sheet: str | None = None) -> dict[
     try:
         workbook = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = python_calamine.SheetVisibleEnum.Visible
-        titles = [
-            meta.name
-            for meta in workbook.sheets_metadata
-            if (meta.name.casefold() == sheet.casefold() if sheet else meta.visible == shown)
-        ]
+        named = [title for title in workbook.sheet_names if title.casefold() == str(sheet).casefold()]
+        titles = named if sheet else [each.name for each in workbook.sheets_metadata if each.visible == shown]
         if not titles:
             raise RivertempError(f"{name} has no sheet '{sheet}'; choose from {listed(workbook.sheet_names)}")
         found = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
         sheets = {each.name: each.to_python(skip_empty_area=False) for each in found}
     except python_calamine.CalamineError as error:
         raise RivertempError(f"{name} cannot be opened as a workbook ({error}); save it again") from None
-    return {
-        title: grid_of_rows(f"{name}, sheet '{title}'", [[_spelt(cell) for cell in row] for row in rows])
-        for title, rows in sheets.items()
-        if rows
-    }
+    texts = {title: [list(map(_spelt, row)) for row in rows] for title, rows in sheets.items() if rows}
+    return {title: grid_of_rows(f"{name}, sheet '{title}'", rows) for title, rows in texts.items()}
 
 
 def _check_extent(data: bytes, name: str) -> None:
@@ -89,21 +83,12 @@ def grid_of_parquet(data: bytes, name: str) -> Grid:
             size += batch.nbytes  # dictionary pages hide the real size from the footer
             limits.check_size(name, size, "unpacks to")
         columns = pa.Table.from_batches(batches).columns if batches else []
-        starts = ([cell or "" for cell in column[:20].cast(pa.string()).to_pylist()] for column in columns)
-        head = [headings, *map(list, zip(*starts, strict=True))]
     except (pa.ArrowException, OSError) as error:
         raise RivertempError(f"{name} cannot be opened as Parquet ({error}); write it again") from None
 
-    def body(first: int, expected: Expected) -> Body:
-        typed = {
-            ("number", pa.float64()),
-            ("stamp", pa.timestamp("us")),
-            ("stamp", pa.timestamp("us", "UTC")),
-        }
-        kept = [
-            c if (expected.get(i), c.type) in typed else c.cast(pa.string()) for i, c in enumerate(columns)
-        ]
-        start = max(0, first - 1)
-        return Body([column[start:] for column in kept], pd.RangeIndex(start + 1, meta.num_rows + 1))
+    def body(_: int, expected: Expected) -> Table:
+        typed = {("number", pa.float64()), *(("stamp", pa.timestamp("us", zone)) for zone in (None, "UTC"))}
+        kept = [x if (expected.get(i), x.type) in typed else x.cast("string") for i, x in enumerate(columns)]
+        return Table(name, [], kept, pd.RangeIndex(1, meta.num_rows + 1))
 
-    return Grid(name, head, body)
+    return Grid(name, [headings], [0], body, header=0)

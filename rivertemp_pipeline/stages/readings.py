@@ -1,5 +1,6 @@
 """From a station's raw files to its flagged readings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -7,10 +8,12 @@ from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
+from rivertemp_pipeline.cleaning.unit_checks import check_assumed_celsius
 from rivertemp_pipeline.config.study import Station, Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.readers.errors import ROUTINE_NOTES
 from rivertemp_pipeline.schemas import READINGS, WATER
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
 from rivertemp_pipeline.sources.inbox import InboxSource
@@ -21,6 +24,7 @@ from rivertemp_pipeline.stages.workspace import Workspace
 
 # These say where a source's files are and whose, and nothing of how to read them.
 NOT_FOR_READING = {"path", "credit", "terms", "optional", "ignore", "settle_s", "quiet_after_h"}
+MOST_NAMES = 20  # of the files that are recorded beside one plan
 
 
 def stages(study: Study) -> list[Stage]:
@@ -52,6 +56,7 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
                     source.model_dump(mode="json", exclude=NOT_FOR_READING) for source in entry.sources
                 ],
                 "timezone": entry.timezone,
+                "latitude": entry.latitude,
                 "probes": entry.probes,
                 "quality": entry.quality,
             },
@@ -85,6 +90,7 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
     clocks = (getattr(source, "timezone", None) for source in entry.sources)
     zone = entry.timezone or stated_zone(feeds) or next(filter(None, clocks), None)
     readings, idle = flagged_readings(feeds, zone, corrections, entry.probes, entry.quality)
+    check_assumed_celsius(feeds, readings, entry.latitude)
 
     logged = readings[readings["time"].notna()]
     newest = logged[passing(logged) & (logged["variable"] != "supply_v")].groupby("source")["time"].max()
@@ -96,8 +102,9 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
         "logged_water": bool((logged["variable"] == WATER).any()),
         "newest_reading": {label: time.isoformat() for label, time in newest.items()},
         "notes": [f"{name}: {note}" for note, name in notes.items()][:20],
+        "plans": _plans(feeds),
     }
-    assumed = [f"{name}: {note}" for note, name in notes.items() if not note.startswith("columns not read")]
+    assumed = [f"{name}: {note}" for note, name in notes.items() if not note.startswith(ROUTINE_NOTES)]
     notices = [*assumed[:3], findings.positions(readings)]
     if len(logged) and not entry.timezone:
         notices.append(f"the station has no timezone, so its days are those of its files' clock, {zone}")
@@ -108,6 +115,19 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
         _check("ranges", findings.rejections(readings), f"{len(readings):,} values, and no test rejects any"),
     ]
     return Product(readings.assign(station=entry.station), checks, facts)
+
+
+def _plans(feeds: Sequence[Feed]) -> list[dict[str, object]]:
+    """Each reading plan once, with the files that it read: the thousands of an inbox share a few."""
+    files = defaultdict(list)
+    for feed in feeds:
+        for name, rows in feed.files:
+            files[feed.label, rows.attrs.get("plan")].append(name)
+    return [
+        {"source": source, "plan": plan, "count": len(names), "files": names[:MOST_NAMES]}
+        for (source, plan), names in files.items()
+        if plan
+    ]
 
 
 def _check(name: str, warnings: Sequence[str], otherwise: str) -> Check:

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shlex
 import subprocess
 import sys
@@ -17,6 +18,11 @@ REFUSALS = {
     "the clock was never set": "never set",
     "no clock at all": "no clock",
 }
+QUESTIONS = {  # and their answers
+    "hoboconnect_air_logger.csv": ("of the air or of the water", ["--columns", "column 3=air_temp_c"]),
+    "dates_without_times.csv": ("times of day are missing", ["--stamp-type", "day_of_readings"]),
+    "hobo_year_first_one_day.csv": ("day first or the year first", ["--date-format", "ymd"]),
+}
 
 
 def run(*arguments):
@@ -28,7 +34,7 @@ def run(*arguments):
 @pytest.fixture
 def table(tmp_path):
     def write(text):
-        (tmp_path / "river.csv").write_text(text)
+        (tmp_path / "river.csv").write_text(text, "utf-8")
         return tmp_path / "river.csv"
 
     return write
@@ -47,6 +53,40 @@ def test_every_real_sample_gives_its_known_reading(shared):
         values = pd.read_csv(io.StringIO(run(*arguments).stdout))[sample["column"]]
         assert values.count() == int(sample["count"]), sample["file"]
         assert values.mean() == pytest.approx(float(sample["mean"] or "nan"), abs=1e-4, nan_ok=True)
+
+
+def test_every_kind_of_field_file_gives_its_right_reading_or_asks(shared):
+    with (shared / "failing/expected.csv").open() as file:
+        samples = [row for row in csv.DictReader(file) if not row["file"].startswith("qc_")]
+    assert len(samples) >= 18
+    for sample in samples:
+        arguments = [shared / "failing" / sample["file"], *shlex.split(sample["options"])]
+        if sample["file"] in QUESTIONS:
+            question, answer = QUESTIONS[sample["file"]]
+            with pytest.raises(RivertempError, match=question):
+                run(*arguments)
+            arguments += answer
+        rows = pd.read_csv(io.StringIO(run(*arguments).stdout)).dropna(subset=sample["column"])
+        count = 2 if "day_of_readings" in arguments else int(sample["count"])
+        assert (len(rows), rows.iloc[0, 0]) == (count, sample["first"]), sample["file"]
+        assert rows[sample["column"]].mean() == pytest.approx(float(sample["mean"]), abs=1e-4)
+
+
+def test_a_plan_is_printed_with_its_blanks_and_read_back(table, tmp_path):
+    file, plan = table("date,flow\n01/02/2024,100\n"), tmp_path / "plan.yaml"
+    printed = run(file, "--plan")
+    assert "could have the day first" in printed.stderr
+    plan.write_text(printed.stdout.replace("date_format:", "date_format: mdy"))
+    with pytest.raises(RivertempError, match="'flow' states no unit"):
+        run(file, "--settings", plan)
+    assert run(file, "--settings", plan, "--units", "flow=L/s").stdout.endswith("2024-01-02,0.1\n")
+
+
+def test_output_is_utf8_under_any_locale(table):
+    file = table("station,date,tw\nŁódź,2024-01-13,5\n")
+    command = [sys.executable, "-c", "from rivertemp_pipeline.cli import main; main()", "read", file]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Łódź" in printed.decode()
 
 
 def test_data_goes_to_standard_output_and_notes_to_standard_error(table):

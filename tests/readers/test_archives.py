@@ -35,7 +35,7 @@ def test_members_that_disagree_ask_which_to_read():
     archive = zipped({"x/a.csv": WATER, "x/b.csv": WATER.replace(",5", ",6")})
     assert "x/a.csv and x/b.csv" in refusal(archive) and "member" in refusal(archive)
     assert read(archive, member="B.*")["water_temp_c"].tolist() == [6]
-    assert "no file like" in refusal(archive, member="c.csv")
+    assert "no `member` like" in refusal(archive, member="c.csv")
 
 
 def test_a_members_name_never_becomes_a_path(tmp_path, monkeypatch):

@@ -3,9 +3,8 @@
 import datetime as dt
 
 import pytest
-import yaml
 
-from tests.files import read, refusal, stamps, workbook
+from tests.files import blanks, read, refusal, stamps, workbook
 
 DAY = "2024-01-13"
 
@@ -20,10 +19,11 @@ def probe_log(headings, cells=""):
 
 def test_unstated_units_are_asked_for_at_once_and_the_answer_can_be_pasted():
     table = f"date,tw,flow,Wind,PRCP,RH,Pressure\n{DAY},5,1000,36,2,0.8,101.3\n"
-    units = yaml.safe_load("units:" + refusal(table).split("\nunits:")[1])["units"]
-    assert units == {"flow": "m3/s", "Wind": "m/s", "PRCP": "mm", "RH": "%", "Pressure": "hPa"}
-    assert first_row(table, units=units)["discharge_m3s"] == 1000
-    assert first_row(table, units=units | {"flow": "cfs"})["discharge_m3s"] == pytest.approx(28.316847)
+    offered = blanks(table)
+    assert offered["units"] == dict.fromkeys(["flow", "Wind", "PRCP", "RH", "Pressure"])
+    assert blanks(table, **offered) == offered  # pasted unread, it answers nothing
+    units = {"flow": "cfs", "Wind": "m/s", "PRCP": "mm", "RH": "fraction", "Pressure": "kPa"}
+    assert first_row(table, units=units)["discharge_m3s"] == pytest.approx(28.316847)
 
 
 def test_units_that_leave_no_doubt_need_not_be_stated():
@@ -116,7 +116,7 @@ def test_a_temperature_among_weather_and_beside_the_waters_is_the_airs():
         ('"Plot Title: Catu air"\n' + probe_log('"Temp, °C"'), "of the air or of the water"),
         (f"site,date,tw\nMinho,{DAY},5\nMinho,2024-01-1x,6\n", "line 3"),
         (f"date,tw,date,ta\n{DAY},5,2024-01-14,1\n2024-01-14,6,2024-01-15,2\n", "side by side"),
-        (f"date        tw    ta\n{DAY}  5.0   1.0\n2024-01-14        2.0\n", "line 3: a blank"),
+        (f"date        tw    ta\n{DAY}  5.0   1.0\n2024-01-14        2.0\n", "line 3 has fewer cells"),
         ("ID,time,tw\n" + "".join(f"{s},{DAY} 0{h}:00,{s}\n" for h in (1, 2) for s in (5, 9)), "'ID' tells"),
         ("time,tw\n" + "".join(f"{DAY} {h % 12 or 12}:00,{h}\n" for h in range(24)), "12-hour clock"),
         (
@@ -132,9 +132,14 @@ def test_a_table_that_could_mean_something_else_is_refused(text, cause):
     assert cause in refusal(text, timezone="UTC")
 
 
-def test_dates_that_a_spreadsheet_half_swapped_are_refused():
+def test_dates_that_a_spreadsheet_half_swapped_are_turned_back_or_asked_about():
     days = [dt.date(2024, day, 1) if day <= 12 else f"{day}/01/2024" for day in range(1, 20)]
-    assert "swapped day and month" in refusal(workbook(Data=[["date", "tw"], *([day, 5] for day in days)]))
+    rows = [[day, number] for number, day in enumerate(days, 1)]
+    frame = read(workbook(Data=[["date", "tw"], *rows]))
+    assert list(frame["date"]) == [dt.datetime(2024, 1, int(day)) for day in frame["water_temp_c"]]
+    shuffled = workbook(Data=[["date", "tw"], *rows[::3], *rows[2::3], *rows[1::3]])
+    assert blanks(shuffled) == {"spreadsheet_order": None}
+    assert read(shuffled, spreadsheet_order="mdy").equals(frame)
 
 
 def test_a_misspelt_heading_in_the_settings_is_refused():

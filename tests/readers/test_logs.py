@@ -112,7 +112,8 @@ def test_line_noise_and_restarts_cost_only_their_own_lines():
         b"\n".join([b"time,temp", *lines, b"2024-01-13 09:50:00,5.\xff", b"2024-01-"]), timezone="UTC"
     )
     assert frame["water_temp_c"].count() == 50 and frame["fault"].dropna().tolist() == ["unreadable"]
-    assert "the first is 14" in " ".join(frame.attrs["notes"])
+    assert "skipped, as the time cannot be read: line 14" in frame.attrs["notes"]
+    assert "skipped, as remarks, totals or headings: lines 12-13, 15, 57" in frame.attrs["notes"]
 
 
 def test_a_clock_that_starts_from_2000_marks_its_rows_or_is_refused():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.files import read, refusal, stamps
+from tests.files import blanks, read, refusal, stamps
 
 DAYS = pd.date_range("2024-01-13", periods=30).strftime("%Y-%m-%d")
 
@@ -29,7 +29,7 @@ def test_a_real_winter_in_fahrenheit_is_asked_about(river, heading):
     winter = river[river["date"].str[5:7] == "01"].head(31)
     in_f = winter[["date", "water_temp_c"]].assign(**{heading: winter["air_temp_c"] * 1.8 + 32})
     table = in_f.to_csv(index=False)
-    assert all(words in refusal(table) for words in ("may be °F", f"{heading}=C", f"{heading}=F"))
+    assert "may be °F" in refusal(table) and blanks(table)["units"] == {heading: None}
     assert read(table, units={heading: "F"}).iloc[:, -1].tolist() == pytest.approx(list(winter["air_temp_c"]))
 
 
@@ -110,34 +110,37 @@ def test_rows_may_leave_out_the_empty_cells_at_their_end(river):
     river.loc[(river.index % 9 == 0) | river.index.isin(range(50, 150)), "discharge_m3s"] = np.nan
     river.loc[100:110, "air_temp_c"] = np.nan
     trimmed = "\n".join(line.rstrip(",") for line in river.to_csv(index=False).splitlines())
-    np.testing.assert_array_equal(read(trimmed).iloc[:, 1:], river.iloc[:, 1:])
+    assert blanks(trimmed) == {"short_rows": None}
+    np.testing.assert_array_equal(read(trimmed, short_rows="trimmed").iloc[:, 1:], river.iloc[:, 1:])
 
 
-@pytest.mark.parametrize("rows", [[0], [364], [40, 41, 90], range(5, 365, 12), range(200), range(100, 130)])
-@pytest.mark.parametrize(("water", "air", "swing"), [(28, 27, 1), (18, 19, 3)])
-def test_a_trimmed_cell_is_no_slip_where_neighbours_are_alike(rows, water, air, swing):
-    days = pd.date_range("2023-01-01", periods=365)
-    table = pd.DataFrame({"date": days, "tw": wandering(water, 1, 365), "ta": wandering(air, swing, 365, 1)})
-    table.loc[rows, "ta"] = np.nan
-    trimmed = table.to_csv(index=False).replace(",\n", "\n")
-    np.testing.assert_array_equal(read(trimmed).iloc[:, 1:], table.iloc[:, 1:])
+@pytest.mark.parametrize("seed", range(20))
+def test_a_row_that_lacks_a_cell_never_gives_air_as_water_however_alike_they_are(seed):
+    random = np.random.default_rng(seed)
+    lines = daily(tw=wandering(20, 1, 30, seed), ta=wandering(20, 1, 30, seed + 1)).splitlines()
+    row = random.integers(1, 31)
+    lines[row] = ",".join(np.delete(lines[row].split(","), random.integers(1, 3)))
+    assert f"line {row + 1} has fewer cells" in refusal("\n".join(lines))
+    frame = read("\n".join(lines), short_rows="skip")
+    assert frame.index[frame["water_temp_c"].isna()].tolist() == [row - 1]
+    assert f"in the middle: line {row + 1}" in str(frame.attrs["notes"])
 
 
-def test_a_days_flood_is_no_slip_though_it_equals_the_air():
-    table = daily(discharge_m3s=[1] * 9 + [20] + [1] * 20, air_temp_c=20).replace("20,20\n", "20\n")
-    assert read(table)["discharge_m3s"][9] == 20
+def test_a_row_may_leave_out_a_remark_at_its_end():
+    assert read("date,tw,ta,note\n2024-01-13,5,1,ice\n2024-01-14,6,2\n")["air_temp_c"].tolist() == [1, 2]
 
 
-def test_a_probe_that_stops_does_not_cost_the_other():
+def test_a_probe_that_stops_does_not_cost_the_other_if_rows_are_trimmed():
     lines = [f"2024-01-13T09:{minute:02}Z,25.1" + ",25.2" * (minute < 28) for minute in range(30)]
-    frame = read("\n".join(["time,temp1,temp2", *lines]))
-    assert frame.groupby("probe")["water_temp_c"].count().tolist() == [30, 28]
+    for options, counts in (({}, [28, 28]), ({"short_rows": "trimmed"}, [30, 28])):
+        frame = read("\n".join(["time,temp1,temp2", *lines]), **options)
+        assert frame.groupby("probe")["water_temp_c"].count().tolist() == counts
 
 
 @pytest.mark.parametrize(
     ("ending", "last"), [("2", np.nan), ("2\n", 2), ("25", 25), ("25.6", 25.6), ("9", 9)]
 )
-@pytest.mark.parametrize("more", ["", ",3.3"])
+@pytest.mark.parametrize("more", ["", ",ok"])
 def test_a_log_cut_inside_its_last_number_loses_only_that(ending, last, more):
     lines = "".join(f"2024-01-13T09:0{minute}Z,25.4{more}\n" for minute in range(9))
     ending = ending.replace("\n", more + "\n")

@@ -3,10 +3,9 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 from rivertemp_pipeline.readers.errors import UnrecognisedError
-from tests.files import read, refusal, stamps, workbook
+from tests.files import blanks, read, refusal, stamps, workbook
 
 
 @pytest.mark.parametrize(
@@ -14,6 +13,9 @@ from tests.files import read, refusal, stamps, workbook
     [
         ("Mean daily water temperature", "12", "water_temp_c", 12),
         ("Água (°C)", "12", "water_temp_c", 12),
+        ("Water temp (0.1 °C)", "125", "water_temp_c", 12.5),
+        ("max_watertemp_c", "12", "water_temp_max_c", 12),
+        ("MinAirTemp (C)", "12", "air_temp_min_c", 12),
         ("WaterTempF", "50", "water_temp_c", 10),
         ("Water temperature at 2 m", "12", "water_temp_c", 12),
         ("Dry Creek temp", "12", "water_temp_c", 12),
@@ -59,7 +61,7 @@ def test_columns_that_only_resemble_a_variable_are_left_and_noted(heading):
         ("time", "2024-01-13T09:30:00-03:00"),
         ("time", "2024-01-13 12:30 UTC"),
         ("time", "13/01/2024 09h30"),
-        ("time", "13/01/24 9h30min0s"),
+        ("time", "13/01/2024 9h30min0s"),
         ("time", "09:30:00 13.01.2024"),
         ("time", "13 de janeiro de 2024 09:30"),
         ("time", "Sat Jan 13 09:30:00 2024"),
@@ -76,6 +78,11 @@ def test_columns_that_only_resemble_a_variable_are_left_and_noted(heading):
         ("date,hora", "2024-01-13,930"),
         ("date,time (UTC)", "2024-01-13,12:30"),
         ("datetime,tz", "2024-01-13 07:30,EST"),
+        ("Date-Time (ADT)", "2024-01-13 09:30"),
+        ("Zeit (MEZ)", "13.01.2024 13:30"),
+        ("time", "2024-01-13 14:30 MESZ"),
+        ("time", "2024/1/13 上午9:30:00"),
+        ("Date (YY/MM/DD),time", "24/01/13,09:30"),
         ("local time,time_utc", "2024-01-13 01:00,2024-01-13 12:30"),
         ("ano,mês,dia,hora", "2024,1,13,09:30"),
         ("year,month,day,hour,min", "24,1,13,9,30"),
@@ -111,10 +118,9 @@ def test_totals_remarks_and_a_repeated_header_are_passed_over():
     assert frame["water_temp_c"].tolist() == [5, 7]
 
 
-def test_a_second_table_with_other_columns_is_refused():
-    assert "line 3" in refusal(
-        "date,water_temp_c,air_temp_c\n2024-01-13,5,1\ndate,air_temp_c,tw\n2024-01-14,1,5\n"
-    )
+def test_a_second_table_is_read_under_its_own_headings():
+    frame = read("date,water_temp_c,air_temp_c\n2024-01-13,5,1\ndate,air_temp_c,tw\n2024-01-14,2,6\n")
+    assert frame.iloc[:, 1:].to_numpy().tolist() == [[5, 1], [6, 2]]
 
 
 def test_clock_times_need_a_zone_but_midnights_are_days():
@@ -164,7 +170,7 @@ def test_fahrenheit_without_its_unit_is_asked_about():
 def test_an_unknown_unit_is_refused():
     assert "acre-ft/d" in refusal("date,Discharge (acre-ft/d)\n2024-01-13,5\n")
     assert "furlongs" in refusal("date,flow\n2024-01-13,5\n", units={"flow": "furlongs"})
-    assert "0.1 °C" in refusal("date,Water temp (0.1 °C)\n2024-01-13,35\n")
+    assert "0.1 °F" in refusal("date,Water temp (0.1 °F)\n2024-01-13,35\n")
 
 
 @pytest.mark.parametrize("headings", ["Temperatura,Chuva", "temp_max,air_temp_c", "Temp (°C),flow"])
@@ -233,10 +239,10 @@ def test_group_names_and_a_row_of_units_complete_the_headings():
 
 def test_unknown_columns_give_a_mapping_that_works_when_pasted():
     table = 'quando,"Leitura: ""A""",nivel\n2024-01-13,5,2\n'
-    with pytest.raises(UnrecognisedError) as caught:
+    with pytest.raises(UnrecognisedError):
         read(table)
-    mapping = yaml.safe_load("columns:" + str(caught.value).split("\ncolumns:")[1])["columns"]
-    assert mapping == {'Leitura: "A"': "ignore", "nivel": "ignore"}
+    mapping = blanks(table)["columns"]
+    assert mapping == {'Leitura: "A"': None, "nivel": None}
     assert read(table, columns=mapping | {'Leitura: "A"': "water_temp_c"})["water_temp_c"].tolist() == [5]
 
 

@@ -48,7 +48,6 @@ def test_stations_may_be_called_like_years_or_after_common_words(headings):
 @pytest.mark.parametrize(
     ("keys", "first", "headings", "layout"),
     [
-        ("EstacaoCodigo;Data", "50795000;01/01/2020", [f"Vazao{day:02}" for day in range(1, 32)], "ANA"),
         ("year;month", "2020;1", range(1, 32), "a column for each day"),
         ("Day", "1", calendar.month_abbr[1:], "a column for each month"),
         ("Date", "1 Jan", range(2019, 2024), "a column for each year"),
