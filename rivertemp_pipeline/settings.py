@@ -66,7 +66,10 @@ def _zone(name: str) -> str:
 
 
 def _beside_the_study(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    context = info.context or {}
+    if "confined_to" in context:  # a received study: even resolving its paths could reach a file server
+        return Path(context["confined_to"])
+    folder: Path = context.get("folder", Path.cwd())
     return (folder / path.expanduser()).resolve()
 
 

@@ -12,6 +12,7 @@ from rivertemp_pipeline.commands.options import Jobs, LakeOption, StudyFile, Tag
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
+    from rivertemp_pipeline.config.study import Study
     from rivertemp_pipeline.releases.release import Release
 
 SHOWN = 10
@@ -23,17 +24,24 @@ def audit(
     ],
     tag: Annotated[str | None, typer.Argument(help="The release.")] = None,
     number: Annotated[str | None, typer.Argument(help="An id, or a printed value such as 0.749.")] = None,
-    recompute: Annotated[
-        bool, typer.Option("--recompute", help="Rebuild from the raw files, training included.")
-    ] = False,
+    recompute: Annotated[bool, typer.Option("--recompute", help="Also train every model again.")] = False,
     claims: Annotated[
         Path | None, typer.Option(help="A table of a manuscript's numbers: id and value.")
     ] = None,
+    import_code: Annotated[
+        bool,
+        typer.Option(
+            "--import-code", help="Run the outside code that the release names. Only if you trust it."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     lake: LakeOption = None,
     jobs: Jobs = None,
 ) -> None:
-    """Verify a release, or trace one of its numbers to the raw files."""
+    """Verify a release, or trace one of its numbers to the raw files.
+
+    Exit status: 0 passed; 1 altered or damaged; 3 intact, but today's code gives other values; 4 incomplete.
+    """
     from rivertemp_pipeline.releases.release import ArchivedRelease, open_release
 
     release: Release
@@ -48,74 +56,67 @@ def audit(
     else:
         release = open_release(study, tag, lake)
     if number is None:
-        _verify(release, recompute, claims, as_json, jobs)
+        own = _own_study(release, study) if study.suffix.lower() != ".zip" else None
+        _verify(release, recompute, claims, as_json, jobs, own, import_code)
     elif recompute or claims:
         raise RivertempError("--recompute and --claims check a whole release; leave out the NUMBER")
     else:
         _trace(release, number, as_json)
 
 
+def _own_study(release: "Release", file: Path) -> "Study | None":
+    """The user's own study, for the outside code that it names. Most releases need none."""
+    from rivertemp_pipeline.config.study_file import load_study
+    from rivertemp_pipeline.releases.frozen_study import outside_code
+
+    try:
+        return load_study(file) if outside_code(release.manifest.study) else None
+    except RivertempError as error:
+        typer.echo(f"The audit goes on without the study's own code: {error}", err=True)
+        return None
+
+
 def _verify(
-    release: "Release", recompute: bool, claims: Path | None, as_json: bool, jobs: int | None
+    release: "Release",
+    recompute: bool,
+    claims: Path | None,
+    as_json: bool,
+    jobs: int | None,
+    own_study: "Study | None",
+    import_code: bool,
 ) -> None:
     from rivertemp_pipeline.engine.workers import cores, show_progress
     from rivertemp_pipeline.releases import auditing
     from rivertemp_pipeline.releases.claims import check_claims
+    from rivertemp_pipeline.releases.verdict import Finding
 
     show_progress()
     checked = check_claims(release, claims.read_bytes(), str(claims)) if claims else []
-    result = auditing.audit(release, recompute, jobs or cores())
+    verdict = auditing.audit(release, recompute, jobs or cores(), own_study, import_code)
     for claim in checked:
         if not claim.holds:
             found = "the release has no such number" if claim.found is None else f"it is {claim.found:.6g}"
-            result.findings.append(
-                auditing.Finding(f"{claim.where} claims {claim.claimed} for {claim.id}, but {found}")
+            verdict.findings.append(
+                Finding(f"{claim.where} claims {claim.claimed} for {claim.id}, but {found}")
             )
-    if as_json:
-        typer.echo(
-            json.dumps(
-                {
-                    "passed": not result.findings,
-                    "hash": release.hash,
-                    **asdict(result),
-                    "claims": list(map(asdict, checked)),
-                },
-                indent=1,
-            )
-        )
-    else:
-        for finding in result.findings[: 5 * SHOWN]:
-            typer.echo(finding.problem)
-            if finding.numbers:
-                typer.echo(f"  It touches {len(finding.numbers):,} number(s); --json lists them all:")
-                typer.echo("\n".join(f"    {number}" for number in finding.numbers[:SHOWN]))
-        if more := result.findings[5 * SHOWN :]:
-            typer.echo(f"There are {len(more):,} more findings; --json lists them all.")
-        for note in result.notes:
-            typer.echo(f"Note: {note}")
-        if checked:
-            typer.echo(f"{sum(claim.holds for claim in checked)} of {len(checked)} claims hold")
-        typer.echo(f"The release's hash is {release.hash}")
-        typer.echo(f"The audit of {release.manifest.name} {release.manifest.tag} {result.summary}")
-    if result.findings:
-        raise typer.Exit(1)
+    if checked:
+        verdict.notes.append(f"{sum(claim.holds for claim in checked)} of {len(checked)} claims hold")
+    outcome = {"passed": not verdict.findings, "status": verdict.status}
+    whole = {**outcome, **asdict(verdict), "claims": list(map(asdict, checked))}
+    typer.echo(json.dumps(whole, indent=1) if as_json else verdict.text.lstrip())
+    raise typer.Exit(verdict.status.exit_code)
 
 
 def _trace(release: "Release", number: str, as_json: bool) -> None:
-    from rivertemp_pipeline.releases.chains import describe
-    from rivertemp_pipeline.releases.tracing import look_up, trace
+    from rivertemp_pipeline.releases.tracing import explain, matching, trace
 
-    first, *others = [number] if "/" in number else look_up(release, number)
-    chain = trace(release, first)
+    first, *others = matching(release, number)
     if as_json:
-        typer.echo(json.dumps({**chain, "also_matching": others}, indent=1))
+        typer.echo(json.dumps({**trace(release, first), "also_matching": others}, indent=1))
         return
     if "/" not in number and first not in dict(release.printed_numbers()):
         typer.echo(f"The report does not print {number}. This is a cell of a table beneath it.", err=True)
-    typer.echo("\n".join(describe(chain)))
-    if others:
-        typer.echo(f"\n{len(others):,} other number(s) print as {number}; give an id to trace one:")
-        typer.echo("\n".join(f"  {other}" for other in others[:SHOWN]))
+    typer.echo(explain(release, number))
 
 
 def diff(study: StudyFile, old: Tag, new: Tag, lake: LakeOption = None) -> None:

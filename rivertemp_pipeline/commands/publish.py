@@ -13,12 +13,21 @@ MOST_WARNINGS = 10
 
 
 def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
-    """Freeze the report and everything beneath it, and audit the result."""
+    """Freeze the report and everything beneath it, if that passes its audit."""
     from rivertemp_pipeline.defs.running import run_publication
-    from rivertemp_pipeline.releases.release import LakeRelease
+    from rivertemp_pipeline.releases.release import LakeRelease, tags
 
     workspace = open_built(study, lake)
-    if failures := run_publication(workspace, tag):
+    taken = tag in tags(workspace.lake, workspace.study.name)
+    try:
+        failures = run_publication(workspace, tag)
+    except KeyboardInterrupt:
+        published = not taken and tag in tags(workspace.lake, workspace.study.name)
+        typer.echo(
+            f"Stopped. {tag + ' is published, whole' if published else 'Nothing was published'}.", err=True
+        )
+        raise typer.Exit(130) from None
+    if failures:
         raise RivertempError(failures[0])
     release = LakeRelease(workspace.lake, workspace.study.name, tag)
     files = release.manifest.files.values()

@@ -76,7 +76,7 @@ def _station(steps: Mapping[str, Sequence[Entry]], whole_grid: bool, scored: int
 
 
 def _file(label: str, entry: Entry, details: str = "") -> Iterator[str]:
-    yield _line(label, f"{entry['path']}  {entry['sha256'][:12]}")
+    yield _line(label, f"{entry['path']}  {entry['sha256'][:12]}, by code {entry['code']}")
     for text in filter(None, (details, *(f"warning: {warning}" for warning in entry.get("warnings", ())))):
         yield _line("", text)
 

@@ -9,8 +9,9 @@ import pandas as pd
 from rivertemp_pipeline.engine.staleness import differing, few
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.releases.lineage import Lineage
-from rivertemp_pipeline.releases.manifest import Manifest
+from rivertemp_pipeline.releases.manifest import Manifest, kind_of, of_a_model
 from rivertemp_pipeline.releases.release import Release
+from rivertemp_pipeline.stages.kinds import Kind
 
 UNKNOWN = "unknown: its files, settings, code and libraries are the same"
 
@@ -65,7 +66,7 @@ class _Difference:
     def _may_change_days(self, record: Record) -> bool:
         """Another model's forecasts move a score only through the days that they cover."""
         before, after = self.changed[record.path]
-        if not (before and after and record.stage.startswith("predictions/")):
+        if not (before and after and of_a_model(record, Kind.PREDICTIONS)):
             return True
         return bool(before.facts["rows"] != after.facts["rows"])
 
@@ -78,12 +79,12 @@ class _Difference:
             (before, self.stages[1], "removed") if before else (after, self.stages[0], "added")
         )
         assert record is not None
-        kind, *which = record.stage.split("/")
-        if kind == "raw" and which:
+        kind, which = kind_of(record.stage), record.stage.split("/")[1:]
+        if kind == Kind.RAW and which:
             yield f"the source {record.settings['source']['label']} of {record.station} was {change}"
-        elif kind == "predictions" and record.stage not in others:
+        elif of_a_model(record, Kind.PREDICTIONS) and record.stage not in others:
             yield f"the model {which[0]} ({which[1]}) was {change}"
-        elif kind == "tables":
+        elif kind == Kind.TABLE:
             yield f"the table {which[0]} was {change}"
 
     def _revisions(self, before: Record, after: Record) -> Iterator[str]:

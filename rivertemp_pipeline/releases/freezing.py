@@ -5,11 +5,24 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
+from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.releases.auditing import MOST_PROBLEMS, audit
 from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
-from rivertemp_pipeline.releases.release import MANIFEST, SEAL, Release, frozen_path, release_folder, tags
+from rivertemp_pipeline.releases.release import (
+    MANIFEST,
+    REPORT,
+    SEAL,
+    UNFINISHED,
+    LakeRelease,
+    Release,
+    frozen_path,
+    release_folder,
+    tags,
+)
 from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import Slug, complaint
 from rivertemp_pipeline.stages import graph
@@ -19,7 +32,7 @@ from rivertemp_pipeline.stages.workspace import Workspace
 
 
 def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
-    """The release's own folder is written last, so one that is interrupted earlier does not exist."""
+    """Publish a release. It exists only once it has passed its audit, so a failure or a kill leaves none."""
     lake, study = workspace.lake, workspace.study.name
     try:
         TypeAdapter(Slug).validate_python(tag)
@@ -31,16 +44,40 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
                 f"{study} has a release {tag} already, and a release never changes; use a new tag"
             )
         manifest = _describe(workspace, tag, run)
-        descriptor = manifest.to_bytes()
-        for path, record in sorted(manifest.files.items(), key=lambda file: file[0] == manifest.report):
-            data, copy = lake.read(path), frozen_path(study, tag, record)
-            if sha256(data) != record.sha256:
-                raise RivertempError(f"{path} was rebuilt while it was being frozen; publish again")
-            if not (lake.root / copy).exists() or (lake.root / copy).read_bytes() != data:
-                lake.put(copy, data)
-        lake.put(f"{release_folder(study, tag)}/{SEAL}", Release.seal(descriptor))
-        lake.put(f"{release_folder(study, tag)}/{MANIFEST}", descriptor)
+        folder = release_folder(study, tag)
+        try:
+            lake.put(f"{folder}/{UNFINISHED}", b"")
+            _write(lake, manifest)
+            _require_a_pass(LakeRelease(lake, study, tag, unfinished=True), workspace.study)
+        except BaseException:
+            for name in (MANIFEST, SEAL, REPORT, UNFINISHED):
+                lake.discard(f"{folder}/{name}")
+            raise
+        lake.discard(f"{folder}/{UNFINISHED}")
     return manifest
+
+
+def _write(lake: Lake, manifest: Manifest) -> None:
+    for path, record in manifest.files.items():
+        data, copy = lake.read(path), frozen_path(manifest.name, manifest.tag, record)
+        if sha256(data) != record.sha256:
+            raise RivertempError(f"{path} was rebuilt while it was being frozen; publish again")
+        if not (lake.root / copy).exists() or (lake.root / copy).read_bytes() != data:
+            lake.put(copy, data)
+    folder, descriptor = release_folder(manifest.name, manifest.tag), manifest.to_bytes()
+    lake.put(f"{folder}/{SEAL}", Release.seal(descriptor))
+    lake.put(f"{folder}/{MANIFEST}", descriptor)
+
+
+def _require_a_pass(release: LakeRelease, study: Study) -> None:
+    if findings := audit(release, own_study=study).findings:
+        problems = "\n".join(f"- {finding.problem}" for finding in findings[:MOST_PROBLEMS])
+        more = f"\n- and {len(findings) - MOST_PROBLEMS:,} more" * (len(findings) > MOST_PROBLEMS)
+        raise RivertempError(
+            f"{release.tag} is not published, because it would not pass its audit:\n{problems}{more}\n"
+            f"Delete the files that come out differently from the lake {release.lake.root}, build, and "
+            "publish again"
+        )
 
 
 def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:

@@ -11,7 +11,8 @@ import pandas as pd
 from rivertemp_pipeline.evaluation.physics import PHYSICS
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.publishing import numbers
-from rivertemp_pipeline.releases.manifest import Manifest
+from rivertemp_pipeline.releases.manifest import Manifest, kind_of, of_a_model
+from rivertemp_pipeline.stages.kinds import Kind
 
 # Holm's correction of one test depends on every other model's test of the same question.
 OF_ALL_MODELS = "/p_holm"
@@ -37,15 +38,15 @@ class Subject:
 
     def is_rival(self, record: Record) -> bool:
         """Whether it is a fit or forecast of some other model or scheme than the row's."""
-        kind, *which = record.stage.split("/")
-        if kind not in ("fits", "predictions") or not self.model:
+        which = of_a_model(record, Kind.FIT, Kind.PREDICTIONS)
+        if not (which and self.model):
             return False
         ours = {
             (self.model, self.scheme or which[1]),
             (self.model, self.baseline),
             (self.baseline, self.scheme),
         }
-        return tuple(which) not in ours
+        return which not in ours
 
 
 class Lineage:
@@ -104,7 +105,7 @@ class Lineage:
                 continue
             found[record.path] = record
             # A table's row reads only its own stations. A rival's pool cannot change which days it forecasts.
-            if stations and (record.stage.startswith("tables/") or subject.is_rival(record)):
+            if stations and (kind_of(record.stage) == Kind.TABLE or subject.is_rival(record)):
                 parents = self._parents(record.path)
                 pending += [path for station in (None, *stations) for path in parents.get(station, ())]
             else:

@@ -4,14 +4,54 @@ import json
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import PureWindowsPath
 from typing import Any
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, to_json
+from rivertemp_pipeline.lake.store import RAW
 from rivertemp_pipeline.lake.versions import library_versions
 from rivertemp_pipeline.schemas import Column, Table
+from rivertemp_pipeline.stages.kinds import Kind
 
 FORMAT = 1
+# By a stage's name, or else its first part. Any other stage is a step of scoring.
+KINDS = {
+    "raw": Kind.RAW,
+    **dict.fromkeys(("readings", "daily", "flagged_periods", "reach/history"), Kind.CLEANED),
+    **dict.fromkeys(("origins", "windows", "readiness"), Kind.SPLIT),
+    **dict.fromkeys(("fits", "reach/fit"), Kind.FIT),
+    **dict.fromkeys(("predictions", "simulations", "attribution", "reach/field"), Kind.PREDICTIONS),
+    "tables": Kind.TABLE,
+    "figures": Kind.FIGURE,
+    "report": Kind.REPORT,
+}
+
+
+def kind_of(stage: str) -> Kind:
+    """A record holds only its stage's name, and today's graph may no longer have that stage."""
+    return KINDS.get(stage) or KINDS.get(stage.partition("/")[0], Kind.SCORES)
+
+
+def of_a_model(record: Record, *kinds: Kind) -> tuple[str, ...]:
+    """The model and scheme, if the file is one model's and of one of these kinds."""
+    which = tuple(record.stage.split("/")[1:])
+    return which if len(which) == 2 and kind_of(record.stage) in kinds else ()
+
+
+def exact_source(record: Record) -> str:
+    """The hash of the code that made a file, comments and all. The first lakes kept it as `code`."""
+    return record.source or record.code
+
+
+def is_given(path: str) -> bool:
+    """Whether it is a raw file or a listing of them. All else in a release is made from these."""
+    return path.startswith(f"{RAW}/") or path.split("/")[1:2] == ["raw"]
+
+
+def stays_inside(path: str) -> bool:
+    """Whether a path leads to somewhere below its folder, on any system."""
+    return not (PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts)
 
 
 def environment() -> dict[str, str]:
@@ -115,6 +155,11 @@ class Manifest:
         files = {resource["path"]: _record(resource) for resource in package["resources"]}
         if clash := first_clash(files):
             raise RivertempError(f"the release's manifest has been edited: {clash}")
+        name = own["study"]["name"]
+        strays = [path for path, record in files.items() if not stays_inside(f"{path}/{record.sha256}")]
+        strays += [path for path, table in tables.items() if path != f"{name}/tables/{table.name}.parquet"]
+        if strays := strays or sorted({*tables, f"{name}/report.html"} - files.keys()):
+            raise RivertempError(f"the release's manifest has been edited: {strays[0]} is out of place")
         return cls(
             own["study"],
             package["version"],

@@ -21,6 +21,7 @@ from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.settings import unknown
 
 MANIFEST, SEAL, REPORT = "datapackage.json", "datapackage.sha256", "report.html"
+UNFINISHED = "unfinished"  # while a folder has this file, it holds no release
 LARGEST_MEMBER_BYTES = 2 * 2**30
 
 
@@ -30,8 +31,9 @@ def release_folder(study: str, tag: str) -> str:
 
 def tags(lake: Lake, study: str) -> list[str]:
     """A release that has lost a file still counts, so that it fails its audit and its tag stays taken."""
-    files = (lake.root / study / "releases").glob("*/*")
-    return sorted({file.parent.name for file in files if file.name in (MANIFEST, SEAL, REPORT)})
+    files = {(file.parent.name, file.name) for file in (lake.root / study / "releases").glob("*/*")}
+    begun = {tag for tag, name in files if name in (MANIFEST, SEAL, REPORT)}
+    return sorted(tag for tag in begun if (tag, UNFINISHED) not in files)
 
 
 def frozen_path(study: str, tag: str, record: Record) -> str:
@@ -55,7 +57,7 @@ class Release(ABC):
         self.descriptor = descriptor
         try:
             self.manifest = Manifest.from_bytes(self.descriptor)
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise RivertempError(f"{self._shown(self._own(MANIFEST))} is not a rivertemp release") from None
 
     @staticmethod
@@ -133,8 +135,8 @@ class Release(ABC):
 
 
 class LakeRelease(Release):
-    def __init__(self, lake: Lake, study: str, tag: str) -> None:
-        known = tags(lake, study)
+    def __init__(self, lake: Lake, study: str, tag: str, unfinished: bool = False) -> None:
+        known = [tag] if unfinished else tags(lake, study)
         if not known:
             raise RivertempError(f"{study} has no release in {lake.root}; make one with `rivertemp publish`")
         if tag not in known:

@@ -1,34 +1,46 @@
-"""Run a release's stages again in a scratch lake, which leaves the release and the user's lake alone."""
+"""Make a release's files again in a scratch lake, each from the release's own copies of its inputs.
+
+If every step gives what the release holds, so does the whole chain. Rounding cannot add up along it, and a
+difference is found at the step where it arises.
+"""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from pydantic import ValidationError
+import pandas as pd
 
-from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.engine.materialize import materialize_all
+from rivertemp_pipeline.engine.materialize import materialize, materialize_all
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.releases import frozen_study
+from rivertemp_pipeline.releases.manifest import is_given, stays_inside
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.stages import graph
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
 
 
 class ScratchLake(Lake):
-    """Takes files from a release, but for the stages that `again` picks, which it has to make itself."""
+    """Takes the files in `frozen` from a release, and holds any others in a folder of its own."""
 
-    def __init__(self, folder: str, release: Release, again: Callable[[str], bool]) -> None:
+    def __init__(self, folder: Path, release: Release) -> None:
         super().__init__(folder)
-        self.release = release
-        self.frozen = {
-            path: record for path, record in release.manifest.files.items() if not again(record.stage)
-        }
+        self.release, self.frozen = release, dict(release.manifest.files)
 
     def record(self, path: str) -> Record | None:
-        return self.frozen.get(path) or super().record(path)
+        return self.frozen.get(path) or (super().record(path) if stays_inside(path) else None)
+
+    def require(self, path: str) -> Record:
+        if (record := self.record(path)) is None:
+            raise RivertempError(f"the release has no {path}")
+        return record
 
     def intact(self, record: Record) -> bool:
         return record.path in self.frozen or super().intact(record)
@@ -37,57 +49,76 @@ class ScratchLake(Lake):
         return self.release.read(path) if path in self.frozen else super().read(path)
 
 
-def is_scoring(stage: str) -> bool:
-    return stage.partition("/")[0] in ("scores", "tables")
+@dataclass(frozen=True)
+class Remade:
+    """A file of the release, as today's code makes it."""
+
+    stage: Stage
+    record: Record
+    data: bytes
+    replanned: bool  # today's code gives it other inputs or settings than the release did, or is other code
 
 
-def follows_raw_files(stage: str) -> bool:
-    return stage.partition("/")[0] != "raw"
+class Replay:
+    def __init__(self, release: Release, allowed: Collection[str], folder: Path, workers: int) -> None:
+        self.release, self.workers, self.lake = release, workers, ScratchLake(folder / "lake", release)
+        study, files = deepcopy(dict(release.manifest.study)), release.manifest.files.values()
+        # A test_start that the lake had pinned is pinned here too, so that the plans are as they were.
+        pinned = {record.station for record in files if record.stage == "origins" and record.settings["pin"]}
+        pins = {
+            ("pins", s["station"]): s.pop("test_start") for s in study["stations"] if s["station"] in pinned
+        }
+        pins |= {
+            ("pins/reach", r.station): r.facts.get("test_start") for r in files if r.stage == "reach/history"
+        }
+        self.workspace = Workspace(frozen_study.load(study, allowed, folder / "absent"), self.lake)
+        for (place, station), day in pins.items():
+            if day and station in self.workspace.study.by_station:
+                self.lake.pin(self.workspace.path(place, station, suffix=".json"), day)
+        self.stages = graph.stages(self.workspace.study)
+        self.staleness = self._taking_as_fresh(self.stages)
 
+    def steps(self) -> Iterator[tuple[Stage, str | None]]:
+        """Each stage and station, in order. Raw stages are never run: they read outside the lake."""
+        made = (stage for stage in self.stages if stage.kind != Kind.RAW)
+        return ((stage, station) for stage in made for station in self.staleness.partitions(stage))
 
-@contextmanager
-def _scratch(release: Release, again: Callable[[str], bool]) -> Iterator[StalenessCheck]:
-    try:
-        study = Study.model_validate(release.manifest.study)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise RivertempError(f"the release's study cannot be loaded: {place}: {fault['msg']}") from None
-    with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
-        workspace = Workspace(study, ScratchLake(folder, release, again))
-        yield StalenessCheck(workspace, graph.stages(workspace.study))
+    def planned(self, stage: Stage, station: str | None) -> list[str]:
+        return [target.path for target in self.staleness.targets(stage, station)]
 
-
-@contextmanager
-def replay(release: Release, again: Callable[[str], bool], workers: int = 1) -> Iterator[Lake]:
-    """A lake with the published tables, after making afresh each stage beneath them that `again` picks.
-
-    A stage that later code has put beneath them is made too.
-    """
-    manifest = release.manifest
-    kept = {record.stage for record in manifest.files.values() if not again(record.stage)}
-    with _scratch(release, again) as staleness:
-        published = {manifest.files[path].stage for path in manifest.tables}
-        stages = graph.needed_for(list(staleness.stages.values()), published)
-        for stage in stages:
-            if stage.name in kept:
-                staleness.reasons.update(
-                    {(stage.name, station): None for station in staleness.partitions(stage)}
-                )
-        materialize_all(staleness, [stage for stage in stages if stage.name not in kept], workers)
-        yield staleness.lake
-
-
-def report_again(release: Release) -> str | None:
-    """The report, written afresh from the frozen tables and figures; None if its code has changed since."""
-    with _scratch(release, lambda _: False) as staleness:
-        stage = staleness.stages["report"]
+    def make(self, stage: Stage, station: str | None) -> list[Remade]:
+        """Run one step. Later steps read the release's files still, and any that it lacks from here."""
+        targets = [t for t in self.staleness.targets(stage, station) if t.path in self.lake.frozen]
+        stale = {t.path for t in targets if self.staleness.why_target_stale(stage, t, refresh=False)}
+        hidden = {target.path: self.lake.frozen.pop(target.path) for target in targets}
         try:
-            (target,) = stage.plan(staleness.project, staleness.stations)
-        except (RivertempError, KeyError):  # later code asks for a file or a fact that the release lacks
-            return None
-        if staleness.why_target_stale(stage, target, refresh=False):
-            return None
-        content = target.make().content
-        assert isinstance(content, bytes)
-        return content.decode()
+            materialize(self.staleness, stage, station, workers=self.workers)
+            return [Remade(stage, self.lake.require(p), self.lake.read(p), p in stale) for p in hidden]
+        finally:
+            self.lake.frozen |= hidden
+
+    def accept(self, remade: Remade) -> None:
+        """Give later steps the facts and columns that today's code adds to a file with the same values."""
+        now, then = remade.record, self.lake.frozen.pop(remade.record.path)
+        if set(now.facts.get("columns", ())) <= set(then.facts.get("columns", ())):
+            self.lake.frozen[now.path] = replace(then, facts={**then.facts, **now.facts})
+
+    def from_raw_files(self, table: str) -> pd.DataFrame:
+        """A table when each step reads today's files. What the single steps have made is used again."""
+        self.lake.frozen = {path: record for path, record in self.lake.frozen.items() if is_given(path)}
+        raw = [stage for stage in self.stages if stage.kind == Kind.RAW]
+        needed = [stage for stage in graph.needed_for(self.stages, [table]) if stage.kind != Kind.RAW]
+        materialize_all(self._taking_as_fresh(raw), needed, self.workers)
+        return self.lake.table(self.workspace.path(table))
+
+    def _taking_as_fresh(self, stages: Collection[Stage]) -> StalenessCheck:
+        stations = (None, *self.workspace.stations)
+        fresh = {(stage.name, station): None for stage in stages for station in stations}
+        return StalenessCheck(self.workspace, self.stages, reasons=fresh)
+
+
+@contextmanager
+def replaying(release: Release, allowed: Collection[str], workers: int = 1) -> Iterator[Replay]:
+    """`allowed` is the outside code that may be imported."""
+    with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
+        yield Replay(release, allowed, Path(folder), workers)

@@ -14,9 +14,12 @@ from rivertemp_pipeline.evaluation.seasons import ALL, season_of
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.publishing import numbers
+from rivertemp_pipeline.releases.chains import describe
 from rivertemp_pipeline.releases.lineage import OF_ALL_MODELS, Lineage, Subject
+from rivertemp_pipeline.releases.manifest import exact_source, of_a_model
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, Table
+from rivertemp_pipeline.stages.kinds import Kind
 
 COUNTS = ("days", "count", "pairs", "stations", "fits")
 # The steps of a chain, by the first part of their stages' names. Any other stage is a step of scoring.
@@ -31,6 +34,20 @@ STEPS = {
 # Of a table that draws on the representative dates, the columns that are about the whole test period.
 OF_THE_TEST = ("days", "test_rmse_c", "baseline_rmse_c", "test_difference_c")
 ON_DATES = ("date_errors", "representative_dates", "groups", "discharge_effect", "networks")
+MOST_OTHERS = 10
+
+
+def explain(release: Release, number: str) -> str:
+    """The chain of a number, given by its id or as it is printed, as lines for a person."""
+    first, *others = matching(release, number)
+    lines = list(describe(trace(release, first)))
+    if others:
+        lines.append(f"\n{len(others):,} other number(s) print as {number}; give an id to trace one:")
+    return "\n".join(lines + [f"  {other}" for other in others[:MOST_OTHERS]])
+
+
+def matching(release: Release, number: str) -> list[str]:
+    return [number.strip()] if "/" in number else look_up(release, number)
 
 
 def look_up(release: Release, value: str) -> list[str]:
@@ -149,7 +166,7 @@ def _steps(
     forecasts = {
         path: scored.rows(record)
         for path, record in files.items()
-        if record.stage.startswith("predictions/") and record.facts["rows"]
+        if of_a_model(record, Kind.PREDICTIONS) and record.facts["rows"]
     }
     used, selected = _fits_behind(files, forecasts)
     windows = {path for fit in used for path in files[fit].parents}
@@ -163,7 +180,7 @@ def _steps(
         if step == "raw":
             entry |= {"stations": sorted(set(map(str, readers[path]))), **record.facts}
         else:
-            entry |= {"station": record.station, "run": record.run, "code": record.code}
+            entry |= {"station": record.station, "run": record.run, "code": exact_source(record)}
         if warnings := [check.message for check in record.checks if not check.passed]:
             entry["warnings"] = warnings
         if step == "predictions":
@@ -189,7 +206,7 @@ def _fits_behind(
     files: Mapping[str, Record], forecasts: Mapping[str, pd.DataFrame]
 ) -> tuple[set[str], set[str]]:
     """The fits of the origins that made these forecasts, and those of them that won on validation."""
-    fits = {path for path, record in files.items() if record.stage.startswith("fits/")}
+    fits = {path for path, record in files.items() if of_a_model(record, Kind.FIT)}
     if not forecasts:  # the table reads the fits themselves
         return fits, fits
     used, selected = set(), set()

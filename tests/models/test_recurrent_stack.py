@@ -207,8 +207,8 @@ def test_an_audit_on_another_device_says_so_and_allows_for_its_rounding(stand_in
 
     result = audit(LakeRelease(workspace.lake, "test", "v1"), recompute=True)
 
-    assert not result.findings and result.derived
-    assert "of 2 fits are now made on the CPU" in result.notes[0]
+    assert result.status != "failed" and result.derived
+    assert "of 2 fits is now CPU" in result.text
 
 
 def test_a_stack_has_a_process_of_its_own():

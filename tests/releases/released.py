@@ -1,6 +1,9 @@
-"""The study that the tests of releases publish, and some of its numbers."""
+"""The study that the tests of releases publish, some of its numbers, and how to forge it."""
 
-from rivertemp_pipeline.releases.release import frozen_path
+from dataclasses import replace
+
+from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.releases.release import LakeRelease, frozen_path
 from tests.studies import river
 
 STUDY = {
@@ -16,3 +19,26 @@ MEAN = "metrics/study/lstm/no_discharge/test/past/1/all/rmse_c"
 
 def frozen(release, path):
     return release.lake.root / frozen_path("test", "v1", release.manifest.files[path])
+
+
+def forged(release, path, data=None, **changes):
+    """The release after its author has replaced a file, every hash of it, and the seal."""
+    old, report = release.manifest.files[path], release.manifest.report
+    data = release.read(path) if data is None else data
+    record = replace(old, sha256=sha256(data), **changes)
+    release.lake.put(frozen_path("test", "v1", record), data)
+    manifest = replace(release.manifest, files={**release.manifest.files, path: record})
+    hashes = old.sha256.encode(), record.sha256.encode()
+    release = resealed(release, manifest.to_bytes().replace(*hashes))
+    return release if path == report else forged(release, report, release.read(report).replace(*hashes))
+
+
+def resealed(release, manifest):
+    descriptor = manifest if isinstance(manifest, bytes) else manifest.to_bytes()
+    release.lake.put("test/releases/v1/datapackage.json", descriptor)
+    release.lake.put("test/releases/v1/datapackage.sha256", release.seal(descriptor))
+    return LakeRelease(release.lake, "test", "v1")
+
+
+def touched(verdict):
+    return {number for finding in verdict.findings for number in finding.numbers}

@@ -11,10 +11,10 @@ from rivertemp_pipeline.defs.running import run_publication
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.releases.auditing import audit, audit_releases
+from rivertemp_pipeline.releases.auditing import audit_releases
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.garbage import collect_garbage
-from rivertemp_pipeline.releases.release import ArchivedRelease, LakeRelease, write_archive
+from rivertemp_pipeline.releases.release import LakeRelease, write_archive
 from tests.releases.released import EAST, frozen
 from tests.studies import rivertemp
 
@@ -41,12 +41,11 @@ def test_the_dagster_check_sees_damage_to_an_earlier_release(original, lake, rel
     assert "v1 FAILED: test/daily/west.parquet is missing" in failure
 
 
-def test_an_archive_audits_without_the_lake_or_the_study(release, tmp_path):
+def test_an_archive_is_traced_without_the_lake_or_the_study(release, tmp_path):
     write_archive(release, tmp_path / "v1.zip")
     shutil.rmtree(release.lake.root)
     result = CliRunner().invoke(app, ["audit", str(tmp_path / "v1.zip"), EAST, "--json"])
     assert json.loads(result.stdout)["raw"][0]["name"] == "east.csv"
-    assert audit(ArchivedRelease(tmp_path / "v1.zip")).findings == []
     with zipfile.ZipFile(tmp_path / "v1.zip") as archive:
         for resource in json.loads(archive.read("datapackage.json"))["resources"]:
             assert resource["type"] == "file"

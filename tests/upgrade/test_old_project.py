@@ -89,3 +89,11 @@ def test_it_forecasts_from_the_refit_before_any_build(project):
     rows = table("export", "study.yaml", "forecasts")
     assert set(rows.query("today == '2021-06-04'")["origin"]) == {"2021-06-01"}
     assert contents(project, "rivers/fits", "rivers/operational") == fits
+
+
+def test_the_audit_never_takes_the_archive_for_altered(project):
+    result = CliRunner().invoke(app, ["audit", "v1.zip", "--recompute", "--json", "--jobs", "1"])
+    verdict = json.loads(result.stdout)
+    assert (verdict["status"], result.exit_code) in [("passed", 0), ("other_values", 3)]
+    assert not any(counts["not checked"] for counts in verdict["parts"].values()), verdict["findings"]
+    assert verdict["printed"] > 1000 and verdict["parts"]["tables"]["same"] > 5
