@@ -22,6 +22,6 @@ def waits(monkeypatch):
 @pytest.fixture
 def clock(monkeypatch):
     """A simulated clock, for the product and the fakes alike. A pause moves it on."""
-    with time_machine.travel(datetime(2025, 12, 20, 9, tzinfo=UTC)) as traveller:
+    with time_machine.travel(datetime(2025, 12, 20, 9, tzinfo=UTC), tick=False) as traveller:
         monkeypatch.setattr("rivertemp_pipeline.sources.service.pause", traveller.shift)
         yield traveller
