@@ -13,6 +13,7 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.intervals import exceedance_probability
+from rivertemp_pipeline.evaluation.required_inputs import had_weather
 from rivertemp_pipeline.forecasting import weather
 from rivertemp_pipeline.forecasting.choosing import named, serving_order
 from rivertemp_pipeline.forecasting.runner import FEWEST_TRIALS
@@ -96,6 +97,8 @@ def _first_that_serves(workspace: Workspace, request: Request, inputs: Inputs) -
         else:
             notes = [*week.notes, *order.notes, *_told(passed_over)]
             return replace(week, notes=notes, inputs={**week.inputs, **order.inputs})
+    if len(passed_over) == 1 and not request.model:
+        return refusal(f"no model can serve: {next(iter(passed_over))}")
     return refusal("; ".join(_told(passed_over)))
 
 
@@ -186,6 +189,10 @@ def _serve(
         outlook = windows.observed_outlook(known, issued, served.model.leads)
         if (week := served.with_intervals(days, outlook, ahead.runs)) is not None:
             runs, notes = ahead.runs, list(ahead.notes)
+            if not (covered := had_weather(outlook, week)).all():
+                past = served.with_intervals(days)
+                week = pd.concat([week[covered], None if past is None else past[~covered]])
+                notes.append(f"past mode from lead {covered.sum() + 1}, which has no weather forecast")
         why_past = (
             f"under {FEWEST_TRIALS['weather']} observed days have an earlier weather forecast to judge by"
         )
