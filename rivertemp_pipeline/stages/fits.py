@@ -13,6 +13,7 @@ from rivertemp_pipeline import windows
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.workers import Workers
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256, to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import stored
@@ -49,10 +50,15 @@ class StackedTasks:
     histories: partial[list[StationDays]]
 
     @cached_property
-    def fits(self) -> list[Fit]:
+    def fits(self) -> list[Fit] | RivertempError:
+        """Or why there are none: the card failed, disagreed with the CPU, or took the process down."""
+        job = partial(self.model.fit_stack, self.tasks, self.histories()[0])
         # A process holds some of the card's memory until it ends, so each stack has one of its own.
         with self.lake.slot("stacks", STACKS_AT_ONCE), Workers(1) as worker:
-            return next(worker.run_apart([partial(self.model.fit_stack, self.tasks, self.histories()[0])]))
+            try:
+                return next(worker.run_apart([job]))
+            except RivertempError as error:
+                return error
 
 
 def stages(study: Study) -> list[Stage]:
@@ -184,6 +190,13 @@ def _fit(model: Forecaster, task: Task, histories: partial[list[StationDays]]) -
 
 
 def _from_stack(stack: StackedTasks, place: int) -> Product:
+    if isinstance(stack.fits, RivertempError):
+        # If the fault lies in the data or the settings, the CPU meets it too, and raises it.
+        notice = (
+            f"training on the GPU failed ({stack.fits}), so the CPU took over, one fit at a time; "
+            "set CUDA_VISIBLE_DEVICES=-1 to train on all its cores"
+        )
+        return _product(stack.model.fit(stack.tasks[place], stack.histories()), notice=notice)
     # The rounding depends on the card and on the rest of the stack, so an audit must know of both.
     fit, mates = stack.fits[place], sha256(to_json(stack.tasks))[:8]
     return _product(fit, device=f"{fit.notes['device']}, in stack {mates} of {len(stack.tasks)} fits")

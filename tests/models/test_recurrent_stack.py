@@ -66,7 +66,6 @@ def stand_in(monkeypatch):
 
 def assert_agrees_with_the_cpu(model):
     for task, stacked in zip(model.tasks(), model.fit_stack(model.tasks(), HISTORY), strict=True):
-        assert "notice" not in stacked.notes
         alone = model.fit(task, [HISTORY])
         for name, losses in alone.notes["loss_curve"].items():
             assert stacked.notes["loss_curve"][name] == pytest.approx(losses, rel=2e-3), task
@@ -148,6 +147,13 @@ def a_fault_after_the_first_step(monkeypatch):
     monkeypatch.setattr(Stack, "check_first_step", lambda self: check(self) or self.weights.fill_(torch.nan))
 
 
+def a_crash(monkeypatch):
+    def killed(*_):
+        raise RivertempError("a worker was killed")
+
+    monkeypatch.setattr(Workers, "run_apart", killed)
+
+
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
@@ -156,15 +162,25 @@ def a_fault_after_the_first_step(monkeypatch):
         (a_wrong_derivative, "first gradient disagrees"),
         (a_wrong_step, "first step disagrees"),
         (a_fault_after_the_first_step, "diverged"),
+        (a_crash, "was killed"),
     ],
 )
-def test_a_card_that_fails_or_disagrees_leaves_the_work_to_the_cpu(stand_in, monkeypatch, fault, cause):
+def test_a_card_that_fails_or_disagrees_leaves_a_build_to_the_cpu(
+    stand_in, monkeypatch, tmp_path, fault, cause
+):
+    def fits(lake):
+        return {
+            path: r for path, r in made(build(study, tmp_path / lake, "fits")).items() if "/fits/" in path
+        }
+
     fault(monkeypatch)
-    model = Lstm(grid={**GRID, "window": 4, "batch_size": 40}, epochs=1)
-    for task, fit in zip(model.tasks(), model.fit_stack(model.tasks(), HISTORY), strict=True):
-        alone = model.fit(task, [HISTORY])
-        assert fit.notes == {**alone.notes, "notice": fit.notes["notice"]} and cause in fit.notes["notice"]
-        assert all(np.array_equal(fit.arrays[name], alone.arrays[name]) for name in alone.arrays)
+    grid = {**GRID, "window": 4, "batch_size": 40}
+    settings = {"models": ["lstm"], "schemes": ["no_discharge"], "grid": grid, "epochs": 1}
+    study = write_study(tmp_path, {"a": river(200)}, **settings)
+    taken_over = fits("lake")
+    assert len(taken_over) == 2 and all(cause in record.facts["notice"] for record in taken_over.values())
+    monkeypatch.setattr(gpu, "present", lambda: False)
+    assert all(record.sha256 == taken_over[path].sha256 for path, record in fits("cpu").items())
 
 
 def test_a_driver_that_fails_is_passed_over_with_a_warning(monkeypatch):

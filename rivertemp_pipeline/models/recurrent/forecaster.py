@@ -82,28 +82,18 @@ class Recurrent(Forecaster):
         return [tasks[start : start + size] for start in range(0, len(tasks) - 1, size)]
 
     def fit_stack(self, tasks: Sequence[Task], history: StationDays) -> list[Fit]:
-        """On the GPU; or, if that fails in any way, on the CPU, with the reason in each fit's `notice`."""
-        started = [self._start(task, history) for task in tasks]
-        try:
-            from rivertemp_pipeline.models.recurrent.stack import Stack
-            from rivertemp_pipeline.models.recurrent.training import train
+        from rivertemp_pipeline.models.recurrent.stack import Stack
+        from rivertemp_pipeline.models.recurrent.training import train
 
-            learners = [learner for _, learner in started]
-            with gpu.in_use() as card:
-                stack = Stack(learners)
-                stack.check_first_step()
-                train(learners, self.epochs, stack.epoch)
-            return [
-                self._finish(task, history.station, scaler, learner, card)
-                for task, (scaler, learner) in zip(tasks, started, strict=True)
-            ]
-        except Exception as error:  # also a fit that diverged: only the CPU can tell that the card is not why
-            notice = (
-                f"training on the GPU failed ({gpu.cause(error)}), so the CPU took over, one fit at a time; "
-                "set CUDA_VISIBLE_DEVICES=-1 to train on all its cores"
-            )
-        fits = (self.fit(task, [history]) for task in tasks)
-        return [Fit(fit.arrays, {**fit.notes, "notice": notice}) for fit in fits]
+        scalers, learners = zip(*(self._start(task, history) for task in tasks), strict=True)
+        with gpu.in_use() as card:
+            stack = Stack(learners)
+            stack.check_first_step()
+            train(learners, self.epochs, stack.epoch)
+        return [
+            self._finish(task, history.station, scaler, learner, card)
+            for task, scaler, learner in zip(tasks, scalers, learners, strict=True)
+        ]
 
     def _start(self, task: Task, history: StationDays) -> tuple[windows.Scaler, "Learner"]:
         from rivertemp_pipeline.models.recurrent.network import Network, initial_weights

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from rivertemp_pipeline.errors import RivertempError
+
 DEVICE = "cuda"
 WARM_UP = 3  # calls, in which kernels compile and cuBLAS takes its workspace
 
@@ -32,24 +34,27 @@ def present() -> bool:
             oldest = min(int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list())
             return torch.cuda.get_device_capability() >= divmod(oldest, 10)
     except Exception as error:  # a driver fails in ways of its own
-        log.warning(f"the GPU cannot be used ({cause(error)}), so training stays on the CPU")
+        log.warning(f"the GPU cannot be used ({_cause(error)}), so training stays on the CPU")
         return False
 
 
-def cause(error: Exception) -> str:
+def _cause(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @contextmanager
 def in_use() -> Iterator[str]:
-    """Set PyTorch up for training on the card, and give the card's name."""
+    """Set PyTorch up for training on the card, and give its name. Any failure becomes a RivertempError."""
     import torch
     from torch._dynamo import config
 
     # Fusing needs Triton and a C compiler. Without them the same operations run one by one, and quietly.
     logging.getLogger("torch._dynamo").setLevel(logging.ERROR)
-    with config.patch(suppress_errors=True):
-        yield torch.cuda.get_device_name()
+    try:
+        with config.patch(suppress_errors=True):
+            yield torch.cuda.get_device_name()
+    except Exception as error:
+        raise RivertempError(_cause(error)) from None
 
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
