@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import AllowanceError
-from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.forecasting.issuing import run_round
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.schemas import AIR
 from rivertemp_pipeline.sources.allowance import queues
@@ -69,7 +69,7 @@ class Network:
         moment = now.replace(hour=FORECAST_HOUR, minute=0, second=0, microsecond=0)
         self.wait_until(moment if moment > now else moment + timedelta(days=1))
         self._review_records()
-        issues = issue_forecasts(self.workspace, sorted(self.ready)) if self.ready else []
+        issues = run_round(self.workspace, sorted(self.ready)) if self.ready else []
         return Counter((issue.rows.iloc[0].get("mode"), issue.status) for issue in issues)
 
     def differences_from_a_fresh_download(self):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.forecasting.issuing import run_round
 from rivertemp_pipeline.forecasting.weather import foreseen
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import WEATHER
@@ -42,7 +42,7 @@ def workspace(services, tmp_path, today):
 
 
 def week(workspace, **options):
-    return issue_forecasts(workspace, **options)[0].rows
+    return run_round(workspace, **options)[0].rows
 
 
 def test_the_bias_of_the_weather_forecast_is_taken_off(workspace, services, today, monkeypatch):

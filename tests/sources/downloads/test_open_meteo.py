@@ -4,6 +4,8 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rivertemp_pipeline.errors import AllowanceError, RivertempError
 from rivertemp_pipeline.lake.store import Lake
@@ -200,6 +202,21 @@ def test_daily_refreshes_of_the_archive_leave_about_a_file_a_month(services, lak
         files = source.collect(lake, SITE, files).files
     assert len(files) <= 5
     assert_simulated(rows_of(lake, source, files).set_index("date"), "2025-11-01", "2026-02-13")
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 90), st.integers(0, 90)), min_size=3, max_size=4)
+)
+def test_stations_that_share_a_cell_each_get_their_own_period_whatever_came_before(
+    services, tmp_path_factory, steps
+):
+    lake, held = Lake(tmp_path_factory.mktemp("lake")), {}
+    for station, start, length in steps:
+        first = date(2022, 1, 1) + timedelta(start)
+        source = OpenMeteoSource(start=first, end=first + timedelta(length))
+        held[station] = source.collect(lake, replace(SITE, station=station), held.get(station, [])).files
+        assert_simulated(rows_of(lake, source, held[station]).set_index("date"), first, source.end)
 
 
 def test_what_was_downloaded_at_a_stations_own_point_is_kept_and_continued(services, lake, clock):

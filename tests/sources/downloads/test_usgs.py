@@ -191,6 +191,31 @@ def test_any_history_of_periods_ends_as_a_first_download_would(services, tmp_pat
     assert_true_to_the_river(lake, source, files, source.end)
 
 
+CHANGE = st.tuples(
+    st.sampled_from(["01426500", "01426501"]), st.integers(0, 119), st.sampled_from([0, 1, None])
+)
+
+
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.lists(CHANGE, max_size=3), min_size=2, max_size=2))
+def test_any_revisions_end_as_a_first_download_would(services, tmp_path_factory, rounds):
+    lake, (source, sites), held = Lake(tmp_path_factory.mktemp("lake")), gauges(2), {}
+    source = source.model_copy(update={"start": date(2021, 11, 15), "end": date(2022, 3, 14)})
+    usgs = services.usgs
+    usgs.series, usgs.changes, usgs.provisional_from = {"mean": usgs.series["mean"]}, {}, "2021-12-15"
+    for changes in [[], *rounds]:
+        for gauge, days, value in changes:
+            day = str(source.start + timedelta(days))
+            withdrawn = value is None and day >= usgs.provisional_from
+            usgs.changes[gauge, "mean", day] = None if withdrawn else {"value": value}
+        for site in sites:
+            held[site.station] = source.collect(lake, site, held.get(site.station, [])).files
+    for site in sites:
+        fresh = Lake(tmp_path_factory.mktemp("fresh"))
+        expected = values_of(fresh, source, source.collect(fresh, site, []).files, WATER)
+        assert values_of(lake, source, held[site.station], WATER).equals(expected)
+
+
 def test_another_gauge_takes_nothing_from_the_last_one(services, lake):
     files = GAUGE.collect(lake, SITE, []).files
     other = GAUGE.model_copy(update={"site": "02334430"})
