@@ -20,9 +20,10 @@ from tests.servers import celery_worker, cluster_servers
 from tests.studies import river, rivertemp, write_study
 from tests.ui import open_ui
 
-VIEW = """query($with: [String!]) {assetNodes {
+BY_STATION = """query($with: [AssetKeyInput!]) {assetNodes(assetKeys: $with) {
+    assetKey {path} partitionKeys dataVersionByPartition staleStatusByPartition}}"""
+VIEW = """{assetNodes {
     assetKey {path} isPartitioned dataVersion staleStatus
-    dataVersionByPartition(partitions: $with) staleStatusByPartition(partitions: $with)
     assetPartitionStatuses {... on DefaultPartitionStatuses {materializedPartitions failedPartitions}}
     assetMaterializations(limit: 1) {metadataEntries {
         label ... on TextMetadataEntry {text} ... on MarkdownMetadataEntry {mdStr}}}
@@ -56,8 +57,12 @@ class Day:
 
     def view(self):
         """By asset, after the study's name."""
-        partitioned = self.ui.ask(VIEW, sorted(self.rivers))
-        return {"/".join(node["assetKey"]["path"][1:]): node for node in partitioned}
+        nodes = {"/".join(node["assetKey"]["path"][1:]): node for node in self.ui.ask(VIEW)}
+        for node in self.ui.ask(
+            BY_STATION, [node["assetKey"] for node in nodes.values() if node["isPartitioned"]]
+        ):
+            nodes["/".join(node["assetKey"]["path"][1:])] |= node
+        return nodes
 
     def check(self, asset, name):
         checks = self.view()[asset]["assetChecksOrError"]["checks"]
