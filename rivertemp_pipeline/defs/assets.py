@@ -45,7 +45,7 @@ CHECKS = {
 }
 
 
-def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinition]:
     """One step makes any selection of the assets, and first whatever is stale above them."""
     by_key = {asset_key(study, stage.name): stage for stage in stages}
     stations = dg.StaticPartitionsDefinition(sorted(study.by_station))
@@ -96,7 +96,16 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
         description="The study's settings and all its sources. A change in any leaves the report unsynced.",
         group_name=identifier(study, PUBLISHING),
     )
-    return [build, *sources, whole, *(_delivery(study, key) for key in upstream_assets(study))]
+
+    @dg.multi_observable_source_asset(
+        name=identifier(study, "observe"), specs=[*sources, whole], can_subset=True
+    )
+    def observe(context: dg.AssetExecutionContext, rivertemp_lake: LakeResource) -> Iterator[Any]:
+        with steps.step(context.op_execution_context, study, rivertemp_lake) as reporter:
+            steps.report_state(reporter)
+        yield from ()
+
+    return [build, observe, *(_delivery(study, key) for key in upstream_assets(study))]
 
 
 def _spec(study: Study, stage: Stage, stations: dg.StaticPartitionsDefinition) -> dg.AssetSpec:

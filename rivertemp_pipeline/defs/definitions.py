@@ -21,7 +21,9 @@ from rivertemp_pipeline.locations import study_files
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.workspace import Workspace
 
-warnings.filterwarnings("ignore", "Parameter `(backfill_policy|owners)`", dg.BetaWarning)
+warnings.filterwarnings(
+    "ignore", "Parameter `(backfill_policy|owners)`|Function `multi_observable", dg.BetaWarning
+)
 
 
 def study_definitions(study: str | Path | Workspace, lake: str | Path | None = None) -> dg.Definitions:

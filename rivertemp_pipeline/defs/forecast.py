@@ -70,7 +70,7 @@ def forecast_definitions(study: Study) -> dg.Definitions:
             today, run = parse_day(config.today), context.run.run_id
             issues = issue_forecasts(reporter.workspace, today=today, scheduled=True, run=run)
             if not _is_replay(issues):
-                alert_round(reporter.workspace, [issue.rows for issue in issues])
+                alert_round(reporter.workspace, [issue.rows for issue in issues if not issue.replayed])
             else:
                 context.log.info(
                     f"The forecast as on {today}, which is not kept:\n{_glance(issues).to_string()}"
@@ -130,7 +130,7 @@ def _checks(issue: Issue) -> list[Check]:
 
 
 def _is_replay(issues: Sequence[Issue]) -> bool:
-    return all(issue.rows["replayed"].all() for issue in issues)
+    return all(issue.replayed for issue in issues)
 
 
 def _glance(issues: Sequence[Issue]) -> pd.DataFrame:

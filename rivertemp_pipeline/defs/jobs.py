@@ -1,7 +1,7 @@
 """The jobs that build and refit a study, and their schedules."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import dagster as dg
@@ -17,6 +17,7 @@ from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issuing import schedule_zone
 from rivertemp_pipeline.stages import graph, operational
+from rivertemp_pipeline.stages.building import waiting_downloads
 
 NIGHTLY, MONTHLY = "0 2 * * *", "0 3 1 * *"
 
@@ -83,17 +84,41 @@ def build_definitions(study: Study, stages: Sequence[Stage]) -> dg.Definitions:
         )
         for phase, members in graph.phases(stages).items()
     ]
-    schedules = [_schedule(study, backfill_job(study), study.operations.backfill, NIGHTLY)]
+    backfill = backfill_job(study)
+    own = dg.Definitions(
+        jobs=phases,
+        schedules=[_schedule(study, backfill, study.operations.backfill, NIGHTLY)],
+        sensors=[_download_sensor(study, backfill)] if _downloads(study) else [],
+    )
     if not study.models:
-        return dg.Definitions(jobs=phases, schedules=schedules)
-    schedules.append(_schedule(study, refit_job(study), study.operations.refit, MONTHLY))
+        return own
     refit = dg.AssetSpec(
         asset_key(study, "refit"),
         deps=[asset_key(study, "daily")],
         description=f"The daily forecast's newer fits. The job {identifier(study, 'refit')} makes them.",
         group_name=identifier(study, FORECASTING),
     )
-    return dg.Definitions(assets=[refit], jobs=phases, schedules=schedules)
+    monthly = _schedule(study, refit_job(study), study.operations.refit, MONTHLY)
+    return dg.Definitions.merge(own, dg.Definitions(assets=[refit], schedules=[monthly]))
+
+
+def _downloads(study: Study) -> bool:
+    return any(source.refresh_after is not None for station in study.stations for source in station.sources)
+
+
+def _download_sensor(study: Study, job: dg.JobDefinition) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=identifier(study, "download_sensor"), job=job, default_status=dg.DefaultSensorStatus.RUNNING
+    )
+    def sensor(context: dg.SensorEvaluationContext, rivertemp_lake: LakeResource) -> dg.SensorResult:
+        """Carries on a download that had to wait for its service's allowance."""
+        waiting = waiting_downloads(rivertemp_lake.workspace(study))
+        due = [queue for queue in waiting if queue.retry_at <= datetime.now(UTC)]
+        if due and not is_under_way(context.instance, job.name):
+            return dg.SensorResult([dg.RunRequest(" ".join(queue.retry_at.isoformat() for queue in due))])
+        return dg.SensorResult(skip_reason=". ".join(map(str, waiting)) or "No download is waiting.")
+
+    return sensor
 
 
 def _schedule(study: Study, job: dg.JobDefinition, cron: str | None, default: str) -> dg.ScheduleDefinition:

@@ -4,20 +4,30 @@ import dagster as dg
 from pydantic import Field
 
 from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.defs import steps
+from rivertemp_pipeline.defs import display, steps
 from rivertemp_pipeline.defs.assets import PUBLISHING
 from rivertemp_pipeline.defs.checks import Finding, report_findings
 from rivertemp_pipeline.defs.keys import asset_key, identifier
 from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.releases.auditing import audit_releases
+from rivertemp_pipeline.releases.auditing import audit, audit_releases, check_hashes
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.release import LakeRelease
+from rivertemp_pipeline.releases.summary import summarize
+from rivertemp_pipeline.releases.tracing import explain
+from rivertemp_pipeline.releases.verdict import Status
 
 
 class PublishConfig(dg.Config):
     tag: str = Field(description="The release's name, such as v1. A release never changes.")
+
+
+class AuditConfig(dg.Config):
+    tag: str | None = Field(None, description="By default, the newest release.")
+    number: str | None = Field(None, description="A number's id, or its value as printed, to trace it.")
+    recompute: bool = Field(False, description="Verify from the raw files on, training included.")
 
 
 def publish_job(study: Study) -> dg.JobDefinition:
@@ -29,18 +39,57 @@ def publish_job(study: Study) -> dg.JobDefinition:
             lake = reporter.workspace.lake
             freeze(reporter.workspace, config.tag, context.run.run_id)
             steps.report_state(reporter)
-            release = LakeRelease(lake, study.name, config.tag)
-            reporter.materialize((key, None), release.hash, {}, {"tag": config.tag})
-            finding = Finding(None, Check("audit", *audit_releases(lake, study.name)), is_error=True)
-            report_findings(reporter, {dg.AssetCheckKey(key, "audit"): [finding]})
-            if not finding.check.passed:
-                raise RivertempError(finding.check.message)
+            summary = summarize(LakeRelease(lake, study.name, config.tag))
+            shown = {
+                "tag": summary.tag,
+                "hash": summary.hash,
+                "headline": dg.MetadataValue.md(summary.markdown),
+                "report": dg.MetadataValue.path(summary.report),
+                "to trace a number": f"Launch the job {identifier(study, 'audit')} with its id as `number`.",
+                "files": summary.files,
+                "warnings": summary.warnings,
+                "all releases": tags(lake, study.name),
+            }
+            reporter.materialize((key, None), summary.hash, {}, shown)
+            intact, text = check_hashes(lake, study.name)
+            text = f"{config.tag} is published, and passed its audit; {text}"
+            report_findings(
+                reporter,
+                {dg.AssetCheckKey(key, "audit"): [Finding(None, Check("audit", intact, text), True)]},
+            )
+            if not intact:
+                raise RivertempError(text)
 
-    return steps.job_of(
-        publish,
-        identifier(study, "publish"),
-        "Audit the report and all beneath it, and freeze them under a tag.",
-    )
+    about = "Audit the report and all beneath it, and freeze them under a tag."
+    return steps.job_of(publish, identifier(study, "publish"), about)
+
+
+def audit_job(study: Study) -> dg.JobDefinition:
+    @dg.op(name=identifier(study, "audit_release"), out=dg.Out(dg.Nothing))
+    def audit_release(
+        context: dg.OpExecutionContext, config: AuditConfig, rivertemp_lake: LakeResource
+    ) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            lake = reporter.workspace.lake
+            found = [
+                LakeRelease(lake, study.name, tag)
+                for tag in ([config.tag] if config.tag else tags(lake, study.name))
+            ]
+            if not found:
+                raise RivertempError(
+                    f"nothing is published yet; launch the job {identifier(study, 'publish')}"
+                )
+            release = max(found, key=lambda each: each.manifest.created)
+            verdict = None if config.number else audit(release, config.recompute, cores(), own_study=study)
+            text = verdict.text if verdict else explain(release, str(config.number))
+            shown = {"tag": release.tag, "verdict" if verdict else str(config.number): display.verbatim(text)}
+            context.log_event(dg.AssetObservation(asset_key(study, "releases"), metadata=shown))
+            context.log.info(text)
+            if verdict and verdict.status != Status.PASSED:
+                raise RivertempError(f"{release.tag}: {verdict.summary}")
+
+    about = "Verify a release; or, given a `number`, trace it to its fits, days and raw files."
+    return steps.job_of(audit_release, identifier(study, "audit"), about)
 
 
 def release_definitions(study: Study) -> dg.Definitions:
@@ -57,7 +106,7 @@ def release_definitions(study: Study) -> dg.Definitions:
         asset=key, name="audit", description="The newest release's numbers hold, and every release's hashes."
     )
     def audited(rivertemp_lake: LakeResource) -> dg.AssetCheckResult:
-        passed, description = audit_releases(rivertemp_lake.open(), study.name)
+        passed, description = audit_releases(rivertemp_lake.open(), study.name, study)
         return dg.AssetCheckResult(passed=passed, description=description)
 
-    return dg.Definitions(assets=[spec], asset_checks=[audited], jobs=[publish_job(study)])
+    return dg.Definitions(assets=[spec], asset_checks=[audited], jobs=[publish_job(study), audit_job(study)])

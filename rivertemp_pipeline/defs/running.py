@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from rivertemp_pipeline.engine.failures import last_failure
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.stages.building import has_work, look
+from rivertemp_pipeline.stages.building import has_work, look, waiting_downloads
 from rivertemp_pipeline.stages.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,10 +37,8 @@ def build(
         staleness = look(workspace, until, refresh=False)
     stages = staleness.stages.values()
     behind = next(filter(None, (staleness.why_stale(s, None) for s in stages if not s.per_station)), None)
-    if behind and not stations:
-        parts = ((stage.name, at) for stage in stages if not stage.deps for at in workspace.stations)
-        if not any(last_failure(workspace, *part) for part in parts):  # as a download that has to wait
-            raise RivertempError(f"the inputs kept changing during the build ({behind}); build again")
+    if behind and not stations and not waiting_downloads(workspace):
+        raise RivertempError(f"the inputs kept changing during the build ({behind}); build again")
     return Built(worked, whole=not behind)
 
 

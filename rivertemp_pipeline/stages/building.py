@@ -15,6 +15,7 @@ from rivertemp_pipeline.engine.stage import Part, Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, StaleReasons, few
 from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.lake.record import to_json
+from rivertemp_pipeline.sources.allowance import Queue, queues
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.operational import Refitted
@@ -118,7 +119,13 @@ def build(
                     staleness.forget(order.parts)
                     _tell(workspace, staleness, order, failed.values())
                     on_done(order)
+    for queue in waiting_downloads(workspace):
+        log.warning(f"{queue}. While the UI runs, that build starts by itself.")
     return failures
+
+
+def waiting_downloads(workspace: Workspace) -> list[Queue]:
+    return [queue for queue in queues(workspace.lake) if workspace.study.by_station.keys() & queue.stations]
 
 
 def is_building(workspace: Workspace) -> bool:

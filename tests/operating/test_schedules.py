@@ -1,6 +1,7 @@
 """The backfill, the refit and the daily round, left to themselves."""
 
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import dagster as dg
@@ -11,16 +12,19 @@ from rivertemp_pipeline.defs.checks import report_checks
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.defs.events import Reporter
 from rivertemp_pipeline.defs.instance import open_instance
+from rivertemp_pipeline.errors import AllowanceError
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
 from rivertemp_pipeline.locations import open_studies, open_study
 from rivertemp_pipeline.operating import status
+from rivertemp_pipeline.sources.allowance import Queue
 from rivertemp_pipeline.sources.usgs import UsgsSource
 from rivertemp_pipeline.stages import building
 from tests.fakes.server import status as answer
 from tests.fakes.simulation import simulated_days
 from tests.fakes.webhook import SECRET
 from tests.logs import as_csv, log
+from tests.sensing import Daemon
 from tests.servers import running_ui, wait_for
 from tests.studies import build, export, made, river, write_study
 
@@ -82,6 +86,24 @@ def test_one_changed_station_of_101_is_noticed_where_dagster_stops_judging(tmp_p
     assert "lacks s097" in instance.get_latest_asset_check_evaluation_record(key).evaluation.description
     assert building.build(workspace, until=["tables/coverage"]) == {}
     assert remade(workspace, before) == {"s097", None}
+
+
+def test_a_download_that_waits_is_no_failure_and_the_sensor_carries_it_on(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise AllowanceError("the allowance is used up", queue.retry_at)
+
+    soon = datetime.now(UTC) + timedelta(hours=1)
+    queue = Queue("USGS", ["01426500"], soon, soon)
+    monkeypatch.setattr(UsgsSource, "collect", refuse)
+    monkeypatch.setattr(building, "queues", lambda _: [queue])
+    stations = ["a", {"station": "01426500", "sources": [{"kind": "usgs"}]}]
+    study = write_study(tmp_path, {"a": river(200)}, stations=stations, schemes=["no_discharge"])
+    daemon = Daemon(study, tmp_path / "lake")
+    assert not running.build(daemon.workspace).whole
+    assert daemon.workspace.lake.record("test/scores/a.parquet")
+    assert "should be complete at about" in daemon.evaluate("download_sensor").skip_message
+    queue = replace(queue, retry_at=datetime.now(UTC))
+    assert len(daemon.evaluate("download_sensor").run_requests) == 1
 
 
 def test_a_refit_serves_the_forecast_from_its_origin_on_and_leaves_the_evaluation_alone(tmp_path):
