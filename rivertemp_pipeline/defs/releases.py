@@ -14,7 +14,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.releases.auditing import audit, audit_releases, check_hashes
 from rivertemp_pipeline.releases.freezing import freeze
-from rivertemp_pipeline.releases.release import LakeRelease
+from rivertemp_pipeline.releases.release import LakeRelease, tags
 from rivertemp_pipeline.releases.summary import summarize
 from rivertemp_pipeline.releases.tracing import explain
 from rivertemp_pipeline.releases.verdict import Status
