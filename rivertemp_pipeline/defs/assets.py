@@ -67,7 +67,9 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
         chosen = context.partition_keys if any(stage.per_station for stage in selected) else []
         with steps.step(context.op_execution_context, study, rivertemp_lake) as reporter:
             needed = chosen if all(stage.per_station for stage in selected) else []
-            failures = steps.build(reporter, needed, [stage.name for stage in selected]) if selected else {}
+            # The report stands for the whole study, also for the tables that it does not show.
+            until = [stage.name for stage in (stages if stages[-1] in selected else selected)]
+            failures = steps.build(reporter, needed, until) if selected else {}
             reporter.report_all()
             versions, lacking = dict[dg.AssetKey, str](), []
             for stage in selected:
