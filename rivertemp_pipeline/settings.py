@@ -4,12 +4,15 @@ import difflib
 import os
 import re
 import zoneinfo
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
+
+from rivertemp_pipeline.errors import RivertempError
 
 # Windows takes these for devices, whatever follows a dot, and drops a dot from the end of a name.
 UNFIT_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.", re.IGNORECASE)
@@ -27,6 +30,18 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 def complaint(problem: ErrorDetails) -> str:
     """What a validator said, without the words that pydantic puts before it."""
     return problem["msg"].removeprefix("Value error, ")
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    """Raise a failed validation as a RivertempError, with its first problem."""
+    try:
+        yield
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise RivertempError(": ".join([what, *map(str, problem["loc"]), complaint(problem)])) from None
+    except ValueError as error:
+        raise RivertempError(f"{what}: {error}") from None
 
 
 class Settings(BaseModel):

@@ -10,8 +10,6 @@ import typer
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from rivertemp_pipeline.readers.options import ReadOptions
 
 _ROWS_AT_A_TIME = 200_000
@@ -56,15 +54,14 @@ def read(
     member: Annotated[str | None, _option("PATTERN", "The files of a ZIP, such as '*.csv'.")] = None,
 ) -> None:
     """Print a file as rivertemp understands it, as CSV. What was assumed goes to standard error."""
+    from rivertemp_pipeline.api.reading import read_rows
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.readers.errors import OpenQuestions
-    from rivertemp_pipeline.readers.limits import opened
     from rivertemp_pipeline.readers.reader import FileReader
 
-    reader = FileReader(options := _options(context.params, settings), as_written=not daily)
+    reader = FileReader(_options(context.params, settings), as_written=not daily)
     try:
-        with opened(file) as contents:
-            rows = reader.read(contents.read(), str(file))
+        rows = read_rows(file, reader, daily and not plan)
     except OpenQuestions as questions:
         if not plan:
             raise
@@ -73,27 +70,10 @@ def read(
     finally:
         if plan:  # even of a file that fails, since the plan is the way to mend that
             sys.stdout.write(reader.plan_as_yaml())
-    notes, zone = rows.attrs["notes"], options.timezone
-    if daily and not plan:
-        if "time" in rows and not zone and (zone := rows.attrs["timezone"]):
-            notes = [*notes, f"days are those of {zone}; --timezone gives another zone"]
-        rows = _days(rows, file, zone or rows.attrs["timezone"])
-        notes = list(dict.fromkeys([*notes, *rows.attrs.get("notes", ())]))
-    for note in notes:
+    for note in rows.attrs["notes"]:
         print(f"note: {note}", file=sys.stderr)
     for start in range(0, 0 if plan else max(1, len(rows)), _ROWS_AT_A_TIME):
         sys.stdout.write(to_csv(rows.iloc[start : start + _ROWS_AT_A_TIME], header=start == 0))
-
-
-def _days(rows: "pd.DataFrame", file: Path, timezone: str | None) -> "pd.DataFrame":
-    from rivertemp_pipeline.cleaning.days import local_days
-
-    if "time" in rows and timezone is None:
-        raise RivertempError(
-            f"{file} does not say in which time zone its station's days begin and end; "
-            "give it with --timezone, such as America/Bahia"
-        )
-    return local_days(rows, timezone)
 
 
 def _pairs(option: str, given: Sequence[str]) -> dict[str, str | None]:

@@ -17,11 +17,12 @@ from filelock import FileLock
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.lake.disk import DRAFT, sync_folders, write_whole
+from rivertemp_pipeline.lake.disk import DRAFT, any_length, sync_folders, when_free, write_whole
 from rivertemp_pipeline.lake.locks import Locks
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Provenance, Record, sha256, to_json
 from rivertemp_pipeline.lake.versions import library_versions
+from rivertemp_pipeline.settings import UNFIT_ON_WINDOWS
 
 FORMAT = 1
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
@@ -89,6 +90,11 @@ class Lake(Locks):
                 f"the lake {self.root} has format {found}, and this rivertemp reads up to {FORMAT}: upgrade"
             )
 
+    def file(self, path: str) -> Path | UPath:
+        """Where to open a file, in a form that has no limit of length on Windows. Messages show `root`."""
+        file = self.root / path
+        return any_length(file) if isinstance(file, Path) else file
+
     def record(self, path: str) -> Record | None:
         known = _remembered.get()
         with suppress(KeyError):
@@ -119,7 +125,7 @@ class Lake(Locks):
         return self.write(path, data, Provenance("raw", facts=facts))
 
     def intact(self, record: Record) -> bool:
-        file = self.root / record.path
+        file = self.file(record.path)
         try:
             stat = file.stat()
         except FileNotFoundError:
@@ -166,7 +172,7 @@ class Lake(Locks):
                 path=path,
                 sha256=sha256(data),
                 size=len(data),
-                modified=(self.root / path).stat().st_mtime,
+                modified=self.file(path).stat().st_mtime,
                 made_at=datetime.now(UTC).isoformat(timespec="seconds"),
                 libraries=library_versions(),
             )
@@ -181,9 +187,7 @@ class Lake(Locks):
 
     def keep(self, data: bytes, name: str, origin: str) -> Record:
         """Store a raw file byte for byte, once for all studies, at a path that holds its hash."""
-        path = (
-            f"{RAW}/{short_hash(data)}/{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-120:].lstrip('.') or 'file'}"
-        )
+        path = f"{RAW}/{short_hash(data)}/{_safe_name(name)}"
         record = self.record(path)
         # What a user gives is theirs from then on, even if the same file was downloaded before.
         given = record is not None and is_download(record.facts["origin"]) and not is_download(origin)
@@ -245,9 +249,9 @@ class Lake(Locks):
 
     def discard(self, path: str) -> None:
         """Undo a `put`."""
-        file = self.root / path
+        file = self.file(path)
         with suppress(FileNotFoundError):
-            file.unlink() if isinstance(file, Path) else file.fs.rm_file(file.path)
+            when_free(file.unlink) if isinstance(file, Path) else file.fs.rm_file(file.path)
 
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""
@@ -265,8 +269,18 @@ class Lake(Locks):
         return filter(DRAFT.search, self._find(""))
 
     def _find(self, folder: str) -> list[str]:
-        root = UPath(self.root)
+        if isinstance(root := self.root, Path):
+            local = any_length(root)
+            tops = os.walk(local / folder, followlinks=True)
+            inside = ((Path(top).relative_to(local), names) for top, _, names in tops)
+            return sorted((top / name).as_posix() for top, names in inside for name in names)
         return sorted(name.removeprefix(root.path).lstrip("/") for name in root.fs.find((root / folder).path))
+
+
+def _safe_name(name: str) -> str:
+    """A file's name as every system can hold it, so that a lake can be copied to any."""
+    safe = re.sub(r"[^A-Za-z0-9._-]", "_", name)[-120:].lstrip(".") or "file"
+    return f"_{safe.rstrip('.')}" if UNFIT_ON_WINDOWS.fullmatch(safe) else safe
 
 
 def _connect(address: str) -> tuple[UPath, bytes | None]:
@@ -286,6 +300,8 @@ def _connect(address: str) -> tuple[UPath, bytes | None]:
 
 def _get(file: Path | UPath) -> bytes | None:
     try:
-        return file.read_bytes() if isinstance(file, Path) else bytes(file.fs.cat_file(file.path))
+        if isinstance(file, Path):
+            return when_free(any_length(file).read_bytes)
+        return bytes(file.fs.cat_file(file.path))
     except FileNotFoundError:
         return None

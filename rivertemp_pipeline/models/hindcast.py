@@ -7,7 +7,7 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
+from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, checked_forecasts
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
 
 
@@ -25,7 +25,8 @@ def hindcast(
     issued = issued if end is None else issued[issued < end - windows.DAY]
     outlook = windows.observed_outlook(days, issued, model.leads) if "weather" in model.modes else None
 
-    rows = pd.concat([model.predict(fit, station, issued, outlook) for fit in fits], ignore_index=True)
+    parts = [checked_forecasts(model, model.predict(fit, station, issued, outlook)) for fit in fits]
+    rows = pd.concat(parts, ignore_index=True)
     if not np.isfinite(rows["predicted_c"]).all():
         raise RivertempError("the fit diverged: some of its forecasts are not finite numbers")
     rows = rows.assign(**{name: np.nan for name in (*HYPERPARAMETERS, *QUANTILES) if name not in rows})

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import AIR, WATER, WEATHER
 from rivertemp_pipeline.settings import Settings
 
@@ -23,6 +25,10 @@ class StationDays:
     station: str
     days: pd.DataFrame
     site: Mapping[str, Any] = field(default_factory=dict)  # the station settings named in `site_keys`
+
+    def training_days(self) -> pd.DataFrame:
+        """Of the days that a fit is given, those before the validation days."""
+        return windows.before(self.days, windows.validation_start(self.days))
 
 
 @dataclass(frozen=True)
@@ -85,3 +91,20 @@ class Forecaster(Settings):
         without one. The days from `windows.validation_start` of the history up to the origin are scored
         as validation, so the weights that forecast them must not have been fitted to them.
         """
+
+
+def checked_forecasts(model: Forecaster, rows: object) -> pd.DataFrame:
+    """What `predict` returned, if it has the form that the protocol asks for."""
+    if not isinstance(rows, pd.DataFrame):
+        problem = f"returns a {type(rows).__name__}, not a data frame"
+    elif missing := [name for name in ("mode", "issued", "lead", "predicted_c") if name not in rows]:
+        problem = f"returns no column {' or '.join(missing)}"
+    elif len(rows) and (rows["issued"].dtype.kind != "M" or rows["lead"].dtype.kind not in "iu"):
+        problem = "must give `issued` as timestamps and `lead` as whole numbers"
+    elif strays := set(rows["mode"].unique()) - set(model.modes):
+        problem = f"gives the mode {min(map(repr, strays))}, which is not in its `modes`"
+    elif not rows["lead"].between(1, model.leads).all():
+        problem = f"gives a lead outside 1 to {model.leads}; set its `leads`"
+    else:
+        return rows
+    raise RivertempError(f"{type(model).__name__}.predict {problem}")

@@ -130,13 +130,13 @@ def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
 
 
 def _with_sizes(lake: Lake, reasons: dict[str, str]) -> dict[str, Unused]:
-    files = {path: lake.root / path for path in reasons}
+    files = {path: lake.file(path) for path in reasons}
     return {path: Unused(file.stat().st_size, reasons[path]) for path, file in files.items() if file.exists()}
 
 
 def _records(lake: Lake, folder: str) -> Iterator[Record]:
     """The records in a folder, even if it was renamed since they were written."""
-    for file in (lake.root / path for path in lake.files(f"{RECORDS}/{folder}") if path.endswith(".json")):
+    for file in (lake.file(path) for path in lake.files(f"{RECORDS}/{folder}") if path.endswith(".json")):
         try:
             yield Record.from_dict(json.loads(file.read_bytes()))
         except (ValueError, TypeError, KeyError):

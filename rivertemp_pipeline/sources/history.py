@@ -156,7 +156,7 @@ def _relative(path: str, folder: str | None) -> str | None:
 
 def _read(lake: Lake, note: str) -> History | None:
     try:
-        fields = json.loads((lake.root / note).read_bytes())
+        fields = json.loads(lake.file(note).read_bytes())
         return History(**fields | {"files": [RawFile(**file) for file in fields["files"]]})
     except FileNotFoundError:
         return None

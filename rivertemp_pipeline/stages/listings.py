@@ -20,7 +20,7 @@ def last_listed(lake: Lake, path: str) -> list[RawFile]:
     """The files of a listing, by the listing or by its record, whichever is sound."""
     with suppress(RivertempError):
         return parse(lake.read(path))
-    record, listing = lake.record(path), lake.root / path
+    record, listing = lake.record(path), lake.file(path)
     # It is sound if only its record was damaged, or was not yet written at a kill.
     with suppress(RivertempError, ValueError, OSError):
         files = parse(listing.read_bytes())

@@ -85,12 +85,12 @@ def _ask(
             for name, model in models.items():
                 # A model may sit out one scheme, but must say why if that leaves it none.
                 if len(schemes) == 1 or not model.sits_out(scheme, station):
-                    _check(name, model, StationDays(station, days, sites[name]), origin)
+                    check_inputs(name, model, StationDays(station, days, sites[name]), origin)
     check = Check("required_inputs", True, f"{', '.join(models)} can be fitted")
     return Product(pd.DataFrame(rows, columns=list(READINESS.columns)), [check])
 
 
-def _check(name: str, model: Forecaster, seen: StationDays, origin: str) -> None:
+def check_inputs(name: str, model: Forecaster, seen: StationDays, origin: str) -> None:
     for variable in model.requires:
         if problem := windows.why_unusable(seen.days, variable):
             raise CheckError(

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+import pandas as pd
+
 from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
 from rivertemp_pipeline.cleaning.flags import passing
@@ -11,13 +13,17 @@ from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_
 from rivertemp_pipeline.cleaning.unit_checks import check_assumed_celsius
 from rivertemp_pipeline.config.study import Station, Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers.errors import ROUTINE_NOTES
-from rivertemp_pipeline.schemas import READINGS, WATER
+from rivertemp_pipeline.readers.options import ROLES
+from rivertemp_pipeline.schemas import READINGS, VARIABLES, WATER
+from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
 from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.sources.pulls import dated_once, joined
+from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -75,6 +81,9 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
                 dated_once(raw), apart={each.filters.get("file", "").lower() for each in corrections}
             )
         files = [(name, source.read(data, name, entry.site)) for name, data in raw]
+        for name, rows in files if source.kind not in SOURCES else ():
+            if problem := _why_not_readings(rows):
+                raise RivertempError(f"{type(source).__name__}.read, given {name}, {problem}")
         if isinstance(source, CorrectionsSource):
             corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
         else:
@@ -83,6 +92,21 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
             )
             feeds.append(Feed(str(source.label), files, source.variables, source.overlap, received))
     return feeds, corrections
+
+
+def _why_not_readings(rows: object) -> str | None:
+    """What is wrong with the rows that a source of the user's own gave."""
+    if not isinstance(rows, pd.DataFrame):
+        return f"returns a {type(rows).__name__}, not a data frame"
+    stamps = rows.get("time", rows.get("date"))
+    if stamps is None or stamps.dtype.kind != "M" or (stamps.dt.tz is None) == ("time" in rows):
+        return "must return timestamps: a column `date` with no time zone, or `time` with one"
+    for column in rows:
+        if column not in (*VARIABLES, *ROLES):
+            return f"returns an {unknown('column', str(column), VARIABLES)}"
+        if column in VARIABLES and rows[column].dtype.kind not in "fiu":
+            return f"returns {column} as {rows[column].dtype}, not as numbers"
+    return None
 
 
 def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:

@@ -95,7 +95,7 @@ def _cut(
     seen = windows.before(windows.calendar_days(lake.table(daily), scheme, target), origin)
     if problem := windows.why_unusable(seen, WATER):
         raise CheckError("enough_days", f"{target} {problem} before {origin:%Y-%m-%d}")
-    if scheme == "with_discharge" and (problem := _why_without_discharge(seen)):
+    if scheme == "with_discharge" and (problem := why_without_discharge(seen)):
         notice = f"left out of with_discharge: {DISCHARGE} {problem} before {origin:%Y-%m-%d}"
         return Product(WINDOWS.empty(), facts={"notice": notice})
 
@@ -117,7 +117,7 @@ def _cut(
     return Product(table.reset_index(), [_enough_days(seen, origin), _no_overlap(table, origin)], facts)
 
 
-def _why_without_discharge(seen: pd.DataFrame) -> str | None:
+def why_without_discharge(seen: pd.DataFrame) -> str | None:
     """A gauge that closed early or opened late leaves one split with nothing to learn from or judge by."""
     if problem := windows.why_unusable(seen, DISCHARGE):
         return problem

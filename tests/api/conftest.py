@@ -69,8 +69,7 @@ def own_code(tmp_path, monkeypatch):
         for name, module in list(sys.modules.items()):
             if str(vars(module).get("__file__")).startswith(str(tmp_path)):
                 del sys.modules[name]
-        for function in vars(code_versions).values():
-            getattr(function, "cache_clear", bool)()
+        code_versions.forget_code()
 
     yield forget
     forget()

@@ -42,11 +42,11 @@ def test_an_edit_to_the_users_code_remakes_what_that_code_made_and_no_more(tmp_p
 
     assert {"raw/tide_gauge", "fits/warmer/no_discharge", "tables/hot"} <= remade()
     assert remade("SCALE = 1", "SCALE = 1  # a comment") == set()
-    assert "tables/hot" in remade("LIMIT_C = 15", "LIMIT_C = 18")
+    assert remade("LIMIT_C = 15", "LIMIT_C = 18") == {"tables/hot"}
     hot = export(build(file, tmp_path / "lake", "tables/hot"), "hot")
     assert hot.values.tolist() == [["a", (RIVERS["a"]["water_temp_c"] > 18).sum()]]
     model = {"readiness", "fits/warmer/no_discharge", "predictions/warmer/no_discharge"}
-    assert remade("OFFSET_C = 0", "OFFSET_C = 1") >= model
+    assert remade("OFFSET_C = 0", "OFFSET_C = 1") == model
     assert {"readings", "daily"} <= remade("SCALE = 1", "SCALE = 2")
 
 
@@ -94,6 +94,12 @@ def test_a_study_without_own_code_needs_no_permission(tmp_path):
     assert Study.model_validate(resolved, context={"import_code": False}).resolved() == resolved
 
 
+MODEL, SOURCE = (
+    {"models": {"name": "new", "model": "mine:X"}},
+    {"sources": {"kind": "mine:X", "path": "a.csv"}},
+)
+READ = "class X(TideGauge):\n def read(self, data, name, site): return "
+FIT, PREDICT = (f"class X(Warmer):\n def {method}(self, *given): return " for method in ("fit", "predict"))
 TABLE = "@table(Table('new', 'New.', {'days': Column('integer', 'Count')}))\n"
 
 
@@ -118,6 +124,15 @@ TABLE = "@table(Table('new', 'New.', {'days': Column('integer', 'Count')}))\n"
             "class TideGaugeSource(TideGauge): pass",
             "would share the asset raw/tide_gauge",
         ),
+        (SOURCE, READ + "None", "X.read, given a.csv, returns a NoneType"),
+        (SOURCE, READ + "pd.read_csv(io.BytesIO(data))", "must return timestamps"),
+        (SOURCE, READ + "super().read(data, name, site).assign(airtemp_c=1)", "did you mean 'air_temp_c'"),
+        (MODEL, FIT + "None", "must return a Fit, not a NoneType"),
+        (MODEL, FIT + "Fit({'estimator': object()})", "array 'estimator' is not of numbers"),
+        (MODEL, FIT + "Fit(notes={'estimator': object()})", "nothing is pickled"),
+        (MODEL, PREDICT + "super().predict(*given).values", "X.predict returns a ndarray"),
+        (MODEL, PREDICT + "super().predict(*given).drop(columns='lead')", "returns no column lead"),
+        (MODEL, PREDICT + "super().predict(*given).assign(lead=2)", "set its `leads`"),
         ({"tables": "hot"}, "", "unknown table 'hot'; write one of your own as"),
         ({"tables": "mine:days_above"}, "", "not a function decorated"),
         ({"tables": ["mine:hot", "mine:hot"]}, "", "has tables/hot already"),
@@ -135,7 +150,7 @@ def test_a_mistake_is_named(tmp_path, own_code, settings, code, message):
     (tmp_path / "mine.py").write_text((tmp_path / "mine.py").read_text() + code)
     file = write_study(tmp_path, RIVERS, **settings)
     with pytest.raises(RivertempError, match=message):
-        build(file, tmp_path / "lake", ("tables/new", "figures/new"))
+        build(file, tmp_path / "lake", ("readings", "predictions/new", "tables/new", "figures/new"))
 
 
 def test_two_studies_cannot_each_have_a_module_of_one_name(tmp_path, own_code):

@@ -8,6 +8,7 @@ from rivertemp_pipeline import settings
 from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake import disk
+from rivertemp_pipeline.lake.store import Lake
 from tests.studies import write_study
 
 
@@ -52,3 +53,11 @@ def test_a_write_waits_for_a_reader_to_close_the_file_and_then_says_what_to_do(t
     with pytest.raises(PermissionError, match="close any program that has this file open"):
         disk.write_whole(file, b"second", sync=False)
     assert [(each.name, each.read_bytes()) for each in tmp_path.iterdir()] == [("a", b"first")]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("Aux.csv", "_Aux.csv"), ("log.", "_log"), ("auxiliary.csv", "auxiliary.csv")]
+)
+def test_a_raw_file_is_kept_under_a_name_that_windows_can_hold(tmp_path, name, kept):
+    record = Lake(tmp_path).keep(b"1", name, "a test")
+    assert (Path(record.path).name, record.facts["name"]) == (kept, name)

@@ -1,0 +1,1 @@
+"""A water agency's own Dagster project, with a rivertemp study inside it."""

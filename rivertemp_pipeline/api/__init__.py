@@ -1,0 +1,1 @@
+"""The functions that `import rivertemp_pipeline as rt` offers to scripts and notebooks."""

@@ -1,0 +1,98 @@
+"""The example project, installed as a package of its own and run away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.studies import rivertemp
+
+ROOT = Path(__file__).parents[2]
+RUN = """
+import json
+from pathlib import Path
+
+import dagster as dg
+
+import agency
+import rivertemp_pipeline as rt
+from agency.definitions import defs, gauges
+from agency.models import Robust
+
+rt.check_model(Robust())
+instance = dg.DagsterInstance.ephemeral()
+assets = defs.resolve_implicit_global_asset_job_def()
+
+
+def materialize(*keys):
+    keys = [dg.AssetKey.from_user_string(key) for key in keys]
+    return assets.execute_in_process(instance=instance, asset_selection=keys)
+
+
+materialize("agency/gauges", "rivers/sources/agency_gauges_delivered")
+defs.resolve_job_def("rivers_backfill").execute_in_process(
+    {"ops": {"rivers_backfill_stations": {"config": {"jobs": 1}}}}, instance
+)
+warmest = materialize("agency/warmest_days").output_for_node("agency__warmest_days")
+defs.resolve_job_def("rivers_publish").execute_in_process(
+    {"ops": {"rivers_releases": {"config": {"tag": "v1"}}}}, instance
+)
+
+study, water = Path(agency.__file__).with_name("study.yaml"), gauges().groupby("station")["water_temp_c"]
+hot = rt.read_table(study, "hot_days").groupby("station")["days"].sum()
+chosen = "level == 'study' and split == 'test' and season == 'all' and mode == 'past' and lead == 1"
+result = {
+    "study": str(study),
+    "warmest": [dict(warmest[["station", "water_temp_c"]].values), water.max().to_dict()],
+    "hot": [hot.to_dict(), water.agg(lambda days: int((days > 18).sum())).to_dict()],
+    "rmse_c": rt.read_table(study, "metrics").query(chosen).set_index("model")["rmse_c"].to_dict(),
+}
+Path("result.json").write_text(json.dumps(result))
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The options of a process that has the example installed."""
+    folder = tmp_path_factory.mktemp("agency")
+    source = shutil.copytree(ROOT / "examples/agency", folder / "source")
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check", "--quiet"]
+    target = folder / "site-packages"
+    subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", target, source], check=True)
+    shutil.rmtree(source)
+    return {"cwd": folder, "env": {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (target, ROOT)))}}
+
+
+def test_the_example_is_fed_built_read_and_published_in_its_own_dagster_and_audits(installed):
+    ran = subprocess.run([sys.executable, "-c", RUN], capture_output=True, text=True, **installed)
+    assert ran.returncode == 0, ran.stderr[-3000:]
+    result = json.loads((installed["cwd"] / "result.json").read_text())
+    for found, expected in (result["warmest"], result["hot"]):
+        assert found == expected
+        assert min(found.values()) > 18
+    assert result["rmse_c"]["robust"] < result["rmse_c"]["persistence"]
+
+    audit = rivertemp("audit", result["study"], "v1", "--recompute", "--jobs", "1", **installed)
+    assert audit.returncode == 0, audit.stdout + audit.stderr
+
+
+def test_the_examples_source_is_found_by_its_short_name_and_sees_its_file_change(installed):
+    folder = installed["cwd"]
+    (folder / "buoy.yaml").write_text(
+        "{name: b, models: [], stations: [a], sources: {kind: buoy, path: a.txt}}"
+    )
+    script = """
+from pathlib import Path
+from tests.studies import build, export
+
+for text in ("2020-01-01|4.5", "2020-01-01|4.6"):
+    Path("a.txt").write_text(text)
+    days = export(build("buoy.yaml", "buoy_lake", "daily"), "daily")
+    print(*days.loc[0, ["water_temp_c", "water_temp_c_source"]])
+"""
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, **installed)
+    assert ran.stdout.splitlines() == ["4.5 buoy", "4.6 buoy"], ran.stderr
