@@ -46,7 +46,7 @@ def check_model(model: Model, days: pd.DataFrame | None = None, **site: Any) -> 
         fit = trial.repeatable_fit()
         rows = trial.complete_forecasts(fit)
         for place in np.linspace(0, len(trial.issued) - 2, ISSUE_DAYS_TRIED).astype(int):
-            trial.require_no_later_days(fit, rows, trial.issued[place])
+            trial.require_no_later_days(fit, rows, trial.issued[int(place)])
 
 
 def _simulated() -> dict[str, pd.DataFrame]:
@@ -152,7 +152,7 @@ class _Trial:
         )
         for known in sorted({1, self.model.leads}):
             changed = self.days.copy()
-            for name in changed:
+            for name in changed.columns:
                 changed.loc[day + (1 + known * (name in WEATHER)) * DAY :, name] *= 0.5
             other = self.forecasts(fit, changed, self.issued, self.outlook(changed, self.issued))
             allowed = honest[(mode == "past") | ((mode == "weather") & (lead <= known))]

@@ -96,7 +96,7 @@ class FittedModel:
             raise RivertempError(
                 f"{type(self.model).__name__} cannot forecast from these days: {error}"
             ) from None
-        rows = week[week["date"] > end].sort_values("date")
+        rows: pd.DataFrame = week[week["date"] > end].sort_values("date")
         return rows[["lead", *VALUES]].set_axis(in_zone_of(days, pd.DatetimeIndex(rows["date"])))
 
     def save(self, path: str | Path) -> None:

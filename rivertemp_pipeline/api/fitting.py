@@ -69,7 +69,7 @@ def fit(
     for history in histories:
         origin = f"{history.days.index[-1] + windows.DAY:%Y-%m-%d}"
         check_inputs(f"{history.station}: {type(forecaster).__name__}", forecaster, history, origin)
-    stations = {}
+    stations: dict[str, FittedStation] = {}
     with threadpool_limits(1):  # as in a study, so that the numbers are the same
         for pool in [histories] if forecaster.scope == "study" else [[each] for each in histories]:
             # Stored and read back, so that the model forecasts the same before it is saved as after.
@@ -113,7 +113,7 @@ def _fitted_station(
         )
     runner = Runner(history.station, history.site, scheme, model, chosen[0], windows.validation_start(days))
     has_quantiles = len(rows) and rows[list(QUANTILES)].notna().all(axis=None)
-    modes = [mode for mode in ("past", "weather") if mode in model.modes]
+    modes: list[str] = [mode for mode in ("past", "weather") if mode in model.modes]
     errors = None if has_quantiles else {mode: trials(runner, days, mode, days.index[0]) for mode in modes}
     for rows in (errors or {}).values():
         if rows.empty or rows["lead"].value_counts().min() < FEWEST_TRIALS["past"]:

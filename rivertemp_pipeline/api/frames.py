@@ -84,11 +84,11 @@ def _stamps(frame: pd.DataFrame, name: str) -> pd.Index:
     for wanted in DATE_NAMES:
         for label in (*frame.columns, *frame.index.names):
             if str(label).strip().lower() == wanted:
-                return pd.Index(frame[label]) if label in frame else frame.index.get_level_values(label)
+                return pd.Index(frame[label]) if label in frame else frame.index.get_level_values(str(label))
     if frame.index.nlevels == 1 and not pd.api.types.is_numeric_dtype(frame.index):
         return frame.index
     if len((timed := frame.select_dtypes(["datetime", "datetimetz"])).columns) == 1:
-        return pd.Index(timed.iloc[:, 0])
+        return pd.DatetimeIndex(timed.iloc[:, 0])
     raise RivertempError(f"{name} has no dates; give it a column named `date`, or dates as its index")
 
 
@@ -97,7 +97,7 @@ def _parsed(stamps: pd.Index, name: str) -> tuple[bool, pd.DatetimeIndex]:
     text = pd.Series(stamps, dtype="str").str.strip().replace("", None)
     local = text.where(text.str.fullmatch(YEAR_FIRST)).str.replace(OFFSET, "", regex=True)
     clock = pd.DatetimeIndex(pd.to_datetime(local, format="ISO8601", errors="coerce"))
-    if len(unread := text[text.notna() & clock.isna()]):
+    if len(unread := text[text.notna().to_numpy() & np.asarray(clock.isna())]):
         raise RivertempError(
             f"{name}: '{unread.iloc[0]}' is not a date like 2024-01-31; convert the dates with "
             "pandas.to_datetime and their format, or read the file with `rt.read`"
