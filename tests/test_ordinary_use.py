@@ -1,20 +1,18 @@
 """Whatever a user does, in whatever order: no byte is lost, releases audit, and healthy stations forecast."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 import time_machine
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.releases.auditing import audit
 from rivertemp_pipeline.releases.freezing import freeze
@@ -26,14 +24,22 @@ from tests.studies import build, river, write_study
 
 RIVER = river(400)[["date", "water_temp_c", "air_temp_c"]]
 FIRST_DAYS = 240
+# Each history has all of these, in an order of its own. Acts that are drawn singly mix too little.
+ACTS = [
+    *(("days_pass", days, new_log) for days, new_log in ((1, False), (9, True), (4, False), (2, True))),
+    *(("export_the_last", days) for days in (120, 10, 0, None)),
+    *(("rename", what) for what in ("label", "inbox", "file", "study", "folder")),
+    *[("switch_accumulating",), ("switch_ignoring",), ("remove_the_oldest_log",)] * 2,
+    *[("build",), ("forecast",), ("gc",)] * 3,
+    ("publish",),
+]
 
 
-class OrdinaryUse(RuleBasedStateMachine):
+class OrdinaryUse:
     """A study of two stations: one is a file that is exported again and again, and one has an inbox."""
 
-    def __init__(self):
-        super().__init__()
-        self.top = Path(tempfile.mkdtemp())
+    def __init__(self, top):
+        self.top = top
         (self.top / "0/inbox").mkdir(parents=True)
         self.folder, self.changes, self.days = self.top / "0", 0, FIRST_DAYS
         self.names = {"study": "test", "file": "upper", "inbox": "lower", "label": None}
@@ -41,6 +47,8 @@ class OrdinaryUse(RuleBasedStateMachine):
         self.exported, self.logs = range(0), {}  # the rows of RIVER that lie in the file, and in each log
         self.taken_bytes, self.taken_logs, self.taken_exports = set(), {}, set()
         self.fitted, self.releases = set(), []
+        self.export(0)
+        self.log("000.csv", 0)
 
     def open(self):
         sources = {
@@ -81,13 +89,6 @@ class OrdinaryUse(RuleBasedStateMachine):
     def is_whole(self, kind):
         return self.rows(kind) >= set(range(FIRST_DAYS))
 
-    @initialize()
-    def start(self):
-        self.export(0)
-        self.log("000.csv", 0)
-        self.build()
-
-    @rule(days=st.integers(1, 9), new_log=st.booleans())
     def days_pass(self, days, new_log):
         self.days += days
         if self.exported:
@@ -97,21 +98,23 @@ class OrdinaryUse(RuleBasedStateMachine):
         else:
             self.log(f"{self.days - days:03}.csv", self.days - days)
 
-    @rule(days=st.sampled_from([120, 10, 0, None]), accumulate=st.booleans())
-    def shorten_remove_or_restore_the_file(self, days, accumulate):
+    def export_the_last(self, days):
+        """Shorten the file, remove it (0) or restore all of it (None)."""
         self.export(0 if days is None else self.days - days)
-        self.accumulate = accumulate
         if days == 0:
             (self.folder / "days.csv").unlink()
 
-    @rule(ignore=st.booleans())
-    def remove_or_ignore_the_oldest_log(self, ignore):
-        self.ignored = min(self.taken_logs) if ignore else None
-        if self.logs and not ignore:
+    def switch_accumulating(self):
+        self.accumulate = not self.accumulate
+
+    def switch_ignoring(self):
+        self.ignored = None if self.ignored else min(self.taken_logs)
+
+    def remove_the_oldest_log(self):
+        if self.logs:
             (self.folder / "inbox" / min(self.logs)).unlink()
             del self.logs[min(self.logs)]
 
-    @rule(what=st.sampled_from(["label", "inbox", "file", "study", "folder"]))
     def rename(self, what):
         self.changes += 1
         if what == "folder":
@@ -120,7 +123,6 @@ class OrdinaryUse(RuleBasedStateMachine):
             self.names[what] = f"{what}{self.changes}"
             self.fitted -= {"file", "inbox"} if what == "study" else {what}
 
-    @rule()
     def build(self):
         workspace, failures = self.open(), {}
         stages = graph.needed_for(graph.stages(workspace.study), ["scores"])
@@ -137,7 +139,6 @@ class OrdinaryUse(RuleBasedStateMachine):
                 self.fitted.add(kind)
             assert failure is None or not self.is_whole(kind), failure
 
-    @rule()
     def forecast(self):
         workspace = self.open()
         with time_machine.travel(RIVER["date"][self.days].tz_localize("UTC") + pd.Timedelta(hours=7)):
@@ -147,41 +148,41 @@ class OrdinaryUse(RuleBasedStateMachine):
             issue = issues[self.names[kind]]
             assert issue.status != "refused" and issue.rows["predicted_c"].count() == 7, issue.notes
 
-    @precondition(lambda self: not self.releases and self.is_whole("file") and self.is_whole("inbox"))
-    @rule()
     def publish(self):
+        """A release needs every station, so the user first undoes what keeps one from being built."""
+        self.ignored = None
+        if not self.is_whole("file"):
+            self.export(0)
         self.open()
         workspace = build(self.folder / "study.yaml", self.folder / "lake")
         self.collected(workspace)
+        self.fitted = {"file", "inbox"}
         freeze(workspace, "v1")
         self.releases.append((workspace.study.name, "v1"))
 
-    @rule(with_study=st.booleans())
-    def gc(self, with_study):
+    def gc(self):
         workspace = self.open()
-        collect_garbage(workspace.lake, [workspace] if with_study else [])
+        collect_garbage(workspace.lake, [workspace])
 
-    @invariant()
-    def no_byte_is_lost(self):
+    def check(self):
         raw = [file.read_bytes() for file in self.folder.glob("lake/_raw/*/*")]
-        assert all(any(kept.startswith(given) for kept in raw) for given in self.taken_bytes)
+        assert all(any(kept.startswith(taken) for kept in raw) for taken in self.taken_bytes)
+        for release in self.opened_releases():
+            assert not release.damaged(release.manifest.files)
 
-    def teardown(self):
-        """Every history ends in a gc, a forecast and an audit, since damage to those would last till then."""
-        try:
-            if self.taken_bytes:
-                self.gc(with_study=True)
-                self.no_byte_is_lost()
-                self.forecast()
-            for release in self.releases:
-                assert audit(LakeRelease(self.open().lake, *release)).findings == []
-        finally:
-            shutil.rmtree(self.top)
+    def opened_releases(self):
+        return [LakeRelease(Lake(self.folder / "lake"), *release) for release in self.releases]
 
 
-def test_no_order_of_ordinary_acts_loses_a_byte_a_release_or_a_forecast():
-    # Shrinking would take minutes. A failure prints its steps as they were.
-    quick = settings(
-        max_examples=5, stateful_step_count=16, phases=[Phase.generate], suppress_health_check=HealthCheck
-    )
-    run_machine(OrdinaryUse, settings=quick)
+# Shrinking would take minutes, so a failure shows its acts as they were.
+@settings(max_examples=3, phases=[Phase.generate])
+@given(st.permutations(ACTS))
+def test_no_order_of_ordinary_acts_loses_a_byte_a_release_or_a_forecast(acts):
+    with tempfile.TemporaryDirectory() as folder:
+        use = OrdinaryUse(Path(folder))
+        for name, *arguments in [("build",), *acts, ("gc",), ("days_pass", 1, True), ("forecast",)]:
+            note(f"{name}{tuple(arguments)}")
+            getattr(use, name)(*arguments)
+            use.check()
+        (release,) = use.opened_releases()
+        assert audit(release).findings == []

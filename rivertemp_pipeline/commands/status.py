@@ -37,6 +37,8 @@ def status(
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     for row in rows:
         typer.echo("  ".join(map(str.ljust, row, [*widths, 0])).rstrip())
+    for state in (state for state in states if station and state.traceback):
+        typer.echo(f"{state.station}, {state.stage}:\n{state.traceback}", err=True)
     for message in unused_histories(workspace):
         typer.echo(f"Note: {message}", err=True)
     counts = Counter(s.state for s in stations if s.station != status.COMBINED)

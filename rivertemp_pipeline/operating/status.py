@@ -1,10 +1,10 @@
-"""What is fresh, stale or failed, and why."""
+"""What is fresh, stale, waiting or failed, and why."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rivertemp_pipeline.engine.failures import last_failure
+from rivertemp_pipeline.engine.failures import Failure, last_failure
 from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
@@ -22,8 +22,9 @@ COMBINED = "(combined)"
 class State:
     station: str
     stage: str
-    state: Literal["fresh", "stale", "failed"]
+    state: Literal["fresh", "stale", "waiting", "failed"]
     why: str
+    traceback: str | None = None  # of a fault in the code
 
 
 def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[State]:
@@ -35,7 +36,7 @@ def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[Sta
     for station in [*(sorted(set(stations)) or staleness.stations), *([] if stations else [None])]:
         states += [_state(staleness, stage, station) for stage in stages if _is_at(stage, station)]
         states += [
-            State(station or COMBINED, f"operational/{stage}", "failed", str(failure))
+            _failed(station or COMBINED, f"operational/{stage}", failure)
             for refitted, stage in refit
             if (failure := last_failure(refitted, stage, station))
         ]
@@ -43,11 +44,11 @@ def stage_states(workspace: Workspace, stations: Sequence[str] = ()) -> list[Sta
 
 
 def worst(states: Sequence[State]) -> list[State]:
-    """Each station's first failed stage, or else its first stale one, or else its first warning."""
+    """Each station's first stage that failed, waits or is stale, in that order; or else its first warning."""
     by_station: dict[str, list[State]] = {}
     for state in states:
         by_station.setdefault(state.station, []).append(state)
-    order = ("failed", "stale", "fresh")
+    order = ("failed", "waiting", "stale", "fresh")
     return [min(own, key=lambda s: (order.index(s.state), not s.why)) for own in by_station.values()]
 
 
@@ -88,9 +89,14 @@ def _state(staleness: StalenessCheck, stage: Stage, station: str | None) -> Stat
     if why is None:
         return State(name, stage.name, "fresh", _collection_warnings(staleness, stage, station))
     if failure := last_failure(staleness.project, stage.name, station):
-        return State(name, stage.name, "failed", str(failure))
+        return _failed(name, stage.name, failure)
     warnings = _collection_warnings(staleness, stage, station)
     return State(name, stage.name, "stale", f"{why}; {warnings}" if warnings else why)
+
+
+def _failed(station: str, stage: str, failure: Failure) -> State:
+    """A download that waits for its service's allowance needs no mending."""
+    return State(station, stage, "waiting" if failure.waits else "failed", str(failure), failure.traceback)
 
 
 def _collection_warnings(staleness: StalenessCheck, stage: Stage, station: str | None) -> str:
