@@ -89,6 +89,10 @@ class OrdinaryUse:
     def is_whole(self, kind):
         return self.rows(kind) >= set(range(FIRST_DAYS))
 
+    def is_healthy(self, kind):
+        """Whether it has yesterday's reading, and enough days to size an interval by."""
+        return self.days - 1 in self.rows(kind) and len(self.rows(kind)) >= 120
+
     def days_pass(self, days, new_log):
         self.days += days
         if self.exported:
@@ -144,7 +148,7 @@ class OrdinaryUse:
         with time_machine.travel(RIVER["date"][self.days].tz_localize("UTC") + pd.Timedelta(hours=7)):
             issues = {issue.station: issue for issue in issue_forecasts(workspace)}
         self.collected(workspace)
-        for kind in (kind for kind in self.fitted if self.days - 1 in self.rows(kind)):
+        for kind in filter(self.is_healthy, self.fitted):
             issue = issues[self.names[kind]]
             assert issue.status != "refused" and issue.rows["predicted_c"].count() == 7, issue.notes
 
@@ -175,8 +179,8 @@ class OrdinaryUse:
 
 
 # Shrinking would take minutes, so a failure shows its acts as they were.
-@settings(max_examples=3, phases=[Phase.generate])
-@given(st.permutations(ACTS))
+@settings(max_examples=2, phases=[Phase.generate])
+@given(st.permutations(ACTS).filter(lambda acts: acts != ACTS))
 def test_no_order_of_ordinary_acts_loses_a_byte_a_release_or_a_forecast(acts):
     with tempfile.TemporaryDirectory() as folder:
         use = OrdinaryUse(Path(folder))

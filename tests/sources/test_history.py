@@ -127,6 +127,18 @@ def test_an_old_listing_that_mixed_two_folders_is_kept_whole_and_can_be_parted(t
     assert set(project.build(inbox(ignore=[f"{tmp_path}/wrong/*"])).index.month) == {2}
 
 
+def test_a_lake_in_an_object_store_keeps_histories_and_frees_what_grew(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    project = Project(tmp_path / "first", f"memory://{tmp_path.name}")
+    for days in (10, 20):
+        log = project.put("inbox/jan.csv", month(1)[:days])
+        project.build(inbox())
+    log.unlink()
+    assert project.run("gc", "--why").stdout.count("the file grew") == 1
+    project.folder = project.folder.rename(tmp_path / "second")
+    assert len(project.build(inbox(label="hobo"))) == 20
+
+
 def test_a_damaged_history_is_named_and_can_be_made_again(tmp_path):
     project = Project(tmp_path)
     log = project.put("inbox/jan.csv", month(1))
