@@ -129,7 +129,7 @@ def _moved_with_the_study(old: History, new: History) -> bool:
 def _renamed(old: History, new: History) -> bool:
     """Whether the old inbox is gone, and its latest log lies in the new one."""
     latest = old.files[-1]
-    if not old.is_gone or not os.path.isfile(file := f"{new.path}/{latest.name}"):  # noqa: PTH113
+    if not (old.accumulates and old.is_gone) or not os.path.isfile(file := f"{new.path}/{latest.name}"):  # noqa: PTH113
         return False
     return os.access(file, os.R_OK) and short_hash(Path(file).read_bytes()) == hash_in(latest.path)
 
