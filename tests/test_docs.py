@@ -2,16 +2,12 @@ import re
 import runpy
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 import typer
 
 from rivertemp_pipeline.cli import app
 from rivertemp_pipeline.config.study import Station, Study
-from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.models.protocol import StationDays
-from rivertemp_pipeline.sources.protocol import Site
+from tests.studies import river
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,26 +54,25 @@ def commands_in(page):
     return "\n".join([*blocks(page, "sh"), *re.findall(r"`rivertemp [^`]*", page.read_text("utf-8"))])
 
 
-def example(number):
-    names = {}
-    exec(blocks(ROOT / "docs/extending.md", "python")[number], names)
-    return names
+def test_the_page_on_extending_shows_each_file_of_the_example_as_it_is():
+    page, example = (ROOT / "docs/extending.md").read_text("utf-8"), ROOT / "examples/agency"
+    shown = dict(re.findall(r"(?s)\(\.\./examples/agency/([^)]*)\):\n\n```\w+\n(.*?)```", page))
+    files = [example / "pyproject.toml", *example.glob("agency/[a-z]*.*")]
+    assert shown == {file.relative_to(example).as_posix(): file.read_text("utf-8") for file in files}
 
 
-def test_the_example_model_learns_a_steady_drift():
-    days = pd.DataFrame({"water_temp_c": np.arange(100) / 10}, pd.date_range("2020-01-01", periods=100))
-    model, station = example(0)["Drift"](), StationDays("a", days)
-    rows = model.predict(model.fit({}, [station]), station, days.index[[50]])
-    assert rows.to_dict("records") == [
-        {"issued": days.index[50], "predicted_c": pytest.approx(5.1), "mode": "past", "lead": 1}
-    ]
+def test_the_layout_names_every_package():
+    layout = (ROOT / "docs/extending.md").read_text("utf-8").partition("## Layout")[2]
+    names = {path.stem for path in (ROOT / "rivertemp_pipeline").glob("[a-z]*") if path.name != "py.typed"}
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\| (`.*?) \|", layout)))
+    assert set(listed) == names
 
 
-def test_the_example_source_reads_its_file_and_sees_it_change(tmp_path):
-    (file := tmp_path / "buoy.txt").write_text("2020-01-01|4.5\n")
-    source, lake, site = example(1)["Buoy"](kind="buoy", path=file), Lake(tmp_path / "lake"), Site("a")
-    (raw,), before = source.collect(lake, site, []).files, source.fingerprint(site)
-    rows = source.read(lake.read(raw.path), raw.name, site)
-    assert rows.to_dict("records") == [{"date": pd.Timestamp("2020-01-01"), "water_temp_c": 4.5}]
-    file.write_text("2020-01-01|4.6\n")
-    assert source.fingerprint(site) != before
+def test_the_first_example_from_python_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    days = river(407)
+    days[:-7].to_csv("upper.csv", index=False)
+    days[-7:][["date", "air_temp_c"]].to_csv("week.csv", index=False)
+    exec(blocks(ROOT / "docs/python.md", "python")[0], names := {})
+    assert list(names["week"].index) == list(days["date"][-7:])
+    assert names["model"].forecast(names["days"], names["outlook"]).equals(names["week"])
