@@ -63,6 +63,10 @@ def validation_start(history: pd.DataFrame) -> pd.Timestamp:
     return observed[int((1 - VALIDATION_SHARE) * len(observed))]
 
 
+def training_days(history: pd.DataFrame) -> pd.DataFrame:
+    return before(history, validation_start(history))
+
+
 def fill(days: pd.DataFrame) -> pd.DataFrame:
     """Carry the last observation over a short gap. Unlike interpolation, this brings no later value back."""
     return days.ffill(limit=LONGEST_FILL_DAYS)

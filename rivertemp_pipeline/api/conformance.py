@@ -16,12 +16,11 @@ from rivertemp_pipeline.demo import basin
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, checked_forecasts
-from rivertemp_pipeline.schemas import QUANTILES, VARIABLES, WATER, WEATHER
+from rivertemp_pipeline.schemas import AIR, QUANTILES, VARIABLES, WATER, WEATHER
 from rivertemp_pipeline.windows import DAY
 
 SIMULATED_DAYS, TEST_DAYS = 480, 90
 TOLERANCE_C = 1e-4  # single precision rounds differently in batches of different sizes
-ISSUE_DAYS_TRIED = 3
 
 
 def check_model(model: Model, days: pd.DataFrame | None = None, **site: Any) -> None:
@@ -45,8 +44,8 @@ def check_model(model: Model, days: pd.DataFrame | None = None, **site: Any) -> 
         trial = _Trial(forecaster, stations if forecaster.scope == "study" else stations[:1])
         fit = trial.repeatable_fit()
         rows = trial.complete_forecasts(fit)
-        for place in np.linspace(0, len(trial.issued) - 2, ISSUE_DAYS_TRIED).astype(int):
-            trial.require_no_later_days(fit, rows, trial.issued[int(place)])
+        for day in trial.days_to_try():
+            trial.require_no_later_days(fit, rows, day)
 
 
 def _simulated() -> dict[str, pd.DataFrame]:
@@ -56,6 +55,7 @@ def _simulated() -> dict[str, pd.DataFrame]:
     for days in rivers.values():
         for start in (days.index[100], days.index[-TEST_DAYS]):
             days.loc[start + 20 * DAY : start + 21 * DAY, WATER] = np.nan
+            days.loc[start + 10 * DAY : start + 12 * DAY, AIR] = np.nan
             days.loc[start + 50 * DAY : start + 61 * DAY] = np.nan
     return rivers
 
@@ -87,6 +87,11 @@ class _Trial:
     @property
     def issued(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.days[WATER].dropna().index[-TEST_DAYS:])
+
+    def days_to_try(self) -> list[pd.Timestamp]:
+        """The first issue day, one in the middle, and one inside a gap in the weather, if there is any."""
+        in_gap = self.issued[self.days.filter(WEATHER).reindex(self.issued).isna().any(axis="columns")]
+        return [self.issued[0], self.issued[len(self.issued) // 2], *in_gap[:1]]
 
     def require(self, holds: object, fault: str) -> None:
         if not holds:
@@ -151,10 +156,13 @@ class _Trial:
             "an interpolation, a centred window, a negative shift, or a statistic of all the days",
         )
         for known in sorted({1, self.model.leads}):
-            changed = self.days.copy()
-            for name in changed.columns:
-                changed.loc[day + (1 + known * (name in WEATHER)) * DAY :, name] *= 0.5
-            other = self.forecasts(fit, changed, self.issued, self.outlook(changed, self.issued))
+            changed, generator = self.days.copy(), np.random.default_rng(known)
+            for name in changed.columns:  # each later value becomes another day's, or goes missing
+                later = changed.index > day + known * (name in WEATHER) * DAY
+                others = generator.choice(changed[name].to_numpy(), later.sum())
+                changed.loc[later, name] = np.where(generator.random(later.sum()) < 0.2, np.nan, others)
+            issued = self.issued[changed[WATER].reindex(self.issued).notna()]
+            other = self.forecasts(fit, changed, issued, self.outlook(changed, issued))
             allowed = honest[(mode == "past") | ((mode == "weather") & (lead <= known))]
             self.require(
                 _agree(other.reindex(allowed.index), allowed),

@@ -178,7 +178,7 @@ class Study(Settings):
 
     def resolved(self) -> dict[str, Any]:
         """The study with every default spelt out, as JSON that validates to the same study."""
-        study = self.model_dump(mode="json")
+        study = self.model_dump(mode="json", by_alias=True)
         study["models"] = [{"name": name, **model_block(model)} for name, model in self.models.items()]
         named = [*self.tables, *(block["model"] for block in study["models"] if block["model"] not in MODELS)]
         for station, written in zip(self.stations, study["stations"], strict=True):
@@ -199,8 +199,10 @@ def model_of(
     name = plugins.plain_name(model, MODELS) if name == kind and ":" in kind else name
     if name != kind and name in MODELS:
         raise ValueError(f"a variant of {kind} cannot be named '{name}', which is another model")
-    if reserved := {"name", "model"} & model.model_fields.keys():
-        raise ValueError(f"{kind} cannot have a setting called `{min(reserved)}`; rename that field")
+    for key, field in model.model_fields.items():
+        # A fit does not go stale with `grid`, since its task names its own point of the networks' grid.
+        if key in ("name", "model") or (key == "grid" and field.annotation is not Grid):
+            raise ValueError(f"{kind} cannot have a setting called `{key}`; rename that field")
     inherited = {key: value for key, value in shared.items() if key in model.model_fields}
     return name, model.model_validate(inherited | settings, context=context)
 

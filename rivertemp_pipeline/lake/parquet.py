@@ -20,10 +20,8 @@ ARROW_TYPES = {
 ABSENT = b"rivertemp.absent"  # in a file's metadata: the optional columns that are there only for the schema
 
 
-def to_parquet(frame: pd.DataFrame, contract: Table | None = None) -> bytes:
+def to_parquet(frame: pd.DataFrame, contract: Table) -> bytes:
     """A file with every column of the contract. Those that the frame lacks are empty."""
-    if contract is None:
-        return frame.to_parquet(index=False, compression="zstd")
     schema = pa.schema({name: ARROW_TYPES[column.kind] for name, column in contract.columns.items()})
     given = pa.Table.from_pandas(frame, pa.schema(map(schema.field, frame)), preserve_index=False, nthreads=1)
     absent = [name for name in schema.names if name not in frame]

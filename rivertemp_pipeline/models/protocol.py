@@ -28,7 +28,7 @@ class StationDays:
 
     def training_days(self) -> pd.DataFrame:
         """Of the days that a fit is given, those before the validation days."""
-        return windows.before(self.days, windows.validation_start(self.days))
+        return windows.training_days(self.days)
 
 
 @dataclass(frozen=True)

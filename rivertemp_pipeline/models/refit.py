@@ -7,20 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import AIR, PREDICTIONS, QUANTILES, WATER
+from rivertemp_pipeline.windows import training_days
 
 Weights = Mapping[str, NDArray[Any]]
 
 LEADS = 7
 FEWEST_DAYS = 40
-
-
-def training_days(history: pd.DataFrame) -> pd.DataFrame:
-    return windows.before(history, windows.validation_start(history))
 
 
 def has_enough_days(history: pd.DataFrame) -> bool:

@@ -28,7 +28,7 @@ from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
-# These say where a source's files are and whose, and nothing of how to read them.
+# These say where a built-in source's files are and whose, and nothing of how to read them.
 NOT_FOR_READING = {"path", "credit", "terms", "optional", "ignore", "settle_s", "quiet_after_h"}
 MOST_NAMES = 20  # of the files that are recorded beside one plan
 
@@ -59,7 +59,10 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
             inputs=listings,
             settings={
                 "sources": [
-                    source.model_dump(mode="json", exclude=NOT_FOR_READING) for source in entry.sources
+                    source.model_dump(
+                        mode="json", exclude=NOT_FOR_READING if source.kind in SOURCES else None
+                    )
+                    for source in entry.sources
                 ],
                 "timezone": entry.timezone,
                 "latitude": entry.latitude,

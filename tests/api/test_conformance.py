@@ -53,6 +53,7 @@ def test_a_sound_model_passes_on_simulated_days_and_on_the_users():
         ({"fit": lambda _, __, seen: seen[0].days.insert(0, "x", 1) or rt.Fit()}, "changes the days"),
         ({"level": lambda _, days: days[WATER].rolling(3, 1, center=True).mean()}, "a centred window"),
         ({"level": lambda _, days: days[WATER] + days[AIR].mean() / 10}, "a statistic of all the days"),
+        ({"level": lambda _, days: days[AIR].interpolate()}, "an interpolation"),
         ({"level": lambda _, days: days[WATER].shift()}, "a forecast is missing"),
         ({"push": air_at(2, "weather")}, "the outlook beyond its lead"),
         ({"push": air_at(1, "past")}, "without an outlook"),

@@ -114,6 +114,7 @@ TABLE = "@table(Table('new', 'New.', {'days': Column('integer', 'Count')}))\n"
         ({"models": "mine:TideGauge"}, "", "not a subclass of rivertemp_pipeline.Forecaster"),
         ({"models": "mine:X"}, "class X(Forecaster): pass", "does not define `fit` and `predict`"),
         ({"models": "mine:X"}, "class X(Warmer):\n name: str = ''", "setting called `name`"),
+        ({"models": "mine:X"}, "class X(Warmer):\n grid: int = 1", "setting called `grid`"),
         ({"models": "mine:Warmer"}, "import absent", r"mine\.py, line \d+: ModuleNotFoundError: .*absent"),
         ({"models": "mine:Warmer"}, "def (", r"mine\.py, line \d+: invalid syntax"),
         ({"models": {"model": "mine:Warmer", "stepc": 1}}, "", "did you mean 'step_c'"),
@@ -159,3 +160,30 @@ def test_two_studies_cannot_each_have_a_module_of_one_name(tmp_path, own_code):
     (other.parent / "mine.py").write_text((tmp_path / "mine.py").read_text())
     with pytest.raises(RivertempError, match="have a module named mine; rename one"):
         load_study(other)
+
+
+def test_every_setting_of_a_users_source_counts_for_its_readings(tmp_path, own_code):
+    (tmp_path / "lazy.py").write_text(
+        "from mine import TideGauge\nclass Lazy(TideGauge):\n ignore: int\n"
+        " def read(self, *file): return super().read(*file)[self.ignore :]"
+    )
+    for ignore in (0, 10):
+        file = write_study(tmp_path, RIVERS, sources={"kind": "lazy:Lazy", "path": "a.csv", "ignore": ignore})
+        assert len(export(build(file, tmp_path / "lake", "daily"), "daily")) == 300 - ignore
+
+
+def test_a_figure_draws_an_earlier_table_of_the_users(tmp_path, own_code):
+    (tmp_path / "charts.py").write_text("""
+import rivertemp_pipeline as rt
+
+@rt.figure("hot", "Hot days.")
+def bars(hot, site):
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots()
+    axes.bar([site[station]["name"] for station in hot["station"]], hot["days"])
+    return figure
+""")
+    stations = [{"station": "a", "name": "Mill Bridge"}]
+    file = write_study(tmp_path, RIVERS, stations=stations, tables=["mine:hot", "charts:bars"])
+    assert b"Mill Bridge" in build(file, tmp_path / "lake", "figures/hot").lake.read("test/figures/hot.svg")
