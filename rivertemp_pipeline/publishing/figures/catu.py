@@ -59,7 +59,7 @@ def attribution(sensitivity: pd.DataFrame, ablation: pd.DataFrame) -> Figure:
     table = _one_scheme(sensitivity.merge(ablation))
     table = table[(table["input"] != WATER)]
     table = table[table.groupby("model")["sensitivity_c"].transform("max") > 0]
-    inputs = table.groupby("input")["sensitivity_c"].mean().sort_values(ascending=False).index
+    inputs = table.groupby("input")["sensitivity_c"].mean().sort_values(ascending=False, kind="stable").index
     colours = style.colours(table["model"])
     height = 1.6 + len(inputs) * (0.15 + 0.08 * len(colours))
     figure, axes = style.panels(1, 2, height, sharey=True)

@@ -37,7 +37,8 @@ def against_observations(forecasts: Mapping[str, pd.DataFrame], model: str) -> F
 
 
 def by_lead(metrics: pd.DataFrame, scheme: str) -> Figure:
-    rows = select(metrics, level="study", split="test", season=ALL, scheme=scheme).sort_values("lead")
+    rows = select(metrics, level="study", split="test", season=ALL, scheme=scheme)
+    rows = rows.sort_values("lead", kind="stable")  # the default sort breaks ties by the processor
     modes = [mode for mode in MODE_TITLES if mode in set(rows.loc[rows["model"] != PERSISTENCE, "mode"])]
     figure, panels = style.panels(1, len(modes), sharey=True)
     entries: dict[str, Artist] = {}
