@@ -157,7 +157,7 @@ class Rederivation:
         shifts = (now - then).abs().filter(regex="^metrics/study/.*_c$").dropna()
         if len(shifts):
             yield (
-                f"built afresh from the raw files, the study's scores in °C move by {shifts.max():.3f} at "
+                f"built afresh from the raw files, the study's scores in °C move by {shifts.max():.2g} at "
                 f"most, in {shifts.idxmax()}"
             )
 

@@ -83,7 +83,7 @@ class Verdict:
             case Status.OTHER_VALUES:
                 return (
                     f"found it intact, but today's code gives other values for: {different}. To confirm "
-                    f"those, audit it with the code and libraries that made it.{rest}"
+                    f"those, audit it with the code, libraries and kind of machine that made it.{rest}"
                 )
             case Status.INCOMPLETE:
                 return f"is incomplete: it is intact, and what could be made again is the same.{rest}"

@@ -1,7 +1,11 @@
+import itertools
+
 import matplotlib as mpl
+import pandas as pd
 import pytest
 
 from rivertemp_pipeline.publishing.figures import style
+from rivertemp_pipeline.publishing.figures.forecasts import by_lead
 
 
 def lines(names):
@@ -26,3 +30,12 @@ def test_the_users_own_matplotlib_settings_change_nothing_and_are_kept():
     with mpl.rc_context({"font.weight": "bold", "savefig.transparent": True}):
         assert style.render(lambda: lines(["a"])) == usual
         assert mpl.rcParams["font.weight"] == "bold"
+
+
+def test_the_models_are_drawn_in_their_tables_order_on_any_processor():
+    names = [f"model{number}" for number in range(9)]
+    rows = pd.DataFrame(itertools.product(names, range(1, 8)), columns=["model", "lead"]).assign(
+        level="study", split="test", season="all", scheme="s", mode="past", rmse_c=1.0, persistence_rmse_c=2.0
+    )
+    (legend,) = by_lead(rows, "s").legends
+    assert [text.get_text() for text in legend.get_texts()] == ["persistence", *names]

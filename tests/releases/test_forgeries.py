@@ -133,5 +133,5 @@ def test_an_untouched_release_is_intact_after_a_metric_is_mended(release, monkey
     result = CliRunner().invoke(app, ["audit", str(tmp_path / "v1.zip"), "--recompute", "--jobs", "1"])
     assert result.exit_code == 3
     assert "intact, but today's code gives other values for: scores." in result.stdout
-    assert "scores in °C move by 0.250 at most" in result.stdout
+    assert "scores in °C move by 0.25 at most" in result.stdout
     assert "altered" not in result.stdout and "FAILED" not in result.stdout

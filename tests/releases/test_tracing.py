@@ -10,6 +10,7 @@ from rivertemp_pipeline.releases.claims import check_claims
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.lineage import Lineage
 from rivertemp_pipeline.releases.release import LakeRelease
+from rivertemp_pipeline.releases.report_checks import loose_figures
 from rivertemp_pipeline.releases.tracing import look_up, trace
 from tests.releases.released import EAST, MEAN, STUDY
 from tests.studies import build, river, write_study
@@ -107,6 +108,7 @@ def test_every_number_in_a_us9_report_leads_to_the_raw_files_of_its_stations(sha
                 assert numbers.agrees(printed[number], values[number])
                 walked += 1
     assert walked == len(printed) > 500
+    assert not list(loose_figures(release, ""))  # or a later audit would take such a report for altered
 
 
 def test_a_southern_summer_is_traced_to_its_own_days_without_a_latitude(tmp_path):

@@ -91,9 +91,13 @@ def test_it_forecasts_from_the_refit_before_any_build(project):
     assert contents(project, "rivers/fits", "rivers/operational") == fits
 
 
-def test_the_audit_never_takes_the_archive_for_altered(project):
-    result = CliRunner().invoke(app, ["audit", "v1.zip", "--recompute", "--json", "--jobs", "1"])
+@pytest.mark.parametrize(
+    "release", [["v1.zip", "--recompute"], ["study.yaml", "v1"]], ids=["archive", "lake"]
+)
+def test_the_audit_never_takes_the_release_for_altered(project, release):
+    result = CliRunner().invoke(app, ["audit", *release, "--json", "--jobs", "1"])
     verdict = json.loads(result.stdout)
     assert (verdict["status"], result.exit_code) in [("passed", 0), ("other_values", 3)]
-    assert not any(counts["not checked"] for counts in verdict["parts"].values()), verdict["findings"]
+    unchecked = [name for name, counts in verdict["parts"].items() if counts["not checked"]]
+    assert unchecked == ([] if "--recompute" in release else ["fits"]), verdict["findings"]
     assert verdict["printed"] > 1000 and verdict["parts"]["tables"]["same"] > 5
