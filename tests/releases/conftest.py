@@ -5,9 +5,8 @@ import pytest
 from filelock import FileLock
 
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.release import LakeRelease
-from tests.releases.released import RIVERS, STUDY
+from tests.releases.released import RIVERS, STUDY, freeze_unaudited
 from tests.studies import build, write_study
 
 
@@ -21,7 +20,7 @@ def original(tmp_path_factory):
     with FileLock(folder.with_suffix(".lock")):
         for tag, rivers in (("v1", RIVERS), ("v2", RIVERS | {"west": revised})):
             if not (folder / "lake/test/releases" / tag).exists():
-                freeze(build(write_study(folder, rivers, **STUDY), folder / "lake"), tag)
+                freeze_unaudited(build(write_study(folder, rivers, **STUDY), folder / "lake"), tag)
     return folder
 
 

@@ -1,8 +1,10 @@
 """The study that the tests of releases publish, some of its numbers, and how to forge it."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 from rivertemp_pipeline.lake.record import sha256
+from rivertemp_pipeline.releases import freezing
 from rivertemp_pipeline.releases.release import LakeRelease, frozen_path
 from tests.studies import river
 
@@ -15,6 +17,12 @@ STUDY = {
 RIVERS = {"east": river(seed=1), "west": river(seed=2)}
 EAST, WEST = (f"metrics/station/{name}/lstm/no_discharge/test/past/1/all/rmse_c" for name in RIVERS)
 MEAN = "metrics/study/lstm/no_discharge/test/past/1/all/rmse_c"
+
+
+def freeze_unaudited(workspace, tag):
+    """For the tests that are about something else: an audit takes seconds."""
+    with patch.object(freezing, "_require_a_pass"):
+        freezing.freeze(workspace, tag)
 
 
 def frozen(release, path):

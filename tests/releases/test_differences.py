@@ -1,9 +1,8 @@
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.releases.differences import moved
-from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.releases.release import LakeRelease
-from tests.releases.released import EAST, MEAN, RIVERS, STUDY, WEST
+from tests.releases.released import EAST, MEAN, RIVERS, STUDY, WEST, freeze_unaudited
 from tests.studies import build, river, write_study
 
 
@@ -26,7 +25,7 @@ def test_diff_names_a_changed_setting_and_gc_frees_only_what_nothing_needs(origi
     rebuilt({**RIVERS, "east": river(seed=7)})  # a raw file that no release ever names
     rebuilt(RIVERS)
     workspace = rebuilt(epochs=1, grid={**STUDY["grid"], "window": 5})
-    freeze(workspace, "v3")
+    freeze_unaudited(workspace, "v3")
     changes = moved(LakeRelease(lake, "test", "v1"), LakeRelease(lake, "test", "v3")).set_index("id")
     assert "model.epochs changed from 2 to 1" in changes.loc[EAST, "cause"]
 
@@ -42,7 +41,7 @@ def test_diff_names_a_changed_setting_and_gc_frees_only_what_nothing_needs(origi
     for tag in ("v1", "v2", "v3"):
         kept = LakeRelease(lake, "test", tag)
         assert all(kept.read(path) for path in kept.manifest.files)
-    freeze(workspace, "v4")
+    freeze_unaudited(workspace, "v4")
 
 
 def test_diff_names_the_model_that_cost_another_its_days_and_not_a_mere_move(tmp_path):
@@ -51,7 +50,9 @@ def test_diff_names_the_model_that_cost_another_its_days_and_not_a_mere_move(tmp
     settings = STUDY | {"epochs": 1}
     for tag, window in (("v1", 3), ("v2", 9)):
         settings["grid"] = {**STUDY["grid"], "window": window}
-        freeze(build(write_study(tmp_path / tag, {"east": days}, **settings), tmp_path / "lake"), tag)
+        freeze_unaudited(
+            build(write_study(tmp_path / tag, {"east": days}, **settings), tmp_path / "lake"), tag
+        )
     changes = moved(*(LakeRelease(Lake(tmp_path / "lake"), "test", tag) for tag in ("v1", "v2")))
     cause = changes.set_index("id").loc[EAST.replace("lstm", "persistence"), "cause"]
     assert cause == "the setting model.grid.window changed from [3] to [9]"
@@ -64,7 +65,7 @@ def test_diff_names_each_new_version_of_a_log_in_an_inbox(tmp_path):
     for month in (1, 2, 3):
         river(10, month, f"2020-0{month}-01").to_csv(tmp_path / "inbox/log.csv", index=False)
         workspace = build(study, tmp_path / "lake")
-        freeze(workspace, f"v{month}")
+        freeze_unaudited(workspace, f"v{month}")
     for tags in (("v1", "v2"), ("v2", "v3")):
         causes = moved(*(LakeRelease(workspace.lake, "test", tag) for tag in tags))["cause"]
         assert len(causes) and causes.str.startswith("the raw file log.csv of a changed").all()

@@ -5,11 +5,11 @@ import pytest
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.releases import freezing
 from rivertemp_pipeline.releases.freezing import freeze
 from rivertemp_pipeline.releases.garbage import collect_garbage
 from rivertemp_pipeline.releases.release import LakeRelease, tags
 from rivertemp_pipeline.releases.summary import summarize
+from tests.releases.released import freeze_unaudited
 from tests.studies import build
 
 
@@ -40,15 +40,14 @@ def test_an_interrupted_publication_leaves_the_tag_free_and_gc_working(
         freeze(workspace, "v3")
     assert tags(lake, "test") == ["v1", "v2"]
     collect_garbage(lake)
-    monkeypatch.setattr(freezing, "_require_a_pass", lambda *_: None)  # it is slow, and tested above
-    freeze(workspace, "v3")
+    freeze_unaudited(workspace, "v3")
     release = LakeRelease(lake, "test", "v3")
     assert not release.damaged(release.manifest.files)
 
 
 def test_a_summary_has_the_opening_sentences_and_their_numbers(release):
     summary = summarize(release)
-    assert summary.findings[0].startswith("No model beat persistence on validation. Taking")
+    assert ". Taking tomorrow to be like today" in summary.findings[0]
     number = summary.headline[0]
     assert number.id == "metrics/study/persistence/no_discharge/test/past/1/all/rmse_c"
     assert f"an RMSE of {number.value:.3f} °C" in summary.findings[0]

@@ -12,7 +12,7 @@ from rivertemp_pipeline.releases.lineage import Lineage
 from rivertemp_pipeline.releases.release import LakeRelease
 from rivertemp_pipeline.releases.report_checks import loose_figures
 from rivertemp_pipeline.releases.tracing import look_up, trace
-from tests.releases.released import EAST, MEAN, STUDY
+from tests.releases.released import EAST, MEAN, STUDY, freeze_unaudited
 from tests.studies import build, river, write_study
 
 
@@ -114,7 +114,7 @@ def test_every_number_in_a_us9_report_leads_to_the_raw_files_of_its_stations(sha
 def test_a_southern_summer_is_traced_to_its_own_days_without_a_latitude(tmp_path):
     study = write_study(tmp_path, {"a": river(start="2019-07-02")}, test_start="2020-01-20")
     workspace = build(study, tmp_path / "lake")
-    freeze(workspace, "v1")
+    freeze_unaudited(workspace, "v1")
     number = "metrics/station/a/persistence/no_discharge/test/past/1/summer/rmse_c"
     chain = trace(LakeRelease(workspace.lake, "test", "v1"), number)
     assert chain["predictions"][0]["rows"] == chain["row"]["days"] == 12 + 29
