@@ -62,7 +62,7 @@ def _write(lake: Lake, manifest: Manifest) -> None:
         data, copy = lake.read(path), frozen_path(manifest.name, manifest.tag, record)
         if sha256(data) != record.sha256:
             raise RivertempError(f"{path} was rebuilt while it was being frozen; publish again")
-        if not (lake.root / copy).exists() or (lake.root / copy).read_bytes() != data:
+        if not lake.file(copy).exists() or lake.file(copy).read_bytes() != data:
             lake.put(copy, data)
     folder, descriptor = release_folder(manifest.name, manifest.tag), manifest.to_bytes()
     lake.put(f"{folder}/{SEAL}", Release.seal(descriptor))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study_file import study_name
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.disk import when_free
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.lake.store import OBJECTS, RAW, Lake
@@ -159,7 +160,7 @@ class LakeRelease(Release):
         return str(self.lake.root / stored)
 
     def _bytes(self, stored: str) -> bytes | None:
-        file = self.lake.root / stored
+        file = self.lake.file(stored)
         return file.read_bytes() if file.exists() else None
 
 
@@ -212,6 +213,6 @@ def write_archive(release: Release, file: Path) -> None:
             archive.writestr(SEAL, release.seal(release.descriptor))
             for path in release.manifest.files:
                 archive.writestr(path, release.read(path))
-        draft.replace(file)
+        when_free(lambda: draft.replace(file))
     finally:
         draft.unlink(missing_ok=True)
