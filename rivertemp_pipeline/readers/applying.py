@@ -11,7 +11,7 @@ import pyarrow as pa
 from rivertemp_pipeline.readers import clocks
 from rivertemp_pipeline.readers.errors import quoted, setting, skipped
 from rivertemp_pipeline.readers.flag_columns import FLAG, companion, rejected
-from rivertemp_pipeline.readers.grids import Rows, Table, distinct, plain, respell, where
+from rivertemp_pipeline.readers.grids import Rows, Table, distinct, holds, plain, respell, where
 from rivertemp_pipeline.readers.headings import distance_of, is_remark
 from rivertemp_pipeline.readers.numbers import Values, parse_numbers
 from rivertemp_pipeline.readers.options import ReadOptions
@@ -158,7 +158,8 @@ class _Reading:
         if "station" in labels and (nameless := labels["station"].isna().to_numpy() & self.dated).any():
             raise table.error(nameless, "the row names no station; fill it in on every row")
         if "position_m" in roles:
-            metres, unreadable = parse_numbers(table.columns[roles["position_m"]], ".", large=False)
+            mark = "," if holds(table.columns[roles["position_m"]], b",") else "."
+            metres, unreadable = parse_numbers(table.columns[roles["position_m"]], mark)
             if (unreadable & self.dated).any():
                 raise table.error(unreadable & self.dated, "the position is not a number; mend the cell")
             labels["position_m"] = pd.Series(metres)

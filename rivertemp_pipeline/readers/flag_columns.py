@@ -26,7 +26,7 @@ def companion(table: Table, column: int, pattern: str, marked: Collection[int] |
         if match and match[1]:  # `water quality` is no flag of `water temperature`
             if match[1] not in ("water", "air") and f"{own} ".startswith(f"{match[1]} "):
                 return other
-        elif (match or marked) and other == column + 1:
+        elif (match or marked) and (other == column + 1 or own == "value"):
             return other
     return None
 

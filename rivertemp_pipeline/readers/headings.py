@@ -31,6 +31,7 @@ _ROLES = {
     "hour": "hour|hr|hh|hours",
     "minute": "minutes?|minuto|mi|min",
     "second": "seconds?|segundo|sec|seg|ss",
+    "stamp": "yyyymmdd(?:hh)?(?:mm)?|mess datum",
     "am_pm": "am ?pm",
     "day_of_year": "doy|yday|jday|day of year|julian day|dia juliano",
     "day_length_s": "dayl(?: s)?",
@@ -99,7 +100,7 @@ _NOT_A_MEASUREMENT = re.compile(
     r"|err|diff|delta|change|range|anomaly|offset|lag\d*|pred|predicted|forecast|sim|simulated|model|modell?ed"
     r"|prevista|units?|notes?|comments?|id|time|date|hora|raw|adc|setpoint|cpu|board|rtc|ds323\d|mayfly"
     r"|internal|int|panel|chip|box|case|enclosure|batt?|battery|soil|solo|ground|snow|road|sediment|wet|umido|apparent"
-    r"|feels|bm[ep]\d+|dew|orvalho"
+    r"|feels|bm[ep]\d+|dew|orvalho|tm[xn]|variance|pts|uncert\w*|qf"
     r"|heat index|chill|room|threshold|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm)\b"
 )
 _SUMMARY = re.compile(

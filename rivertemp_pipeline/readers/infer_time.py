@@ -21,7 +21,9 @@ from rivertemp_pipeline.readers.zones import Times, offset_of, to_utc, zone_in
 
 _STAMPS = ("stamp", "date", "time")
 _ZONE = re.compile(r"[(\[]?[A-Z]{3,4}(?: ?[-+][\d:]+)?[)\]]?")
-_ZONE_LINE = re.compile(r"(?i)(?:time ?zone|fuso|zeitzone|\btimes (?:are|in)\b)(?!.*\bnot\b)(.*)")
+_ZONE_LINE = re.compile(
+    r"(?i)(?:time ?(?:zone|offset)|fuso|zeit(?:zone|bezug)|\btimes (?:are|in)\b)(?!.*\bnot\b)(.*)"
+)
 _MONTH = r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[A-Za-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})"
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _ZONES = "such as America/Bahia, UTC, or Etc/GMT+3 for a fixed UTC-3"
@@ -177,7 +179,8 @@ def _stated_zone(table: Table, roles: Roles, near: str | None) -> str | None:
         if "timezone" in row[1 : len(below)]:  # Open-Meteo's CSV has a row of keys over a row of values
             statements.append(below[row.index("timezone")])
         elif line := _ZONE_LINE.search(" ".join(row)):
-            statements.append(line[1])
+            statements.append(re.sub(r"^[\s:=]*(?=[-+]\d)", "UTC", line[1]))
+    statements += ["UTC"] * ({"#YY", "WDIR"} <= set(table.headings))  # NOAA's buoys
     return next(filter(None, (zone_in(text, near) for text in statements)), None)
 
 

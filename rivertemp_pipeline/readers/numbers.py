@@ -19,6 +19,7 @@ _MISSING = re.compile(
 )
 # -888.88 is HOBO's mark of a failed sensor, and -6999 and -7999 are Campbell's.
 _SENTINELS = [-99.9, -99.99, -888.88, -999, -999.9, -999.99, -6999, -7999, -9999, -9999.9, -99999, -999999]
+_HIGH_SENTINELS = [999, 999.9, 9999, 9999.9]  # NOAA's, of quantities that are never so large
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?")
 _OTHER = {".": ",", ",": "."}
 
@@ -61,11 +62,12 @@ def parse_numbers(
     else:
         mark = mark if large else "," if holds(cells, b",") else "."
         values = np.concatenate([np.empty(0), *(_parse_chunk(c, mark, words, large) for c in cells.chunks)])
-    unreadable = np.isinf(values)
-    codes = [*_SENTINELS, *(float(word.replace(",", ".")) for word in words if is_number(word))]
-    low = np.flatnonzero(values <= max(codes))
-    values[low[np.isin(values[low], codes)]] = np.nan
-    return np.where(unreadable, np.nan, values) if unreadable.any() else values, unreadable
+    stated = [float(word.replace(",", ".")) for word in words if is_number(word)]
+    unreadable, highest = np.zeros(len(values), dtype=bool), np.inf if large else 999
+    if stated or np.fmin.reduce(values, initial=0) < -99 or np.fmax.reduce(values, initial=0) >= highest:
+        unreadable, codes = np.isinf(values), [*_SENTINELS, *stated, *([] if large else _HIGH_SENTINELS)]
+        values = np.where(unreadable | np.isin(values, codes), np.nan, values)
+    return values, unreadable
 
 
 def _parse_chunk(cells: pa.Array, mark: str, missing: set[str], large: bool) -> Values:

@@ -121,3 +121,23 @@ def test_a_whole_arctic_record_of_the_air_in_fahrenheit_is_asked_about(shared):
         if "air_temp_c" in (table := pd.read_csv(file)):
             in_f = table[["date"]].assign(air_temp=table["air_temp_c"] * 1.8 + 32).to_csv(index=False)
             assert blanks(in_f)["units"] == {"air_temp": None}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#YY MM DD hh mm WDIR WTMP DEWP\n#yr mo dy hr mn degT degC degC\n2021 06 14 09 50 300 10 999.0\n",
+        "Time Offset = -06:00:00\n\nDate Time,Temperature (°C) (123456)\n2021-06-14 03:50:00,10\n",
+        "Zeitbezug:;MEZ\nDatum;Wassertemperatur [°C]\n2021-06-14 10:50;10\n",
+        "startDateTime,surfWaterTempMean,waterTempVariance,waterTempNumPts\n2021-06-14T09:50Z,10,1,30\n",
+        "TIMESTAMP,WaterT_Avg,WaterT_TMx\n2021-06-14 18:50:00,10,2021-06-14 18:42:00\n",
+    ],
+)
+def test_other_instruments_give_their_water_and_their_clock(text):
+    frame = read(text, timezone="Asia/Tokyo").dropna(axis=1)
+    assert frame.to_numpy().tolist() == [[pd.Timestamp("2021-06-14 09:50Z"), 10]]
+
+
+def test_a_plain_value_takes_the_unit_column_wherever_it_stands():
+    frame = read("Date/Time,Unit,Value\n2021-06-14T09:50Z,F,32\n", columns={"Value": "water_temp_c"})
+    assert frame["water_temp_c"].tolist() == [0]
