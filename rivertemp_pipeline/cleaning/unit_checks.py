@@ -7,7 +7,7 @@ import pandas as pd
 
 from rivertemp_pipeline.cleaning.readings import Feed
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers import fahrenheit
+from rivertemp_pipeline.readers.inference import AFTERNOON_C, FEWEST_VALUES, FREEZING_F, sign_beside
 from rivertemp_pipeline.schemas import AIR, WATER
 
 # Generous upper bounds for a month's mean air temperature anywhere at a latitude, °C.
@@ -33,7 +33,7 @@ def check_assumed_celsius(feeds: Sequence[Feed], readings: pd.DataFrame, latitud
     for (variable, source), own in by_day.groupby(["variable", "source"]):
         if (source, variable) in assumed:
             values = own.droplevel(["variable", "source"]).reindex(days.index)
-            sign = fahrenheit.sign_beside(str(variable), values, days[WATER], days[AIR])
+            sign = sign_beside(str(variable), values, days[WATER], days[AIR])
             if sign := sign or sign_at_latitude(str(variable), values, latitude):
                 name, heading = assumed[str(source), str(variable)]
                 questions.append(
@@ -49,13 +49,13 @@ def sign_at_latitude(variable: str, days: pd.Series, latitude: float | None) -> 
     if latitude is None:
         return None
     months = days.dropna().resample("MS")
-    means = months.mean()[months.count() >= fahrenheit.FEWEST_VALUES]
+    means = months.mean()[months.count() >= FEWEST_VALUES]
     season = np.cos((pd.DatetimeIndex(means.index).month - (7 if latitude >= 0 else 1)) * np.pi / 6)
     summer, winter = (np.interp(abs(latitude), _LATITUDES, each) for each in (_SUMMER_C, _WINTER_C))
     bound = winter + (summer - winter) * np.clip(0.65 + 0.65 * season, 0, 1)
     if variable.startswith("water"):  # springs and dams keep it warm, but in °F it is never below freezing
-        bound = np.maximum(bound, fahrenheit.FREEZING_F)
-    too_warm = means > bound + fahrenheit.AFTERNOON_C * (variable == "air_temp_max_c")
+        bound = np.maximum(bound, FREEZING_F)
+    too_warm = means > bound + AFTERNOON_C * (variable == "air_temp_max_c")
     if too_warm.sum() > len(means) / 10:
         return f"in °C it is too warm for {too_warm.idxmax():%B} at latitude {latitude:g}"
     return None

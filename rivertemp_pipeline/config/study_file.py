@@ -183,7 +183,7 @@ def read_yaml(path: Path, what: str) -> Any:
 
 
 def _station_table(path: Path, encoding: str | None) -> list[dict[str, Any]]:
-    cells = read_cells(_read(path, "station table"), str(path), ("station",), encoding)
+    cells = read_cells(_read(path, "station table"), str(path), ("station",), encoding or "")
     if "station" not in cells:
         raise RivertempError(f"{path} has no `station` column; its columns are {', '.join(cells.columns)}")
     if cells.empty:

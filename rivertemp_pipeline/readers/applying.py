@@ -1,6 +1,7 @@
 """Reads a table by a plan's settings. Nothing here guesses: a cell fits the plan, or is reported."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,14 +11,13 @@ import pyarrow as pa
 
 from rivertemp_pipeline.readers import clocks
 from rivertemp_pipeline.readers.errors import quoted, setting, skipped
-from rivertemp_pipeline.readers.flag_columns import FLAG, companion, rejected
-from rivertemp_pipeline.readers.grids import Rows, Table, distinct, holds, plain, respell, where
+from rivertemp_pipeline.readers.grids import Rows, Table, distinct, holds, mostly, plain, respell, where
 from rivertemp_pipeline.readers.headings import distance_of, is_remark
-from rivertemp_pipeline.readers.numbers import Values, parse_numbers
+from rivertemp_pipeline.readers.numbers import Values, is_missing, parse_numbers
 from rivertemp_pipeline.readers.options import ReadOptions
+from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.records import REPEATED, Record, settle, station_key
-from rivertemp_pipeline.readers.short_rows import SHORT, doubtful_rows
-from rivertemp_pipeline.readers.units import convert, unit_named
+from rivertemp_pipeline.readers.units import convert, fold, unit_named
 from rivertemp_pipeline.readers.zones import zone_name
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 
@@ -27,6 +27,15 @@ _EXTREMES = [(f"{medium}_temp_min_c", f"{medium}_temp_max_c") for medium in ("wa
 # These variables, in one of their units, may have a mark between their thousands.
 LARGE = {name for name, variable in VARIABLES.items() if variable.high >= 1000} | {"supply_v", "sunshine_h"}
 GARBLED_SHARE = 0.05  # of a log's lines; more than this is a misreading, not line noise
+UNIT = r"(?:(.+) )??(?:units?|unidades?)(?: of measure| de medida| code)?"
+FLAG = r"(?:(.+?) )??(?:(?:flags?|qc|qa|quality|qualidade|qualifier|status|cd)\b ?)+"
+_BAD = (
+    r"\b(?:bad|fail(?:ed)?|reject(?:ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|reprovad[ao]|duvidoso)\b"
+)
+# An estimated discharge is the agency's record, but an estimated temperature is no observation.
+_ESTIMATED = r"^(?:\w )*(?:e|est)(?: \w)*$|\bestima[td]"
+SHORT = "for lack of a cell, perhaps in the middle"
+_QUANTITY = re.compile(r"[-+]?[\d.,]+ ?[^\d:/-]{0,6}")
 
 
 def apply_plan(table: Table, settings: ReadOptions) -> Record:
@@ -205,3 +214,59 @@ def _daily_means(rows: pd.DataFrame) -> pd.DataFrame:
     by_day = rows.assign(row=rows.index).groupby([key for key in rows if key not in VARIABLES], dropna=False)
     days = by_day.agg({name: VARIABLES[name].daily for name in VARIABLES if name in rows})
     return days.where(by_day.count() > 0).reset_index().set_axis(by_day["row"].first().to_numpy())
+
+
+def companion(table: Table, column: int, pattern: str, marked: Collection[int] | None = None) -> int | None:
+    """The column named after this one, such as `flow_unit`, or else a plain `unit` right behind it.
+
+    Among `marked` columns, one with any other heading belongs to the column before it.
+    """
+    own = fold(table.headings[column])
+    for other in (i for i in (range(len(table.columns)) if marked is None else marked) if i != column):
+        match = re.fullmatch(pattern, fold(table.headings[other]))
+        if match and match[1]:  # `water quality` is no flag of `water temperature`
+            if match[1] not in ("water", "air") and f"{own} ".startswith(f"{match[1]} "):
+                return other
+        elif (match or marked) and (other == column + 1 or own == "value"):
+            return other
+    return None
+
+
+def rejected(table: Table, flag: int, variable: str, bad_flags: Collection[str]) -> Rows:
+    """The rows whose flag says in words that the value is bad, or is one of the user's codes."""
+    codes = {code.casefold() for code in bad_flags}
+    words = f"{_BAD}|{_ESTIMATED}" if variable.startswith("water_") else _BAD
+    return where(table.columns[flag], lambda text: text.casefold() in codes or re.search(words, fold(text)))
+
+
+def doubtful_rows(table: Table, measured: Collection[int]) -> Rows:
+    """The short rows that have a value, and may lack a cell in the middle. Their values cannot tell.
+
+    A row is safe only if its last cell is of its column's kind, number or text, and no number could follow.
+    """
+    doubtful = np.zeros(len(table.lines), dtype=bool)
+    if (lengths := table.lengths) is None or not len(lengths):
+        return doubtful
+    headed = max((column + 1 for column, heading in enumerate(table.headings) if heading), default=0)
+    usual = int(np.bincount(lengths).argmax())
+    width = max(usual, min(int(lengths.max()), headed))
+    samples = ([cell for cell in table.sample(i) if not is_missing(cell)] for i in range(width))
+    numeric = [mostly(cells, _QUANTITY.fullmatch) for cells in samples]
+    for length in np.unique(lengths[(lengths > 1) & (lengths < width)]).tolist():
+        rows, own, later = lengths == length, numeric[length - 1], any(numeric[length:])
+        cells = table.columns[length - 1].filter(rows)
+        numbers, missing = where(cells, _QUANTITY.fullmatch), where(cells, is_missing)
+        # A program that trims rows leaves no empty cell at their end.
+        padded = where(cells, lambda text: not text) & (length < usual)
+        doubtful[rows] = np.where(missing, later | padded, np.where(numbers, later or not own, own))
+    filled = [table.filled(column) for column in measured]
+    texts = [table.columns[column] for column in range(width) if doubtful.any() and not numeric[column]]
+    moved = [where(cells, _QUANTITY.fullmatch) for cells in texts]
+    doubtful &= ~where(table.columns[0], is_remark)
+    return np.asarray(doubtful & np.any([*filled, *moved], axis=0))
+
+
+def ask_about_short_rows(table: Table, rows: Rows, plan: Plan) -> None:
+    line, more = table.lines[int(rows.argmax())], f", as do {rows.sum() - 1} more" if rows.sum() > 1 else ""
+    question = f"line {line} has fewer cells than other rows{more}, so values may be under wrong headings"
+    plan.ask(question, {"short_rows": "trimmed if they lack only their last cells; skip to leave them out"})

@@ -13,6 +13,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.readers.errors import listed
 
+Members = Iterator[tuple[str, bytes]]
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 # INMET_NE_BA_A413_FEIRA DE SANTANA_01-01-2022_A_31-12-2022.CSV
@@ -41,9 +42,7 @@ def gunzip(data: bytes, name: str) -> bytes:
         return gzip.decompress(data)
 
 
-def members(
-    data: bytes, name: str, pattern: str | None = None, station: str | None = None
-) -> Iterator[tuple[str, bytes]]:
+def members(data: bytes, name: str, pattern: str | None = None, station: str | None = None) -> Members:
     """The name and bytes of each file that matches `pattern`; only those named for `station`, if any are."""
     with _unpacking(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
         if len(archive.infolist()) > limits.MAX_MEMBERS:

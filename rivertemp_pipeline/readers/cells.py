@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits, numbers, workbooks
-from rivertemp_pipeline.readers.date_formats import half_converted, possible_formats
 from rivertemp_pipeline.readers.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.readers.errors import quoted
 from rivertemp_pipeline.readers.grids import Grid, plain, table_under
-from rivertemp_pipeline.readers.options import ORDERS, ReadOptions
+from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.stamps import StampCells
 
@@ -24,9 +23,7 @@ _UNIT = re.compile(
 _TOTAL = re.compile(r"(?i)(?:(?:grand )?totals?|totais|sum|soma|mean|average|m[eé]dia):?")
 
 
-def read_cells(
-    data: bytes, name: str, expect: Collection[str] = (), encoding: str | None = None
-) -> pd.DataFrame:
+def read_cells(data: bytes, name: str, expect: Collection[str] = (), encoding: str = "") -> pd.DataFrame:
     """Stripped text, "" where empty, under headings in lower_snake_case. The index is the line in the file.
 
     The header is the first row with one of the headings in `expect`, or else the first of the widest rows.
@@ -47,7 +44,10 @@ def read_cells(
     columns = {i: [_unquoted(x or "") for x in column.to_pylist()] for i, column in enumerate(table.columns)}
     cells = pd.DataFrame(columns, table.lines, dtype="str")
     cells = cells[(cells != "").any(axis=1) & ~cells[0].str.startswith(("#", "```"))]
-    cells = _without_units_or_totals(cells, table.headings)
+    if len(cells) > 1 and all(_UNIT.fullmatch(cell) for cell in cells.iloc[0]):
+        cells = cells.iloc[1:]
+    while table.headings[0] == "station" and len(cells) > 1 and _TOTAL.fullmatch(cells[0].iloc[-1]):
+        cells = cells.iloc[:-1]  # in another table, a last row called `mean` may be one of its own
     last = max(column for column, heading in enumerate(table.headings) if heading)
     if (slipped := (cells.iloc[:, last + 1 :] != "").any(axis=1)).any():
         problem = "has more cells than there are headings; put quotes around a cell with the delimiter in it"
@@ -58,22 +58,13 @@ def read_cells(
     return cells[list(headings)].rename(columns=headings)
 
 
-def _without_units_or_totals(cells: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
-    if len(cells) > 1 and all(_UNIT.fullmatch(cell) for cell in cells.iloc[0]):
-        cells = cells.iloc[1:]
-    # In another table, a last row called `mean` may well be one of its own.
-    while headings[0] == "station" and len(cells) > 1 and _TOTAL.fullmatch(cells[0].iloc[-1]):
-        cells = cells.iloc[:-1]
-    return cells
-
-
-def _grids(data: bytes, name: str, encoding: str | None) -> list[Grid]:
+def _grids(data: bytes, name: str, encoding: str) -> list[Grid]:
     limits.check_size(name, len(data))
     if workbooks.is_workbook(data, name):
         return list(workbooks.grids_of_workbook(data, name).values())
     if data.startswith(workbooks.PARQUET):
         return [workbooks.grid_of_parquet(data, name)]
-    plan = Plan.start(name, ReadOptions(encoding=encoding))
+    plan = Plan.start(name, ReadOptions(encoding=encoding or None))
     return [grid_of_text(to_utf8(data, plan), plan)]
 
 
@@ -92,9 +83,8 @@ def _arrow(column: pd.Series) -> pa.ChunkedArray:
 
 def as_numbers(column: pd.Series, name: str) -> pd.Series:
     """A column of `read_cells` as floats, NaN where empty. Either decimal mark will do."""
-    cells = _arrow(column)
     mark = "," if column.str.contains(",").any() and not column.str.contains(r"\.\d+$").any() else "."
-    values, unreadable = numbers.parse_numbers(cells, mark)
+    values, unreadable = numbers.parse_numbers(_arrow(column), mark)
     grouped = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").to_numpy(bool)
     doubtful = grouped & (mark == "," and grouped.sum() == column.str.contains(",").sum())
     _refuse(column, name, doubtful, "may have a decimal comma or a thousands mark; write 1.234 or 1234")
@@ -104,10 +94,9 @@ def as_numbers(column: pd.Series, name: str) -> pd.Series:
 
 def as_dates(column: pd.Series, name: str) -> pd.Series:
     """A column of `read_cells` as dates, with any clock time as written, and NaT where empty."""
-    formats, row = possible_formats(cells := StampCells(_arrow(column)))
-    if formats[1:] or (not cells.iso and formats[0] in ORDERS and half_converted(cells.split, formats)):
-        problem = "could have the day first, or the month or the year; write dates as 2024-01-31"
-        raise RivertempError(f"{name}, line {column.index[row]}: {quoted(column.iloc[row])} {problem}")
+    formats, row = (cells := StampCells(_arrow(column))).formats()
+    doubtful = np.arange(len(column)) == (row if formats[1:] or cells.half_converted(formats) else -1)
+    _refuse(column, name, doubtful, "could have the day first, or the month; write dates as 2024-01-31")
     wall = cells.read(formats[0]).wall
     filled = ~column.map(numbers.is_missing).to_numpy(bool)
     _refuse(column, name, np.isnat(wall) & filled, "is not a date; write dates as 2024-01-31")
@@ -116,6 +105,5 @@ def as_dates(column: pd.Series, name: str) -> pd.Series:
 
 def _refuse(column: pd.Series, name: str, rows: np.ndarray, problem: str) -> None:
     if rows.any():
-        row = int(rows.argmax())
-        cell = f"{quoted(column.iloc[row])} under {quoted(str(column.name))}"
+        cell = f"{quoted(column.iloc[(row := int(rows.argmax()))])} under {quoted(str(column.name))}"
         raise RivertempError(f"{name}, line {column.index[row]}: {cell} {problem}")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from rivertemp_pipeline.readers.grids import Table, distinct, mostly, respell
 from rivertemp_pipeline.readers.options import PARTS, TIME_ROLES, ReadOptions
-from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, Stamps, full_year
+from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, Stamps
 from rivertemp_pipeline.readers.zones import offset_of, to_utc
 
 Roles = Mapping[str, int]  # the column of each role
@@ -32,7 +32,9 @@ def stamp_cells(table: Table, roles: Roles, settings: ReadOptions) -> StampCells
         elif set(PARTS[:3]) <= roles.keys():
             text = _join("-", [_padded(table, roles, part) for part in PARTS[:3]])
         elif has_dates(roles):
-            text = respell(_join("-", [_padded(table, roles, x) for x in ("year", "day_of_year")]), _ordinal)
+            ordinal = _join("-", [_padded(table, roles, x) for x in ("year", "day_of_year")]).to_pandas()
+            days = pd.to_datetime(ordinal, format="%Y-%j", errors="coerce").dt.strftime("%Y-%m-%d")
+            text = pa.table({"day": days.where(days.str[:4] == ordinal.str[:4], ordinal)})[0].cast("string")
         else:
             text = pa.chunked_array([pa.repeat(str(settings.first_day), len(table.lines))])
         halves = [table.columns[roles["am_pm"]]] if "am_pm" in roles else []
@@ -53,7 +55,7 @@ def read_stamps(table: Table, roles: Roles, settings: ReadOptions) -> Stamps:
             offset = np.where(np.isnan(offset), offsets, offset)
         return Stamps(wall, offset)
 
-    formats = settings.date_format or "ymd", settings.spreadsheet_order
+    formats = (str(settings.date_format), settings.spreadsheet_order) if "date" in roles else ("ymd", None)
     return table.once(("stamps", *formats, *map(roles.get, TIME_ROLES)), read)
 
 
@@ -81,25 +83,12 @@ def _clock_text(table: Table, roles: Roles) -> pa.ChunkedArray:
 
 
 def _padded(table: Table, roles: Roles, part: str) -> pa.ChunkedArray:
-    def spell(text: str) -> str:
-        text = re.sub(r"[.,]0+$", "", text)
-        if part == "year" and re.fullmatch(r"\d\d?", text):
-            return str(full_year(int(text)))
-        return text.zfill(2) if text else ""
-
-    return respell(table.columns[roles[part]], spell)
+    return respell(table.columns[roles[part]], lambda text: text and re.sub(r"[.,]0+$", "", text).zfill(2))
 
 
 def _join(separator: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     texts = (column.cast(pa.string()) for column in columns)
     return pc.binary_join_element_wise(*texts, separator) if columns[1:] else columns[0]
-
-
-def _ordinal(text: str) -> str:
-    if not (match := re.fullmatch(r"(\d{4})-(\d{1,3})", text)):
-        return text
-    day = str(np.datetime64(match[1], "D") + np.timedelta64(int(match[2]) - 1, "D"))
-    return day if day.startswith(match[1]) else text
 
 
 def utc_times(table: Table, stamps: Stamps, zone: str, series: Sequence[pd.Series]) -> pd.Series:

@@ -17,8 +17,8 @@ from rivertemp_pipeline.readers.numbers import is_number
 from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.stamps import CLOCK, looks_like_date
-from rivertemp_pipeline.readers.units import fold, is_unit
-from rivertemp_pipeline.schemas import VARIABLES
+from rivertemp_pipeline.readers.units import fold, unit_named
+from rivertemp_pipeline.schemas import VARIABLES, WATER
 
 _TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
 _MOST_TABLES = 2_000
@@ -43,20 +43,16 @@ def find_tables(grid: Grid, plan: Plan) -> list[Table]:
         if len(tables := _split(table, plan)) == 1 and not len(table.lines):
             raise RivertempError(f"{grid.name} has no rows of data below {listed(table.headings)}")
     except RivertempError as error:  # bad quotes make a record broken, but a README was never a record
-        raise (error if _is_known(grid, header, stated) else UnrecognisedError(str(error))) from None
+        raise (error if has_known_header(grid, stated) else UnrecognisedError(str(error))) from None
     if grid.header is None:
         plan.choose("header_line", 0 if header is None else grid.lines[header])
         plan.choose("first_line", int(table.lines[0]))
     return tables
 
 
-def has_known_header(grid: Grid, options: ReadOptions) -> bool:
-    return _is_known(grid, _header_row(grid.head, options), options)
-
-
 def _row_at(grid: Grid, line: int | None) -> int | None:
     if line and (row := bisect.bisect_left(grid.lines, line)) == len(grid.head):
-        raise RivertempError(f"{grid.name}: line {line} is past its first rows; mend the setting")
+        raise UnrecognisedError(f"{grid.name}: line {line} is past its first rows; mend the setting")
     return row if line else None
 
 
@@ -93,10 +89,8 @@ def _split(table: Table, plan: Plan) -> list[Table]:
             current = list(map(fold, cells))
     if len(starts) > _MOST_TABLES:
         raise RivertempError(f"{table.name} holds more than {_MOST_TABLES:,} tables; split the file")
-    ends = [
-        next((row + 1 for row in range(start - 1, before, -1) if _is_data(table.row(row))), before + 1)
-        for before, start in itertools.pairwise([-1, *starts])
-    ]
+    spans = (range(start - 1, before, -1) for before, start in itertools.pairwise([-1, *starts]))
+    ends = [next((row for row in span if _is_data(table.row(row))), span.stop) + 1 for span in spans]
     tables = [table.only(np.arange(len(table.lines)) < ends[0]) if starts else table]
     for top, start, end in zip(ends, starts, [*ends[1:], len(table.lines)], strict=False):
         later = _cut(_grid_within(table, top, start, end), start - top, None, plan)
@@ -128,8 +122,8 @@ def _with_subheadings(headings: list[str], row: list[str]) -> list[str]:
     return joined
 
 
-def _is_known(grid: Grid, index: int | None, options: ReadOptions) -> bool:
-    row = [] if index is None else grid.head[index]
+def has_known_header(grid: Grid, options: ReadOptions) -> bool:
+    row = [] if (index := _header_row(grid.head, options)) is None else grid.head[index]
     return _is_wording(row) and sum(bool(cell in options.columns or meaning_of(cell)) for cell in row) > 1
 
 
@@ -167,15 +161,16 @@ def _header_merit(row: list[str], options: ReadOptions) -> tuple[int, int] | Non
 def _header_row(head: list[list[str]], options: ReadOptions) -> int | None:
     """The best row with a heading for time, above the first records; else the last words above the data."""
     merits: dict[int, tuple[int, int]] = {}
-    best = merits.__getitem__
+    best = None
     for index, row in enumerate(head):
         if merit := _header_merit(row, options):
-            is_units = index - 1 in merits and sum(map(is_unit, row)) > sum(map(is_unit, head[index - 1]))
+            is_units = index - 1 in merits and any(unit_named(x, WATER) for x in {*row} - {*head[index - 1]})
             merits |= {} if is_units else {index: merit}
-        elif merits and index - max(merits) <= 5 and _is_record(row, head[max(merits, key=best)]):
+            best = max(merits, key=merits.__getitem__)
+        elif best is not None and index - best <= 5 and _is_record(row, head[best]):
             break
     if merits:
-        return max(merits, key=merits.__getitem__)
+        return best
     data = [index for index, row in enumerate(head) if _is_data(row)]
     if not data:
         return max(range(len(head)), key=lambda index: sum(map(bool, head[index])), default=None)

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 
 from rivertemp_pipeline.readers.units import Unit, fold, split_unit, unit_named
-from rivertemp_pipeline.readers.usgs import usgs_series
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
 
@@ -49,13 +48,13 @@ _ROLES = {
 }
 _STAMP_WORD = re.compile(
     r"date|data|time|stamp|timestamp|datetime|datahora|hora|horario|fecha|tiempo|heure|datum|zeit|unixtime"
-    r"|uhrzeit|zeitpunkt|zeitstempel|tmstamp|dato|tid|čas|cas|czas"
-    r"|epoch|dt|ts|utc|created|日期|时间"
+    r"|uhrzeit|zeitpunkt|zeitstempel|tmstamp|dato|tid|cas|czas|epoch|dt|ts|utc|created|日期|时间"
 )
 _STAMP_FILLER = re.compile(
     r"and|e|de|da|do|of|in|at|local|standard|medicao|medida|leitura|coleta|sample|obs|observation|measurement"
     r"|reading|record(?:ed)?|log(?:ged)?|rtc|unix|iso|iso8601|gmt|z|lst|brt|(?:ak|[ecmph])[sd]t|\d+"
-    r"|[ymdhs]+|aaaa|aa|am|pm|offset|index|activity|start|[cew]es?t|mes?z|msk|sast|[an][sd]t|a[ecw][sd]t|nz[sd]t|[bjk]st"
+    r"|[ymdhs]+|aaaa|aa|am|pm|offset|index|activity|start"
+    r"|[cew]es?t|mes?z|msk|sast|[an][sd]t|a[ecw][sd]t|nz[sd]t|[bjk]st"
 )
 
 _TEMPERATURE = r"(?:temp|temps|temperatures?|temperaturas?|temperatur|tmp|t)"
@@ -103,15 +102,29 @@ _NOT_A_MEASUREMENT = re.compile(
     r"|feels|bm[ep]\d+|dew|orvalho|tm[xn]|variance|pts|uncert\w*|qf"
     r"|heat index|chill|room|threshold|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm)\b"
 )
+# HOBOware appends `(LGR S/N: 1, SEN S/N: 2, LBL: Air)`, of which only the label has a meaning.
+_SERIALS = re.compile(r"(?i)(?:LGR|SEN) S/N: ?[^,)]*|#\d{5,}|LBL:|\(AUT\)|\bc:\d+")
 _SUMMARY = re.compile(
     r"(?:sub ?|grand |monthly |annual )?(?:totals?|totais|sum|soma|mean|average|avg|medias?|median|count|sd"
     r"|st ?d|st ?dev|desvio|(?:min|max)(?:imum|im[ao])?)\b"
 )
-
-
-def _without_serials(heading: str) -> str:
-    """HOBOware appends `(LGR S/N: 1, SEN S/N: 2, LBL: Air)`, of which only the label has a meaning."""
-    return re.sub(r"(?i)(?:LGR|SEN) S/N: ?[^,)]*|#\d{5,}|LBL:|\(AUT\)|\bc:\d+", "", heading[:300])
+_USGS_CODES = {
+    "00010": (WATER, "C"),
+    "00011": (WATER, "F"),
+    "00020": (AIR, "C"),
+    "00021": (AIR, "F"),
+    "00060": (DISCHARGE, "ft3/s"),
+    "30208": (DISCHARGE, "m3/s"),
+    "00045": ("precipitation_mm", "in"),
+    "00035": ("wind_speed_ms", "mph"),
+    "00052": ("humidity_pct", "%"),
+}
+_STATISTICS = {"": "", "00000": "", "00011": "", "00003": "", "00006": "", "mean": "", "sum": ""} | {
+    **dict.fromkeys(("00001", "maximum"), "_max"),
+    **dict.fromkeys(("00002", "minimum"), "_min"),
+}
+# `81559_00060_00003` in RDB; the agency's R and Python clients write `X_00060_00003` and `00060_Mean`.
+_SERIES = re.compile(r"(?:(.{1,80}?)_)??(\d{5})(?:_(000\d\d|[a-z]{3,7}))?", re.I)
 
 
 def _bracketed(heading: str) -> tuple[str, str]:
@@ -134,9 +147,14 @@ def role_of(heading: str) -> str | None:
 def meaning_of(heading: str) -> Meaning | None:
     if role := role_of(heading):
         return Meaning(role)
-    if series := usgs_series(heading):
-        return Meaning(series[0], unit_named(series[1], series[0]), USUAL, series[2])
-    if not (words := fold(_without_serials(heading))):
+    if (series := _SERIES.fullmatch(heading)) and series[3] in _USGS_CODES and series[2] not in _USGS_CODES:
+        return meaning_of(f"ts{heading}")  # it begins with a series id of five digits
+    if series and series[2] in _USGS_CODES:
+        (name, code), extreme = _USGS_CODES[series[2]], str(_STATISTICS.get((series[3] or "").lower()))
+        name = name.replace("_temp_c", f"_temp{extreme}_c") if "_temp_" in name else name + extreme
+        probe = (series[1] or "").removeprefix("ts")
+        return Meaning(name, unit_named(code, name), USUAL, probe) if name in VARIABLES else None
+    if not (words := fold(_SERIALS.sub("", heading[:300]))):
         return None
     if (name := words.replace(" ", "_")) in VARIABLES:
         return Meaning(name, split_unit(words, name)[0], EXACT)
@@ -179,7 +197,7 @@ def _temperature(words: str, heading: str) -> Meaning | None:
     words = re.sub(r"(temp|temperature|\bt)(\d+|[cf]\b)", r"\1 \2", re.sub(r"(\d)(temp)", r"\1 \2", words))
     unit, rest = split_unit(words, WATER)
     if signed := re.search(r"(?i)(0[.,]1|1/10|tenths(?: of)?)? ?[°º*] ?[cfk]\b", heading):
-        unit = unit_named(signed[0], WATER) or Unit(signed[0], "", float("nan"))
+        unit = unit_named(signed[0], WATER) or Unit(signed[0])
     elif re.search(r"(?i)(probe|sensor|site|station|type)[ _][cfk]$", heading):  # a name, not a unit
         unit, rest = None, words
     in_degrees = unit and re.search(r"(?i)[°º℃℉]|deg|celsius|[(\[][CF][)\]]", heading)
@@ -190,7 +208,7 @@ def _temperature(words: str, heading: str) -> Meaning | None:
     if not (named or implied) or _NOT_A_MEASUREMENT.search(rest):
         return None
     if scaled := re.search(r"(?i)(?:0[.,]1|1/10|tenths(?: of)?) ?(?:deg\w*)? ?F\b", heading):
-        unit = Unit(scaled[0], "", float("nan"))
+        unit = Unit(scaled[0])
     extreme = "_min" if re.search(_LOWEST, rest) else "_max" if re.search(_HIGHEST, rest) else ""
     for known in (_OF_WATER, _OF_AIR, _FILLER, _LOWEST, _HIGHEST):
         rest = re.sub(known, "", rest)
@@ -207,6 +225,4 @@ def _with_unknown_unit(heading: str) -> Meaning | None:
     meaning = meaning_of(name) if unit else None
     if meaning is None or meaning.kind not in VARIABLES or meaning.unit:
         return None
-    if "/" not in unit and meaning.kind != DISCHARGE:
-        return None
-    return Meaning(meaning.kind, Unit(unit, "", float("nan")), LOOSE)
+    return Meaning(meaning.kind, Unit(unit), LOOSE) if "/" in unit or meaning.kind == DISCHARGE else None

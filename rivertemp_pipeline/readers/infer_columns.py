@@ -1,4 +1,4 @@
-"""Infers what each column of a table holds."""
+"""Infers what each column of a table holds, and whether a temperature is the air's or the water's."""
 
 import difflib
 import itertools
@@ -8,25 +8,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers.errors import listed, quoted
+from rivertemp_pipeline.readers import headings
+from rivertemp_pipeline.readers.errors import listed, mapping, quoted
 from rivertemp_pipeline.readers.grids import Table, mostly
-from rivertemp_pipeline.readers.headings import (
-    BARE,
-    MAPPED,
-    USUAL,
-    Meaning,
-    Meanings,
-    are_positions,
-    distance_of,
-    meaning_of,
-    names_only_a_probe,
-)
-from rivertemp_pipeline.readers.numbers import is_number
+from rivertemp_pipeline.readers.headings import BARE, MAPPED, USUAL, Meaning, Meanings
+from rivertemp_pipeline.readers.numbers import is_number, parse_numbers
 from rivertemp_pipeline.readers.options import IGNORE, PARTS
 from rivertemp_pipeline.readers.plan import Plan
-from rivertemp_pipeline.readers.units import Unit, fold, split_unit, unit_named, units_of
+from rivertemp_pipeline.readers.units import Unit, convert, fold, split_unit, unit_named, units_of
+from rivertemp_pipeline.readers.zones import Times
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
 Vocabulary = Callable[[str], Meaning | None]
@@ -34,14 +27,19 @@ _SHORTEST_REACH_M = 50  # below it, numbers as headings may as well be depths, h
 _AIR2STREAM = dict(enumerate(map(Meaning, PARTS[:3]))) | {
     i: Meaning(kind, units_of(kind)[0], assumed=True) for i, kind in enumerate((AIR, WATER, DISCHARGE), 3)
 }
-_IF_STATIONS = ". If it has a column for each station, map one to its variable, or give `layout: stations`"
 _CHOICES = (
     "; if that is wrong, give `header_line`, `delimiter` or `encoding`. A column may be date, time, year, "
     f"month, day, station, {IGNORE} or one of {', '.join(VARIABLES)}"
 )
+_LEVEL = re.compile(r"\b(?:(?<!snow )depth|(?<!sea )level|stage|head|nivel|profundidade|cota)\b")
+_ON_LAND = re.compile(r"\b(?:snow\w*|swe|gusts?|wind|soil|vwc?|leaf|visib\w*)\b")
+_OF_AIR = re.compile(r"\b(?:air|ar|baro\w*)\b|\b(?:unit|level) (?:kpa|psi|mbar)\b")
+_WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
+_PLAIN = re.compile(r"press(?!.*(atm|\b(air|ar|baro)))")  # a pressure that does not say of what
+_WIDEST_DAY_C = 12  # of a river, on most days of a record
 
 
-def recognise(table: Table, plan: Plan, vocabulary: Vocabulary = meaning_of) -> Meanings:
+def recognise(table: Table, plan: Plan, vocabulary: Vocabulary = headings.meaning_of) -> Meanings:
     """What the settings, the headings or the places of the columns say."""
     found = {column: _in_context(table, column, vocabulary) for column in range(len(table.columns))}
     meanings = {column: meaning for column, meaning in found.items() if meaning}
@@ -64,9 +62,9 @@ def recognise(table: Table, plan: Plan, vocabulary: Vocabulary = meaning_of) -> 
 
 
 def columns_called(table: Table, heading: str) -> list[int]:
-    headings = list(enumerate(table.headings))
-    exact = [column for column, own in headings if heading in (own, f"column {column + 1}")]
-    return exact or [column for column, own in headings if fold(own or table.labels[column]) == fold(heading)]
+    columns = list(enumerate(table.headings))
+    exact = [column for column, own in columns if heading in (own, f"column {column + 1}")]
+    return exact or [column for column, own in columns if fold(own or table.labels[column]) == fold(heading)]
 
 
 def _in_context(table: Table, column: int, vocabulary: Vocabulary) -> Meaning | None:
@@ -155,12 +153,13 @@ def numeric(table: Table, columns: list[int]) -> list[int]:
 def unnamed_water(table: Table, unknown: list[int], alone: bool) -> Meanings:
     """The water's columns in a log that names none: distances along a reach, or a DS18B20's."""
     named = [column for column in unknown if table.headings[column]]
-    headings = [table.headings[column] for column in named]
-    is_reach = alone and named[1:] and are_positions(headings)
-    if is_reach and max(distance_of(heading) or 0 for heading in headings) >= _SHORTEST_REACH_M:
+    names = [table.headings[column] for column in named]
+    is_reach = alone and named[1:] and headings.are_positions(names)
+    if is_reach and max(headings.distance_of(heading) or 0 for heading in names) >= _SHORTEST_REACH_M:
         return {column: Meaning(WATER, None, USUAL, table.headings[column], True) for column in named}
-    probes = (i for i in unknown if names_only_a_probe(table.headings[i]) and is_ds18b20(table.sample(i)))
-    return {i: Meaning(WATER, units_of(WATER)[0], USUAL, table.labels[i], True) for i in probes}
+    plain = (i for i in unknown if headings.names_only_a_probe(table.headings[i]))
+    unit, probes = units_of(WATER)[0], (i for i in plain if is_ds18b20(table.sample(i)))
+    return {column: Meaning(WATER, unit, USUAL, table.labels[column], True) for column in probes}
 
 
 def one_for_each(table: Table, measured: Meanings, sub_daily: bool, plan: Plan) -> Meanings:
@@ -174,7 +173,7 @@ def one_for_each(table: Table, measured: Meanings, sub_daily: bool, plan: Plan) 
         # The same quantity in two units is read once, in ours. In a long table they are other rows.
         ours = {i for i in best if layout == "long" or not (unit := measured[i].unit) or unit.is_ours}
         best = [i for i in best if i in ours or measured[i].rest not in {measured[j].rest for j in ours}]
-        along = are_positions([table.headings[column] for column in best])
+        along = headings.are_positions([table.headings[column] for column in best])
         are_probes = variable == WATER and (sub_daily or least == MAPPED or along)
         if best[1:] and not are_probes and layout != "inmet" and (layout, least) != ("long", MAPPED):
             labels = [table.labels[column] for column in best]
@@ -185,15 +184,82 @@ def one_for_each(table: Table, measured: Meanings, sub_daily: bool, plan: Plan) 
     return chosen
 
 
-def ask_for_variables(table: Table, meanings: Meanings, unknown: list[int], plan: Plan) -> None:
-    wide = len(numeric(table, unknown)) > 1 and all(m.kind != "station" for m in meanings.values())
-    cause = "no column is a variable that rivertemp knows" + _IF_STATIONS * wide
-    ask_for_columns(table, cause, unknown, plan)
-
-
 def ask_for_columns(table: Table, cause: str, unknown: list[int], plan: Plan) -> None:
     if not any("Its columns are" in question for question in plan.questions):
         cause += f". Its columns are {listed(filter(None, table.headings)) or 'not named'}{_CHOICES}"
     samples = {table.labels[column]: table.sample(column, 3) for column in unknown[:40]}
     plan.ask(cause, {("columns", key): f"e.g. {quoted(cells[0])}" for key, cells in samples.items() if cells})
     plan.unrelated = True
+
+
+def beside_the_water(measured: Meanings) -> Meanings:
+    """A plain `Temperature` among weather, where another column is the water's and none the air's."""
+    named = {meaning.kind for meaning in measured.values() if meaning.doubt != BARE}
+    if WATER not in named or AIR in named or not named & _WEATHER:
+        return measured
+    return {i: _as_air(m) if m.doubt == BARE and not m.rest else m for i, m in measured.items()}
+
+
+def _as_air(meaning: Meaning) -> Meaning:
+    return replace(meaning, kind=meaning.kind.replace("water", "air"), doubt=headings.LOOSE, assumed=True)
+
+
+def settle_bare(table: Table, chosen: Meanings, wall: Times | None, sub_daily: bool, plan: Plan) -> Meanings:
+    """A temperature that does not say of what is the water's only in a log, or beside the air's."""
+    bare = {column: meaning for column, meaning in chosen.items() if meaning.doubt == BARE}
+    rest = {column: meaning for column, meaning in chosen.items() if column not in bare}
+    others, labels = {meaning.kind for meaning in rest.values()}, [table.labels[column] for column in bare]
+    if not bare or WATER in others:
+        return rest
+    words = list(map(fold, table.headings))
+    if "humidity_pct" in others and AIR not in others and labels[:1] == labels and "S/N" in labels[0]:
+        return rest | {column: _as_air(meaning) for column, meaning in bare.items()}  # HOBO's RH logger
+    on_land = any(map(_ON_LAND.search, words))
+    submerged = any(_LEVEL.search(each) or "abs pres" in each.replace("pres barom", "") for each in words)
+    if AIR in others and not submerged and any(re.search(r"\b(soil|vwc?|snow\w*)\b", each) for each in words):
+        remedy = f"if it is the water's, say so with {mapping(labels[0], next(iter(bare.values())).kind)}"
+        plan.notes.append(f"is {listed(labels)}, among weather, the soil's? It is not read; {remedy}")
+        return rest
+    # Other words, as in `Room temp` or `Catu temp`, may name the maker, but also another thing or place.
+    named = all(headings.names_only_a_probe(m.rest) or "LBL:" in table.headings[i] for i, m in bare.items())
+    titles = [fold(row[0]) for row in table.above if row and not any(row[1:])]
+    # A barometric logger hangs in the air, unless the file has a level logger's columns as well.
+    in_air = any(map(_OF_AIR.search, titles)) or ("pressure_hpa" in others and not submerged)
+    in_a_log = sub_daily and not (others & _WEATHER or on_land or in_air)
+    beside_the_air = AIR in others and any(meaning.kind == WATER for meaning in bare.values())
+    swing = 0 if wall is None else min(_daily_range(table, i, meaning, wall) for i, meaning in bare.items())
+    if not (named if beside_the_air else in_a_log and (named or len(bare) == 1)) or swing > _WIDEST_DAY_C:
+        sign = f": it swings by {swing:.0f} °C a day, as rivers seldom do" if swing > _WIDEST_DAY_C else ""
+        kinds = {table.labels[i]: f"{_as_air(m).kind}, {m.kind} or {IGNORE}" for i, m in bare.items()}
+        question = f"{listed(labels)} could be the temperature of the air or of the water{sign}"
+        plan.ask(question, {("columns", label): choices for label, choices in kinds.items()})
+    else:
+        remedy = f"for a logger in the air, say {mapping(labels[0], AIR)}"
+        plan.notes.append(f"read as the water's temperature, not the air's: {listed(labels)}; {remedy}")
+    return rest | {column: replace(meaning, assumed=True) for column, meaning in bare.items()}
+
+
+def _daily_range(table: Table, column: int, meaning: Meaning, wall: Times) -> float:
+    """The median, in °C, of three days or more of one series. Error codes and rare spikes do not count."""
+    values = parse_numbers(table.columns[column][:200_000], ".", large=False)[0]
+    degrees = pd.Series(convert(values, meaning.unit) if meaning.unit else values)
+    days = degrees.where(degrees.between(-50, 60)).groupby(wall[:200_000].astype("datetime64[D]"))
+    ranges = (days.quantile(0.95) - days.quantile(0.05)).dropna()
+    return ranges.median() if len(ranges) >= 3 and pd.Index(wall[:200_000]).duplicated().mean() < 0.2 else 0
+
+
+def without_submerged_pressure(table: Table, measured: Meanings, plan: Plan) -> Meanings:
+    """A plain `Pressure` is the air's only among weather: a level logger's includes the water above it."""
+    weather = {meaning.kind for meaning in measured.values()} & _WEATHER
+    has_level = any(_LEVEL.search(fold(heading)) for heading in table.headings)
+    pressures = [column for column, meaning in measured.items() if meaning.kind == "pressure_hpa"]
+    plain = [i for i in pressures if measured[i].doubt != MAPPED and _PLAIN.match(fold(table.headings[i]))]
+    for column in (column for column in plain if table.headings[column].lower() != "pressure_hpa"):
+        unit = measured[column].unit
+        signs = has_level + (unit is not None and unit.name in ("psi", "kPa"))  # as level loggers write it
+        if len(plain) < len(pressures) or signs >= (2 if weather - {AIR} else len(weather)):
+            measured = {other: meaning for other, meaning in measured.items() if other != column}
+            label = table.labels[column]
+            remedy = f"if it is the air's, say so with {mapping(label, 'pressure_hpa')}"
+            plan.notes.append(f"{quoted(label)} may be from under water, and is not read; {remedy}")
+    return measured

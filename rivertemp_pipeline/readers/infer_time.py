@@ -9,14 +9,13 @@ import pyarrow as pa
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers.clocks import PLAIN_CLOCK, Roles, has_dates, read_stamps, stamp_cells
-from rivertemp_pipeline.readers.date_formats import half_converted, possible_formats
 from rivertemp_pipeline.readers.errors import UnrecognisedError, coarse, quoted
 from rivertemp_pipeline.readers.grids import Table, mostly
 from rivertemp_pipeline.readers.headings import MAPPED, Meanings
 from rivertemp_pipeline.readers.infer_columns import ask_for_columns, is_ds18b20
 from rivertemp_pipeline.readers.options import ORDERS, PARTS, TIME_ROLES
 from rivertemp_pipeline.readers.plan import Plan
-from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, Stamps, looks_like_date
+from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, looks_like_date
 from rivertemp_pipeline.readers.zones import Times, offset_of, to_utc, zone_in
 
 _STAMPS = ("stamp", "date", "time")
@@ -26,6 +25,7 @@ _ZONE_LINE = re.compile(
 )
 _MONTH = r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[A-Za-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})"
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_TIMED = re.compile(r"(?!.*[T ]0?0:00(:00)?$)(.*\d[:h]\d|\d{9}|\d{5}[.,]\d)")  # a stamp with a time of day
 _ZONES = "such as America/Bahia, UTC, or Etc/GMT+3 for a fixed UTC-3"
 _FIRST_ARDUINO, _HOUR, _DAY = np.datetime64("2005", "us"), np.timedelta64(1, "h"), np.timedelta64(1, "D")
 
@@ -34,7 +34,7 @@ def time_columns(table: Table, meanings: Meanings, plan: Plan) -> dict[str, int]
     """The column of each of `TIME_ROLES` that the stamps are made of."""
     parts = {m.kind: column for column, m in reversed(meanings.items()) if m.kind in TIME_ROLES[2:]}
     dated = _date_column(table, meanings, not {"year", "day"} <= parts.keys(), plan)
-    timed = dated is not None and mostly(table.sample(dated, 50), _has_clock)
+    timed = dated is not None and mostly(table.sample(dated, 50), _TIMED.match)
     clock = None if timed else _clock_column(table, meanings, dated)
     used = ["am_pm", "zone", *(["year", "month", "day", "day_of_year"] if dated is None else [])]
     used += ["minute", "second"] if clock is not None else []
@@ -50,8 +50,8 @@ def infer_stamps(table: Table, meanings: Meanings, roles: Roles, plan: Plan) -> 
         _ask_for_dates(table, meanings, roles, plan)
         return None
     cells = stamp_cells(table, roles, plan.settings())
-    settings = plan.settings().model_copy(update=_formats(table, roles, cells, plan))
-    stamps = read_stamps(table, roles, settings)
+    formats = _formats(table, roles, cells, plan) if "date" in roles else {}
+    stamps = read_stamps(table, roles, plan.settings().model_copy(update=formats))
     if np.isnat(stamps.wall).all():
         example = quoted(next(filter(None, cells.cells[:99].cast(pa.string()).to_pylist()), ""))
         choices = "dmy, mdy, ymd, or a pattern such as '%d%m%Y %H%M'"
@@ -63,7 +63,7 @@ def infer_stamps(table: Table, meanings: Meanings, roles: Roles, plan: Plan) -> 
         elif offset_of(zone) and not plan.stated.clock and np.all(np.isnan(stamps.offset)):
             _check_daylight_saving(table, stamps.wall, zone, plan)
         plan.choose("clock", zone)
-    if _what_stamps_mean(table, cells, stamps, bool(kinds & {"probe", "fault"}), plan) == "instant":
+    if _what_stamps_mean(table, cells, stamps.wall, bool(kinds & {"probe", "fault"}), plan) == "instant":
         _check_clock_was_set(table, stamps.wall, kinds, plan)
         is_local = (np.isnan(stamps.offset) & ~np.isnat(stamps.wall)).any()
         if is_local and not plan.parts.keys() & {"clock", "timezone"}:
@@ -77,15 +77,14 @@ def _formats(table: Table, roles: Roles, cells: StampCells, plan: Plan) -> dict[
     def place(row: int) -> str:
         return f"line {table.lines[row]}: {quoted(str(cells.cells[row]))}"
 
-    words = [row[roles["date"]] for row in (table.headings, *table.below) if row[roles.get("date", 9999) :]]
+    words = [row[roles["date"]] for row in (table.headings, *table.below) if row[roles["date"] :]]
     formats, row = [plan.get("date_format")], 0
     if formats[0] in (None, *ORDERS):
-        fitting, row = possible_formats(cells, " ".join(words))
+        fitting, row = cells.formats(" ".join(words))
         if not formats[0] or fitting[0] not in ORDERS:  # an order says nothing of Unix time
             formats = fitting
             plan.parts.pop("date_format", None)
-    mixed = formats[0] in ORDERS and not cells.iso and not plan.stated.spreadsheet_order
-    if mixed and (converted := half_converted(cells.split, formats)):
+    if not plan.stated.spreadsheet_order and (converted := cells.half_converted(formats)):
         formats, own, row = [converted[0]], converted[1], converted[2]
         problem = f"{place(row)} seems to have had its parts swapped by a spreadsheet"
         if own:
@@ -102,25 +101,24 @@ def _formats(table: Table, roles: Roles, cells: StampCells, plan: Plan) -> dict[
     return {"date_format": formats[0], "spreadsheet_order": plan.get("spreadsheet_order")}
 
 
-def _what_stamps_mean(table: Table, cells: StampCells, stamps: Stamps, is_log: bool, plan: Plan) -> str:
+def _what_stamps_mean(table: Table, cells: StampCells, wall: Times, is_log: bool, plan: Plan) -> str:
     """One value a day, always at midnight or always at one hour, is daily. A log may just be very short."""
     if plan.stated.stamp_type:
         return plan.stated.stamp_type
-    for part in (stamps.wall[:5000], stamps.wall):  # the first rows mostly settle it
+    for part in (wall[:5000], wall):  # the first rows mostly settle it
         known = part[~np.isnat(part)]
         if ((hours := known - known.astype("datetime64[D]")) != hours[:1]).any():
             return str(plan.choose("stamp_type", "instant"))
     if (hours[0] or is_log) and np.ptp(known) < 2 * _DAY:
         return str(plan.choose("stamp_type", "instant"))
     days = np.unique(known[:2000].astype("datetime64[D]"))
-    is_monthly = any(np.ptp(x - x.astype("datetime64[M]")) < _DAY for x in (days, days + _DAY))
-    if len(days) >= 3 and is_monthly:
+    if len(days) >= 3 and any(np.ptp(x - x.astype("M8[M]")) < _DAY for x in (days, days + _DAY)):
         raise coarse(table.name)
     # Campbell's loggers stamp a statistic with the end of its interval.
     words = [*table.headings, *itertools.chain(*table.below)]
     statistics = not hours[0] and any(re.search(r"(?:^|_)(?:Avg|AVG|Max|Min|Tot)$", word) for word in words)
     campbell = "RECORD" in table.headings or any(row[:1] == ["TOA5"] for row in table.above)
-    first = str(cells.cells[int(np.isnat(stamps.wall).argmin())])
+    first = str(cells.cells[int(np.isnat(wall).argmin())])
     if (statistics and campbell) or re.search(r"(?<![\d:])24:00", first):
         plan.notes.append("each daily value is stamped at the end of its day, and is dated the day before")
         plan.choose("stamp_type", "day_ending")
@@ -184,10 +182,6 @@ def _stated_zone(table: Table, roles: Roles, near: str | None) -> str | None:
     return next(filter(None, (zone_in(text, near) for text in statements)), None)
 
 
-def _has_clock(cell: str) -> bool:
-    return bool(re.match(r"(?!.*[T ]0?0:00(:00)?$)(.*\d[:h]\d|\d{9}|\d{5}[.,]\d)", cell))
-
-
 def _date_column(table: Table, meanings: Meanings, by_content: bool, plan: Plan) -> int | None:
     def holds_dates(column: int) -> bool:
         cells = table.sample(column, 30)
@@ -196,10 +190,10 @@ def _date_column(table: Table, meanings: Meanings, by_content: bool, plan: Plan)
         if column not in meanings or not mostly(cells, re.compile(r"\d{5}[\d.,T _Z]*").fullmatch):
             return False
         stamps = StampCells(pa.chunked_array([cells]))
-        return bool(np.isnat(stamps.read(possible_formats(stamps)[0][0]).wall).mean() < 0.1)
+        return bool(np.isnat(stamps.read(stamps.formats()[0][0]).wall).mean() < 0.1)
 
     def merit(column: int) -> tuple[bool, ...]:
-        timed = mostly(table.sample(column, 50), _has_clock)
+        timed = mostly(table.sample(column, 50), _TIMED.match)
         # A sketch's Unix time is its local clock counted as if it were UTC, so a spelt date is safer.
         spelt = mostly(table.sample(column, 9), looks_like_date)
         return meanings[column].doubt == MAPPED, timed, spelt, timed and bool(zone_in(table.headings[column]))

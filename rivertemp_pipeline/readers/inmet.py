@@ -1,15 +1,16 @@
 """INMET's files: the yearly archives' members, BDMEP's exports old and new, and the browser's tables.
 
-Columns are chosen by their full name, since a loose match would take the station's CPU for the air.
+Columns are chosen by their full name, since a loose match would take the station's CPU for the air. Each
+value is then put where it counts towards the right local day, and never before it was known.
 """
 
 import re
 import unicodedata
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.readers import inmet_days
 from rivertemp_pipeline.readers.applying import apply_plan
 from rivertemp_pipeline.readers.errors import coarse
 from rivertemp_pipeline.readers.grids import Table
@@ -21,6 +22,7 @@ from rivertemp_pipeline.readers.records import Record, settle, station_key
 from rivertemp_pipeline.readers.units import fold, unit_named
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, VARIABLES, WATER
 
+Frames = list[pd.DataFrame]
 _HOURLY = {
     AIR: "TEMPERATURA DO AR - BULBO SECO, HORARIA (°C)|Temp. Ins. (C)|Temp. [Hora] (C)|TempBulboSeco",
     "air_temp_max_c": "TEMPERATURA MÁXIMA NA HORA ANT. (°C)|Temp. Max. (C)",
@@ -49,21 +51,17 @@ _DAILY = {
     "pressure_hpa": "PRESSAO ATMOSFERICA MEDIA DIARIA(mB)",
 }
 _UNITS = {"shortwave_wm2": "kJ/m2/h", "cloud_cover_pct": "tenths"}
-_STATES_BY_ZONE = {
-    "America/Sao_Paulo": "SP RJ MG ES PR SC RS GO DF",
-    "America/Bahia": "BA",
-    "America/Maceio": "AL SE",
-    "America/Recife": "PE",
-    "America/Fortaleza": "CE MA PB PI RN",
-    "America/Belem": "PA AP",
-    "America/Araguaina": "TO",
-    "America/Campo_Grande": "MS",
-    "America/Cuiaba": "MT",
-    "America/Porto_Velho": "RO",
-    "America/Boa_Vista": "RR",
-    "America/Manaus": "AM",
-    "America/Rio_Branco": "AC",
-}
+_ZONES_AND_STATES = (
+    "Sao_Paulo SP RJ MG ES PR SC RS GO DF, Bahia BA, Maceio AL SE, Recife PE, Fortaleza CE MA PB PI RN, "
+    "Belem PA AP, Araguaina TO, Campo_Grande MS, Cuiaba MT, Porto_Velho RO, Boa_Vista RR, Manaus AM, "
+    "Rio_Branco AC"
+)
+_MAX, _MIN, _RAIN, _SUN = "air_temp_max_c", "air_temp_min_c", "precipitation_mm", "shortwave_wm2"
+_OVER_THE_HOUR_BEFORE = (_MAX, _MIN, _RAIN, _SUN)
+# INMET's weights for a conventional station's readings at 12 and 18 UTC, and at the 00 UTC that ends the day.
+_WEIGHTS = dict.fromkeys(("wind_speed_ms", "pressure_hpa", "cloud_cover_pct", "dew_point_c"), (1, 1, 1))
+_WEIGHTS["humidity_pct"] = (1, 1, 2)
+_TWILIGHT_WM2 = 150
 
 
 def _key(heading: str) -> str:
@@ -72,11 +70,8 @@ def _key(heading: str) -> str:
     return re.sub("[^bdfghj-np-tv-z]", "", fold(re.sub(r"[^\x00-\x7f]", "", heading)))
 
 
-def _by_key(names: dict[str, str]) -> dict[str, str]:
-    return {_key(heading): variable for variable, text in names.items() for heading in text.split("|")}
-
-
-_HOURLY_KEYS, _DAILY_KEYS = _by_key(_HOURLY), _by_key(_DAILY)
+_HOURLY_KEYS = {_key(heading): name for name, text in _HOURLY.items() for heading in text.split("|")}
+_DAILY_KEYS = {_key(heading): name for name, text in _DAILY.items() for heading in text.split("|")}
 _FUSED = _key("VelocidadeVentoInsolacao")  # the old BDMEP forgot the separator between these two names
 
 
@@ -108,7 +103,8 @@ def infer(table: Table, plan: Plan) -> Table:
     plan.choose("layout", "inmet")
     if _is_utc_hour(table):
         plan.choose("clock", "UTC")
-    if not _saved_month_first(table):
+    dates = (table.sample(column) for column, heading in enumerate(table.headings) if "data" in fold(heading))
+    if not any(re.match(r"\d\d?/(1[3-9]|[23]\d)/", x) for x in next(dates, [])):  # saved again, month first
         plan.choose("date_format", "dmy")
     infer_plan(replace(table, above=()), plan, _meaning)
     plan.notes = [note for note in plan.notes if not note.startswith("columns not read")]
@@ -131,7 +127,7 @@ def apply(table: Table, settings: ReadOptions, as_written: bool) -> Record:
     hourly, daily = read(measured - by_day), read(by_day)
     if (record := hourly or daily or apply_plan(table, settings)).frame.empty:
         return record
-    frames = inmet_days.arrange(hourly.frame if hourly else None, daily.frame if daily else None, as_written)
+    frames = _arrange(hourly.frame if hourly else None, daily.frame if daily else None, as_written)
     frame = pd.concat(frames, ignore_index=True)
     if code and "station" not in frame:
         frame["station"] = code
@@ -149,16 +145,76 @@ def _meaning(heading: str) -> Meaning | None:
     return meaning if meaning.kind in (WATER, DISCHARGE) and meaning.doubt != BARE else None
 
 
-def _saved_month_first(table: Table) -> bool:
-    """INMET puts the day first, but an American spreadsheet that saves the file again does not."""
-    dates = (table.sample(column) for column, heading in enumerate(table.headings) if "data" in fold(heading))
-    return any(re.match(r"\d\d?/(1[3-9]|[23]\d)/", cell) for cell in next(dates, []))
-
-
 def _station(table: Table) -> tuple[str | None, str | None]:
     """The station's code and time zone, where the lines above the header give them."""
     preamble = "\n".join(" ".join(row) for row in table.above)
     code = re.search(r"(?i)(?:codigo[^:\n]*:\W*|OMM: *|^.*\()([A-Z]\d{3}|\d{5})\b", preamble)
     state = re.search(r"\bUF:\W*([A-Z]{2})\b|- ([A-Z]{2}) +\(OMM", preamble)
-    zones = (zone for zone, states in _STATES_BY_ZONE.items() if state and (state[1] or state[2]) in states)
-    return code[1] if code else None, next(zones, None)
+    zones = (x.split() for x in _ZONES_AND_STATES.split(",") if state and (state[1] or state[2]) in x)
+    return code[1] if code else None, next((f"America/{city}" for city, *_ in zones), None)
+
+
+def _arrange(hourly: pd.DataFrame | None, daily: pd.DataFrame | None, as_written: bool) -> Frames:
+    """`hourly` has the columns that INMET calls hourly, and `daily` those that it calls daily."""
+    if daily is not None and "time" in daily:
+        daily = _by_date(daily)
+    if hourly is None or as_written or "time" not in hourly:
+        return [frame for frame in (hourly, daily) if frame is not None]
+    hours = set(hourly["time"].dt.hour.unique())
+    if 12 in hours and hours <= {0, 12, 18}:
+        return _conventional(hourly, daily)
+    return [*_automatic(hourly), *([] if daily is None else [daily])]
+
+
+def _keys(frame: pd.DataFrame) -> list[str]:
+    return ["station", "date"] if "station" in frame else ["date"]
+
+
+def _by_date(rows: pd.DataFrame) -> pd.DataFrame:
+    """A conventional station's daily values are spread over the rows of 00 and 12 UTC that bear their date.
+
+    That date is the local day by whose end they are known; the stamp is up to a day earlier.
+    """
+    dated = rows.assign(date=rows["time"].dt.tz_localize(None).dt.normalize()).drop(columns="time")
+    return dated.groupby(_keys(rows), as_index=False).first()
+
+
+def _automatic(hourly: pd.DataFrame) -> Frames:
+    """What covers the hour before its stamp moves to mid-hour, so that midnight's goes to the right day."""
+    covering = [name for name in _OVER_THE_HOUR_BEFORE if name in hourly]
+    instant = [name for name in VARIABLES if name in hourly and name not in covering]
+    hours = hourly.drop(columns=instant)
+    if _SUN in hours:
+        hours[_SUN] = _dark_at_night(hours)
+    hours["time"] -= pd.Timedelta(minutes=30)
+    return [frame for frame, names in ((hourly.drop(columns=covering), instant), (hours, covering)) if names]
+
+
+def _dark_at_night(hours: pd.DataFrame) -> pd.Series:
+    """INMET leaves radiation empty at night. It is zero where that day's readings fade into the gap."""
+    time = hours["time"]
+    day = (time - pd.Timedelta(hours=6)).dt.normalize()  # 06 UTC is deep night all over Brazil
+    by_day = hours[_SUN].groupby([day, hours["station"]] if "station" in hours else day)
+    dawn = time.dt.hour.between(6, 11) & (by_day.bfill() < _TWILIGHT_WM2)
+    dusk = ~time.dt.hour.between(6, 20) & (by_day.ffill() < _TWILIGHT_WM2)
+    return hours[_SUN].mask(hours[_SUN].isna() & (dawn | dusk), 0.0)
+
+
+def _conventional(hourly: pd.DataFrame, daily: pd.DataFrame | None) -> Frames:
+    """Readings at 9, 15 and 21 h local time average too warm, so INMET's own daily means take their place."""
+    keys = _keys(hourly)
+    days = (_by_date(hourly[[*keys[:-1], "time"]]) if daily is None else daily).set_index(keys)
+    if _RAIN in hourly:  # read once a day, at 12 UTC
+        days[_RAIN] = _by_date(hourly).set_index(keys)[_RAIN]
+    ending = (hourly["time"] - pd.Timedelta(hours=1)).dt.tz_localize(None).dt.normalize()
+    readings = hourly.assign(date=ending).set_index(keys)
+    noon, afternoon, evening = (readings[readings["time"].dt.hour == hour] for hour in (12, 18, 0))
+    weighted = ((name, *weights) for name, weights in _WEIGHTS.items() if name in readings)
+    means = {x: (a * noon[x] + b * afternoon[x] + c * evening[x]) / (a + b + c) for x, a, b, c in weighted}
+    if AIR in readings and _MAX in days and _MIN in days:
+        means[AIR] = (days[_MAX] + days[_MIN] + noon[AIR] + 2 * evening[AIR]) / 5
+    for name, mean in means.items():
+        if name not in days or days[name].isna().all():
+            days[name] = np.round(mean, 6)
+    rest = hourly.drop(columns=[name for name in days if name in hourly])
+    return [frame for frame in (rest, days.reset_index()) if any(name in frame for name in VARIABLES)]

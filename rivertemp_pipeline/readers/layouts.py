@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,12 @@ import pyarrow.compute as pc
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits
+from rivertemp_pipeline.readers.applying import FLAG, SHORT, UNIT, ask_about_short_rows, doubtful_rows
 from rivertemp_pipeline.readers.errors import listed, quoted, skipped
-from rivertemp_pipeline.readers.flag_columns import FLAG, UNIT
 from rivertemp_pipeline.readers.grids import Table, distinct, mostly
 from rivertemp_pipeline.readers.headings import BARE, are_positions, is_remark, meaning_of, role_of
 from rivertemp_pipeline.readers.infer_columns import numeric, recognise
 from rivertemp_pipeline.readers.plan import Plan
-from rivertemp_pipeline.readers.short_rows import SHORT, ask_about_short_rows, doubtful_rows
 from rivertemp_pipeline.readers.stamps import CLOCK, MONTHS, looks_like_date
 from rivertemp_pipeline.readers.units import fold
 from rivertemp_pipeline.schemas import VARIABLES
@@ -26,7 +24,6 @@ _NAME = r"(?:variable|variavel|parameter|parametro|(?:result )?characteristic)(?
 _STATISTIC = r"(?:statistic|stat|estatistica)(?: id| cd)?"
 _VALUE = r"value|valor|result(?:ado)?|result (?:measure(?: value)?|value)|data value"
 _HIDROWEB = {"vazao": "Vazão (m3/s)", "chuva": "Chuva (mm)"}
-_YEAR = re.compile(r"(19|20)\d\d")
 _DAY = re.compile(r"(?:vazao|cota|chuva|d|day|dia|value|valor|flow)? ?0?(\d\d?)")
 _NO_STATION = re.compile(  # a heading with a unit, or of nothing but words for hours, kinds and quantities
     r"\b(?:[mu]g l|[muμ]s cm|ntu|pct|ppm|ph)\b|^(?:(?:\d* ?[ap]m|\d+ ?h|morning|afternoon|evening|manha|tarde"
@@ -54,7 +51,7 @@ def reshape(table: Table, plan: Plan) -> Table:
         raise RivertempError(f"{table.name} lacks the headings of the `layout` {stated}; mend the setting")
     if not stated and not mapped:
         _refuse_calendars(table)
-    return _stacked(table, plan) if stated in (None, "stations") else table
+    return _stacked(table, plan) if stated == "stations" or (not stated and _title(table)) else table
 
 
 def _called(table: Table, pattern: str, start: int = 0) -> int | None:
@@ -120,8 +117,6 @@ def _days_down(table: Table, series: str, plan: Plan) -> Table:
 
 def _stacked(table: Table, plan: Plan) -> Table:
     """Gives each station's column rows of its own, if the title or the sheet's name says what they hold."""
-    if not plan.stated.layout and not _title(table):
-        return table
     meanings = recognise(table, plan.copy())
     stations = numeric(table, [column for column in range(len(table.columns)) if column not in meanings])
     names, title = [table.headings[column] for column in stations], _title(table) or "value"
@@ -135,10 +130,12 @@ def _stacked(table: Table, plan: Plan) -> Table:
     limits.check_shape(table.name, len(table.lines) * len(names), len(kept) + 2)
     pairs = [(table.headings[i], pa.chunked_array(table.columns[i].chunks * len(names))) for i in kept]
     pairs.append(("station", pa.chunked_array([pa.repeat(name, len(table.lines)) for name in names])))
-    pairs.append((title, pa.chunked_array([chunk for i in stations for chunk in table.columns[i].chunks])))
+    pairs.append(
+        (title, pa.chunked_array([x.cast("string") for i in stations for x in table.columns[i].chunks]))
+    )
     plan.choose("layout", "stations")
     plan.notes.append(f"read as stations, each with its {quoted(title)}: {listed(names)}")
-    return _reshaped(table, pairs, np.tile(table.lines, len(names)))
+    return _reshaped(table, pairs, pd.Index(np.tile(table.lines, len(names))))
 
 
 def _without_short_rows(table: Table, measured: Collection[int], plan: Plan) -> Table:
@@ -151,10 +148,10 @@ def _without_short_rows(table: Table, measured: Collection[int], plan: Plan) -> 
     return table.only(~short)
 
 
-def _reshaped(table: Table, pairs: list[tuple[str, pa.ChunkedArray]], lines: Any) -> Table:
+def _reshaped(table: Table, pairs: list[tuple[str, pa.ChunkedArray]], lines: pd.Index) -> Table:
     """The rows around the header become titles, as they no longer stand over single columns."""
     titles = [[" ".join(row)] for row in (*table.above, *table.below)]
-    return Table(table.name, [x for x, _ in pairs], [x for _, x in pairs], pd.Index(lines), above=titles)
+    return Table(table.name, [x for x, _ in pairs], [x for _, x in pairs], lines, above=titles)
 
 
 def _title(table: Table) -> str | None:
@@ -176,7 +173,7 @@ def _refuse_calendars(table: Table) -> None:
         layout = "a row for each month and a column for each day"
     elif len({MONTHS.get(word[:3]) for word in words} - {None}) == 12 and "day" in map(role_of, words):
         layout = "a row for each day of the month and a column for each month, as in a yearbook"
-    elif sum(bool(_YEAR.fullmatch(word)) for word in words) >= max(2, len(words) - 2) and not dated:
+    elif sum(bool(re.fullmatch(r"(19|20)\d\d", x)) for x in words) >= max(2, len(words) - 2) and not dated:
         layout = "a column for each year"
     elif not dated and any(sum(map(looks_like_date, row[1:5])) == 4 for row in table.above[-1:]):
         layout = "a column for each date"

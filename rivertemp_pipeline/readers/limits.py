@@ -17,9 +17,7 @@ MAX_WORKBOOK_CELLS = 30_000_000  # a workbook's cells pass through Python object
 
 def check_size(name: str, size: int, what: str = "is") -> None:
     if size > MAX_BYTES:
-        raise RivertempError(
-            f"{name} {what} over the limit of {MAX_BYTES / 2**20:,.0f} MiB; split it by station or by year"
-        )
+        raise RivertempError(f"{name} {what} over the limit of {MAX_BYTES / 2**20:,.0f} MiB; split it")
 
 
 @contextmanager
@@ -35,7 +33,5 @@ def opened(path: Path) -> Iterator[BufferedReader]:
 
 def check_shape(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
     if columns > MAX_COLUMNS or rows * columns > most_cells:
-        raise RivertempError(
-            f"{name} spans {rows:,} rows and {columns:,} columns, over the limit of {MAX_COLUMNS:,} columns "
-            f"or {most_cells:,} cells; delete stray cells outside the table, or split it"
-        )
+        limit = f"the limit of {MAX_COLUMNS:,} columns or {most_cells:,} cells; delete any stray cells"
+        raise RivertempError(f"{name} spans {rows:,} rows and {columns:,} columns, over {limit}")

@@ -1,5 +1,6 @@
 """The settings that say how a file is read. A user may give any of them, and inference fills in the rest."""
 
+import contextlib
 import datetime as dt
 import re
 from typing import Annotated, Literal
@@ -14,7 +15,7 @@ PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
 TIME_ROLES = ("date", "time", *PARTS, "am_pm", "zone")
 ROLES = (*TIME_ROLES, "station", "station_name", "probe", "position_m", "fault", "flag", "day_length_s")
 BY_HEADING = ("columns", "probe_names", "units")  # the settings that are mappings
-ORDERS = ("dmy", "mdy", "ymd")
+ORDERS, COUNTED = ("dmy", "mdy", "ymd"), ("unix", "unix_ms", "spreadsheet")
 
 
 def _meaning(name: str) -> str:
@@ -39,9 +40,11 @@ def _delimiter(text: str) -> str:
 
 
 def _date_format(text: str) -> str:
-    if text not in (*ORDERS, "unix", "unix_ms", "spreadsheet") and not re.search("%[Yy]", text):
-        raise ValueError("give dmy, mdy, ymd, unix, unix_ms, spreadsheet, or a pattern such as '%d%m%Y %H%M'")
-    return text
+    with contextlib.suppress(ValueError, re.error):  # a pattern must read what it writes, year and all
+        written = dt.datetime(2024, 1, 31, tzinfo=dt.UTC).strftime(text)
+        if text in (*ORDERS, *COUNTED) or dt.datetime.strptime(written, text).date() == dt.date(2024, 1, 31):
+            return text
+    raise ValueError(f"give {', '.join((*ORDERS, *COUNTED))}, or a pattern such as '%d%m%Y %H%M'")
 
 
 Encoding = Annotated[str, AfterValidator(_encoding)]

@@ -68,10 +68,8 @@ def open_questions(plans: Sequence[Plan]) -> str:
     """One message with all that is open in a file's tables, and the settings to fill in."""
     asked = {question: plan.name for plan in reversed(plans) for question in reversed(plan.questions)}
     blanks = {key: part for plan in plans for key, part in plan.parts.items() if part.basis == "open"}
-    options = dict.fromkeys(
-        f"--{key.replace('_', '-')} VALUE" if isinstance(key, str) else f"--{key[0]} 'HEADING=VALUE'"
-        for key in blanks
-    )
+    settings = dict.fromkeys(key if isinstance(key, str) else key[0] for key in blanks)
+    options = (f"--{x.replace('_', '-')} {'HEADING=' * (x in BY_HEADING)}VALUE" for x in settings)
     lines = [f"{name}: {question}" for question, name in reversed(asked.items())][:40]
     lines.append(f"Fill in the blanks under the source in the study (rivertemp read {' '.join(options)}):")
     return "\n".join([*lines, *_yaml_lines(blanks)])

@@ -1,7 +1,4 @@
-"""Reads a file of any known format, which it recognises by content and never by name.
-
-Each table in the file gets a plan (`inference`), and is then read by it (`applying`).
-"""
+"""Recognises a file by its content. Each table in it gets a plan (`inference`) and is read (`applying`)."""
 
 import json
 import re
@@ -13,17 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers import (
-    archives,
-    captures,
-    inmet,
-    limits,
-    open_meteo,
-    solinst,
-    usgs,
-    usgs_api,
-    workbooks,
-)
+from rivertemp_pipeline.readers import archives, inmet, limits, non_tables, open_meteo, usgs_api
 from rivertemp_pipeline.readers.applying import apply_plan
 from rivertemp_pipeline.readers.delimited import grid_of_text, to_utf8
 from rivertemp_pipeline.readers.errors import OpenQuestions, UnrecognisedError, listed, setting
@@ -35,6 +22,7 @@ from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan, as_yaml, open_questions
 from rivertemp_pipeline.readers.records import Record, settle, station_key
 from rivertemp_pipeline.readers.stamps import MONTHS
+from rivertemp_pipeline.readers.workbooks import PARQUET, grid_of_parquet, grids_of_workbook, is_workbook
 
 Parts = Iterable[tuple[str, Callable[[], Record]]]
 
@@ -45,7 +33,7 @@ def read_file(data: bytes, name: str, options: ReadOptions, *, as_written: bool 
     Each row has a `time` in UTC or a local `date`, then `station`, `probe`, `position_m` and `fault` where
     the file has them, then a column for each variable. Rows are sorted by station and time. A row counts
     towards the local day of its `time`, so INMET's values for an interval are moved inside it (see
-    `inmet_days`), unless `as_written`.
+    `inmet`), unless `as_written`.
 
     `attrs` has `plan`, as YAML; `notes`, on what was assumed or left out; `timezone`, the file's local zone
     if it states one; and `assumed_celsius`, the heading of each temperature that states no unit.
@@ -68,7 +56,7 @@ class FileReader:
         limits.check_size(name, len(data))
         station = self.options.station
         data = archives.gunzip(data, name) if data.startswith(archives.GZIP) else data
-        if data.startswith(archives.ZIP) and not workbooks.is_workbook(data, name):
+        if data.startswith(archives.ZIP) and not is_workbook(data, name):
             members = archives.members(data, name, self.options.member, station)
             parts = ((path, partial(self._file, each, f"{name}, {path}")) for path, each in members)
             record = _combine(_recognised(parts, name), name, f", or choose with {setting('member', 'NAME')}")
@@ -87,32 +75,30 @@ class FileReader:
 
     def _file(self, data: bytes, name: str) -> Record:
         plan, stated = Plan.start(name, self.options), self.options
-        if workbooks.is_workbook(data, name):
+        if is_workbook(data, name):
             return self._workbook(data, name)
-        if data.startswith(workbooks.PARQUET):
-            return self._grid(workbooks.grid_of_parquet(data, name), plan)
+        if data.startswith(PARQUET):
+            return self._grid(grid_of_parquet(data, name), plan)
         if data.startswith((*archives.ZIP, archives.GZIP)):
             raise UnrecognisedError(f"{name} is an archive inside an archive; unpack the outer one")
         text = to_utf8(data, plan)
         opening = b"" if stated.header_line or stated.first_line else text[:200].lstrip().lower()
-        if solinst.is_solinst(text):
-            return self._grid(solinst.grid_of_solinst(text, plan), plan)
+        if non_tables.is_solinst(text):
+            return self._grid(non_tables.grid_of_solinst(text, plan), plan)
         if opening.startswith((b"<!doctype", b"<html", b"<?xml")) and b"BDMEP" not in text[:9999]:
             raise UnrecognisedError(f"{name} is a web page or XML, not a table; download or export it as CSV")
         if opening.startswith((b"{", b"[{")):
             return self._json(text, plan)
         if re.match(rb"#|agency_cd", opening) and b"agency_cd\tsite_no\t" in text[: 2**22]:
             text = text.replace(b"\tCST\t", b"\t-06:00\t")  # USGS's is Chicago's
-        text = captures.without_monitor_stamps(text)
+        text = non_tables.without_monitor_stamps(text)
         is_capture, is_open = stated.layout == "capture", not (stated.layout or stated.delimiter)
-        if is_open and stated.header_line is None and captures.is_capture(text):
+        if is_open and stated.header_line is None and non_tables.is_capture(text):
             is_capture = not has_known_header(grid_of_text(text, plan.copy()), stated)
-        if is_capture:
-            plan.choose("layout", "capture")
-        return self._grid((captures.grid_of_capture if is_capture else grid_of_text)(text, plan), plan)
+        return self._grid((non_tables.grid_of_capture if is_capture else grid_of_text)(text, plan), plan)
 
     def _workbook(self, data: bytes, name: str) -> Record:
-        sheets = workbooks.grids_of_workbook(data, name, self.options.sheet)
+        sheets = grids_of_workbook(data, name, self.options.sheet)
         plans = {title: Plan.start(grid.name, self.options) for title, grid in sheets.items()}
         for title, plan in plans.items():
             plan.choose("sheet", title)
@@ -135,14 +121,14 @@ class FileReader:
             raise RivertempError(f"{name} is cut or damaged JSON ({error}); save it again") from None
         for service in (service for service in (usgs_api, open_meteo) if service.recognises(document)):
             if (frame := service.read(document, name)).empty:
-                raise UnrecognisedError(f"{name} {usgs.NO_SERIES}")
+                raise UnrecognisedError(f"{name} {non_tables.NO_SERIES}")
             record = Record(frame, frame.attrs.get("notes", []))
             if station and "station" in frame:
                 record.stations = list(frame["station"].unique())
                 own = frame["station"].map(station_key) == station_key(station)
                 record.frame = frame[own].reset_index(drop=True)
             return record
-        sites = enumerate(usgs.grids_of_json(document, name), 1)
+        sites = enumerate(non_tables.grids_of_json(document, name), 1)
         parts = ((f"site {number}", partial(self._grid, grid, plan.copy())) for number, grid in sites)
         return _combine(_recognised(parts, name), name)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from rivertemp_pipeline.readers.grids import plain
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 
 KEYS = ("time", "date", "station", "probe", "position_m")
-Rank = NDArray[np.integer[Any]]
+Rank = NDArray[np.integer]
 Place = Callable[[int, int], str]
 REPEATED = "repeated_stamp"
 
@@ -39,8 +38,7 @@ def settle(frame: pd.DataFrame, place: Place, remedy: str = "") -> pd.DataFrame:
     `place` says where two rows, given by their position in `frame`, came from.
     """
     frame = frame.reset_index(drop=True)
-    ranks = _ranks(frame)
-    if not _ascending(ranks).all():
+    if not _ascending(ranks := _ranks(frame)).all():
         frame = _in_order(frame, ranks, place, remedy)
     frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
     return frame.assign(**{x: _as_text(frame[x]) for x in ("station", "probe", "fault") if x in frame})
@@ -103,11 +101,8 @@ def _merge(rows: pd.DataFrame, place: Place, remedy: str) -> pd.DataFrame:
         variable = str(differs.loc[row].idxmax())
         rivals = sound.loc[sound["stamp"] == sound["stamp"][row], variable].dropna()
         when = next(sound[key][row] for key in ("time", "date") if key in sound and pd.notna(sound[key][row]))
-        raise RivertempError(
-            f"{place(int(rivals.index[0]), row)}: two values of {variable} for "
-            f"{str(when).removesuffix(' 00:00:00')}, {rivals.iloc[0]:g} and {rivals[row]:g}; "
-            f"delete or mend one of these duplicate rows{remedy}"
-        )
+        values = f"{str(when).removesuffix(' 00:00:00')}, {rivals.iloc[0]:g} and {rivals[row]:g}"
+        where = place(int(rivals.index[0]), row)
+        raise RivertempError(f"{where}: two values of {variable} for {values}; mend these duplicates{remedy}")
     merged = sound[~clash].groupby("stamp", as_index=False).first()
-    clashing = [sound[clash].assign(fault=REPEATED)] if clash.any() else []
-    return pd.concat([merged, *clashing, rows[faulty]])
+    return pd.concat([merged, *([sound[clash].assign(fault=REPEATED)] if clash.any() else []), rows[faulty]])

@@ -1,4 +1,4 @@
-"""Text cells as dates and clock times, in a given format. Time zones are applied in `zones`."""
+"""Text cells as dates and clock times, and the formats that fit them. Zones are applied in `zones`."""
 
 import contextlib
 import datetime as dt
@@ -28,10 +28,8 @@ COUNTS = {
 }
 _WEEKDAY = re.compile(r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?\b")
 # Before and after noon, as Windows writes them in its languages.
-_AM, _PM = (
-    r"a\.? ?m|dop|vorm|f\.?m|ap|de|öö|π\.?μ|上午|午前|오전",
-    r"p\.? ?m|odp|nachm|e\.?m|ip|du|ös|μ\.?μ|下午|午後|오후",
-)
+_AM = r"a\.? ?m|dop|vorm|f\.?m|ap|de|öö|π\.?μ|上午|午前|오전"
+_PM = r"p\.? ?m|odp|nachm|e\.?m|ip|du|ös|μ\.?μ|下午|午後|오후"
 _AFTER_HOUR = re.compile(rf"(\d\d?)(?::(\d\d?(?:[.,]\d+)?))?\s*(?:(?:({_AM})|({_PM}))\b\.?)?\s*(.*)", re.I)
 _RESPELLINGS = (  # a pattern, its usual spelling, and the sign that a column has it
     (r"^(\d{8})[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)$", r"\1 \2:0\3:0\4\5", r"^\d{8}[T _]?\d{2,6}Z?$"),
@@ -42,6 +40,9 @@ _RESPELLINGS = (  # a pattern, its usual spelling, and the sign that a column ha
     (r"^(.*[a-z].*?) (\d\d?:[\d:]+)(.*) (\d{4})$", r"\1 \4 \2\3", r":\d\d.* \d{4}$"),  # C's ctime
 )
 _FIRST_YEAR, _LAST_YEAR = 1700, 2200  # beyond these a year is a slip of the pen; two digits mean 1950 to 2049
+_PATTERN = re.compile(
+    r"(?<![a-z])(dd?|tt|jj|mm?|y{2,4}|a{2,4})([-/.])(?:dd?|mm?)\2[dyaj]{1,4}(?![a-z])", re.I
+)
 
 
 class Stamps(NamedTuple):
@@ -119,6 +120,61 @@ class StampCells:
         days = read_days(self.split.days, date_format, spreadsheet_order).astype("datetime64[us]")
         return Stamps(days[self.split.rows] + self.split.clock, self.split.offset)
 
+    def formats(self, heading: str = "") -> tuple[list[str], int]:
+        """The formats that fit. Of several, the number is the first row that they read differently."""
+        if self.iso:
+            return ["ymd"], 0
+        if counted := _counted(self.cells):
+            return [counted], 0
+        split = self.split
+        readings = {order: read_days(split.days, order) for order in ORDERS}
+        valid = {order: int((~np.isnat(days)).sum()) for order, days in readings.items()}
+        spans = {x: np.ptp(d[~np.isnat(d)].view(int)) + 1 if valid[x] else 0 for x, d in readings.items()}
+        fit = [order for order in ORDERS if valid[order] == max(valid.values())]
+        if stated := _PATTERN.search(heading):  # such as MM/DD/YYYY; a spreadsheet may overrule it
+            first = stated[1][0].lower().translate(str.maketrans("tja", "ddy"))
+            fit = [order for order in fit if order[0] == first] or fit
+        for order in ("dmy", "mdy"):  # one garbled line must not scatter a run of days over the months
+            is_run = 1 < spans[order] == valid[order] == max(valid.values()) - 1
+            if is_run and all(spans[other] > 10 * valid[order] for other in fit):
+                return [order, *fit], int(np.argmax(~np.isnat(readings[order])[split.rows]))
+        if "ymd" in fit and fit[1:]:  # read wrongly, 24/01/31 scatters a month over thirty years
+            least = min(spans[order] for order in fit if order != "ymd")
+            fit = ["ymd"] if spans["ymd"] * 10 < least else fit[:-1] if spans["ymd"] > least else fit
+        differs = np.any([readings[x].view(int) != readings[fit[0]].view(int) for x in fit], axis=0)
+        if not differs.any():
+            is_iso = any(map(ISO_DAY.fullmatch, split.days[:9])) and fit == list(ORDERS)
+            return ["ymd" if is_iso else fit[0]], 0
+        # Readings that run on through each midnight show which number counts the days.
+        runs = [order for order in fit if split.timed and 1 < spans[order] <= valid[order]]
+        is_run = len(runs) == 1 and len(split.rows) >= 2 * len(split.days)
+        return runs if is_run else fit, int(np.argmax(differs[split.rows]))
+
+    def half_converted(self, orders: list[str]) -> tuple[str, str | None, int] | None:
+        """Finds dates that a spreadsheet read in its own order, leaving as text those that it could not.
+
+        Returns the true order; the spreadsheet's, if undoing it gives an unbroken run of days; and a row.
+        """
+        if self.iso or orders[0] not in ORDERS:
+            return None
+        days = read_days((split := self.split).days, orders[0])
+        typed = np.array([bool(ISO_DAY.fullmatch(text)) for text in split.days], dtype=bool)
+        if not typed.any() or not (as_text := ~typed & ~np.isnat(days)).any():
+            return None
+        known = typed | as_text
+        repairs = {(x, own): read_days(split.days, x, own)[known] for x in orders for own in ORDERS}
+        paths = {k: np.abs(np.diff(x.view(int))).sum() for k, x in repairs.items() if not np.isnat(x).any()}
+        as_written = min((path for (order, own), path in paths.items() if order == own), default=0)
+        if as_written <= 1.5 * known.sum():
+            return None
+        (order, own), row = min(paths, key=paths.__getitem__), int(np.argmax(typed[split.rows]))
+        if paths[order, own] * 3 < as_written:
+            return order, own if paths[order, own] <= 1.5 * known.sum() else None, row
+        # In rows of any order, the sign is that just the days after the 12th stayed text.
+        late = days - days.astype("datetime64[M]") >= np.timedelta64(12, "D")
+        is_swapped = (late == as_text)[known].all() and len(set(days[typed].astype("datetime64[M]"))) > 2
+        return (order, None, row) if is_swapped else None
+
 
 def counts(cells: pa.ChunkedArray) -> NDArray[np.float64]:
     """The cells that could be Unix time, or a spreadsheet's date that lost its format, as numbers."""
@@ -157,10 +213,6 @@ def looks_like_date(text: str) -> bool:
     return any(_day(spelling, order) for spelling in spellings for order in ORDERS)
 
 
-def full_year(two_digits: int) -> int:
-    return two_digits + (2000 if two_digits < 50 else 1900)
-
-
 def read_days(texts: list[str], order: str, spreadsheet_order: str | None = None) -> Times:
     """With `spreadsheet_order`, each ISO date is first turned back into the text that was misread so."""
 
@@ -193,8 +245,19 @@ def _day(text: str, order: str) -> dt.date | None:
     if len(fields[0]) not in (2, 4) or max(map(len, fields[1:])) > 2:
         return None
     year, month, day = map(int, fields)
-    year = full_year(year) if len(fields[0]) == 2 else year
+    year += 0 if len(fields[0]) == 4 else 2000 if year < 50 else 1900
     try:
         return dt.date(year, month, day) if _FIRST_YEAR <= year <= _LAST_YEAR else None
     except ValueError:
         return None
+
+
+def _counted(cells: pa.ChunkedArray) -> str | None:
+    if np.isnan(counts(cells[:100])).all():
+        return None
+    hours = pc.match_substring_regex(cells, r"^(19|20)\d\d(0\d|1[0-2])[0-3]\d([01]\d|2[0-4])$")
+    known = ~np.isnan(values := counts(cells))
+    if pc.all(hours.filter(known)).as_py():  # 2024013109 is an hour, not Unix time
+        return None
+    middle = np.median(values[known])
+    return next((name for name, (low, high, *_) in COUNTS.items() if low <= middle <= high), None)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES, WATER
+from rivertemp_pipeline.schemas import VARIABLES
 
 
 @dataclass(frozen=True)
 class Unit:
     name: str
-    spelling: str  # a pattern over folded text
+    spelling: str = ""  # a pattern over folded text; none for a unit that is not known
     scale: float = 1
     zero: float = 0
 
     @property
     def is_ours(self) -> bool:
-        return (self.scale, self.zero) == (1, 0)
+        return bool(self.spelling) and (self.scale, self.zero) == (1, 0)
 
 
 _DEGREES = r"(?:(?:deg(?:rees?)?|graus?|o) ?)?"  # º folds to o
@@ -101,24 +101,16 @@ def units_of(variable: str) -> tuple[Unit, ...]:
 
 def split_unit(words: str, variable: str) -> tuple[Unit | None, str]:
     """The last unit of this variable among folded words, and the words without it."""
-    found = [
-        (match.end(), -match.start(), match, unit)
-        for unit in units_of(variable)
-        for match in re.finditer(rf"\b(?:{unit.spelling})\b", words)
-    ]
+    found = [(x, u) for u in units_of(variable) for x in re.finditer(rf"\b(?:{u.spelling})\b", words)]
     if not found:
         return None, words
-    *_, match, unit = max(found, key=lambda each: each[:2])
+    match, unit = max(found, key=lambda each: (each[0].end(), -each[0].start()))
     return unit, " ".join(f"{words[: match.start()]} {words[match.end() :]}".split())
 
 
 def unit_named(text: str, variable: str) -> Unit | None:
     unit, rest = split_unit(fold(text), variable)
     return None if rest else unit
-
-
-def is_unit(text: str) -> bool:
-    return any(unit_named(text, variable) for variable in (WATER, DISCHARGE, "wind_speed_ms", "pressure_hpa"))
 
 
 def convert(values: NDArray[np.float64], unit: Unit) -> NDArray[np.float64]:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -11,51 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Times = NDArray[np.datetime64]
-# Hours east of UTC. Left out are those with several meanings, such as CST: China's as well as Chicago's.
-_ABBREVIATIONS = {
-    name: hours
-    for hours, names in {
-        -10: "HST",
-        -9: "AKST",
-        -8: "PST AKDT",
-        -7: "MST PDT",
-        -6: "MDT",
-        -5: "EST CDT",
-        -4: "EDT",
-        -3.5: "NST",
-        -3: "ADT BRT",
-        -2.5: "NDT",
-        -2: "BRST",
-        0: "Z UTC GMT WET",
-        1: "CET MEZ WEST",
-        2: "CEST MESZ EET SAST",
-        3: "EEST MSK",
-        8: "AWST",
-        9: "JST KST",
-        9.5: "ACST",
-        10: "AEST",
-        10.5: "ACDT",
-        11: "AEDT",
-        12: "NZST",
-        13: "NZDT",
-    }.items()
-    for name in names.split()
-}
-# HOBOconnect writes both names when its stamps follow daylight saving.
-_PAIRS = {
-    "EST/EDT": "America/New_York",
-    "CST/CDT": "America/Chicago",
-    "MST/MDT": "America/Denver",
-    "PST/PDT": "America/Los_Angeles",
-    "AKST/AKDT": "America/Anchorage",
-    "AST/ADT": "America/Halifax",
-    "NST/NDT": "America/St_Johns",
-    "GMT/BST": "Europe/London",
-    "CET/CEST": "Europe/Paris",
-    "MEZ/MESZ": "Europe/Berlin",
-    "AEST/AEDT": "Australia/Sydney",
-    "NZST/NZDT": "Pacific/Auckland",
-}
+# Left out are the names with several meanings, such as CST: China's as well as Chicago's.
+_HOURS_EAST = (
+    "HST -10 AKST -9 AKDT -8 PST -8 PDT -7 MST -7 MDT -6 CDT -5 EST -5 EDT -4 NST -3.5 ADT -3 BRT -3 "
+    "NDT -2.5 BRST -2 Z 0 UTC 0 GMT 0 WET 0 WEST 1 CET 1 MEZ 1 CEST 2 MESZ 2 EET 2 SAST 2 EEST 3 MSK 3 "
+    "AWST 8 JST 9 KST 9 ACST 9.5 AEST 10 ACDT 10.5 AEDT 11 NZST 12 NZDT 13"
+)
+_ABBREVIATIONS = {name: float(hours) for name, hours in re.findall(r"(\w+) (\S+)", _HOURS_EAST)}
+# HOBOconnect writes both names of one of these zones, such as EST/EDT, when it follows daylight saving.
+_SEASONAL = [f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles", "Anchorage")]
+_SEASONAL += ["America/Halifax", "America/St_Johns", "Europe/London", "Europe/Paris", "Australia/Sydney"]
 _zone_names = functools.cache(available_timezones)
 _OFFSET = r"([-+])\s*(\d\d?)(?::?([0-5]\d))?"
 
@@ -68,10 +33,14 @@ def offset_of(text: str) -> int | None:
     return round(_ABBREVIATIONS[text] * 60) if text in _ABBREVIATIONS else None
 
 
-def _named(minutes: int | None) -> str | None:
-    if minutes is None:
-        return None
+def _named(minutes: int) -> str:
     return f"UTC{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+def _seasons(zone: str) -> dict[str, int]:
+    """The zone's abbreviations, each with its minutes east of UTC."""
+    days = (datetime(2025, month, 1, tzinfo=ZoneInfo(zone)) for month in (1, 7))
+    return {f"{day:%Z}": offset_of(f"{day:%z}") or 0 for day in days}
 
 
 def zone_in(heading: str, near: str | None = None) -> str | None:
@@ -82,19 +51,18 @@ def zone_in(heading: str, near: str | None = None) -> str | None:
     if (name := re.search(r"[A-Z][a-z]+/[\w/+-]+", heading)) and name[0] in _zone_names():
         return name[0]
     text = heading.upper().replace("_", " ").replace("−", "-")
-    words = re.findall("[A-Z]+", text)
-    if pair := next((zone for names, zone in _PAIRS.items() if set(names.split("/")) <= set(words)), None):
+    words = re.findall("[A-Z]+", text.replace("MEZ", "CET").replace("MESZ", "CEST"))
+    if pair := next((zone for zone in _SEASONAL if _seasons(zone).keys() <= set(words)), None):
         return pair
-    seasons = (datetime(2025, month, 1, tzinfo=ZoneInfo(near)) for month in (1, 7) if near)
-    own = {day.tzname(): day.utcoffset() or timedelta() for day in seasons}
+    own = _seasons(near) if near else {}
     if len(found := [word for word in words if word in own.keys() - _ABBREVIATIONS]) == 1:
-        return _named(own[found[0]] // timedelta(minutes=1))
-    side = np.sign(sum(own.values(), timedelta()).total_seconds())
+        return _named(own[found[0]])
+    side = np.sign(sum(own.values()))
     if side and (unsigned := re.search(r"GMT[ .](\d\d)[ .]00", text)):  # what R makes of `GMT-05:00`
         return _named(int(side) * int(unsigned[1]) * 60)
     names = "|".join(name for name in _ABBREVIATIONS if name not in ("Z", "WET", "WEST"))  # these are words
     match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b(?! ?\d)|UTC$|\(WES?T\)", text)
-    return _named(offset_of(match[0])) if match else None
+    return _named(minutes) if match and (minutes := offset_of(match[0])) is not None else None
 
 
 def zone_name(zone: str | None) -> str | None:

@@ -51,7 +51,7 @@ def test_quotes_in_a_cell_are_the_users_text():
     [
         (b"a;b\nx;1\ny;north\n", as_numbers, "line 3: 'north' under 'b' is not a number"),
         (b"a;b\nx;1,234\n", as_numbers, "line 2: '1,234' under 'b' may have"),
-        (b"a;b\nx;01/02/2024\n", as_dates, "line 2: '01/02/2024' could have the day first"),
+        (b"a;b\nx;01/02/2024\n", as_dates, "line 2: '01/02/2024' under 'b' could have the day first"),
         (b"a;b\nx;2024-02-30\n", as_dates, "line 2: '2024-02-30' under 'b' is not a date"),
         (b"a,b\nx,1\ny,2,5\n", as_numbers, "line 3 has more cells"),
         (b"b,B\nx,1\n", as_numbers, "two columns called 'b'"),

@@ -141,3 +141,7 @@ def test_other_instruments_give_their_water_and_their_clock(text):
 def test_a_plain_value_takes_the_unit_column_wherever_it_stands():
     frame = read("Date/Time,Unit,Value\n2021-06-14T09:50Z,F,32\n", columns={"Value": "water_temp_c"})
     assert frame["water_temp_c"].tolist() == [0]
+
+
+def test_a_day_366_of_a_common_year_is_not_the_next_new_year():
+    assert "line 3" in refusal("year,doy,tw\n2023,365,1\n2023,366,2\n")

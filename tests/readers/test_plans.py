@@ -175,7 +175,7 @@ def test_a_short_text_keeps_its_letters(name, encoding):
 
 
 @pytest.mark.parametrize(
-    "given", [{"encoding": "zip"}, {"delimiter": '"'}, {"clock": "Mars"}, {"date_format": "%d"}]
+    "given", [{"encoding": "zip"}, {"delimiter": '"'}, {"clock": "Mars"}, {"date_format": "%Y%Q"}]
 )
 def test_a_bad_setting_is_refused(given):
     with pytest.raises(ValueError, match=next(iter(given))):

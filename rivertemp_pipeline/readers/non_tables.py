@@ -1,20 +1,22 @@
-"""Captures of a serial monitor, with sentences such as `2024-05-01 10:00:00 Temp: 21.5 C`."""
+"""Makes grids of the formats that are not tables: a serial monitor's capture, Solinst's, and USGS's JSON."""
 
-import bisect
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterable
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.readers.delimited import first_lines
-from rivertemp_pipeline.readers.errors import skipped
+from rivertemp_pipeline.readers.errors import UnrecognisedError, skipped
 from rivertemp_pipeline.readers.grids import Grid, grid_of_rows
 from rivertemp_pipeline.readers.headings import meaning_of
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.schemas import WATER
 
+NO_SERIES = "holds no temperature or discharge; check the site and the period"
 Found = tuple[int, str]  # a line, and a stamp on it
 _LONGEST_LINE = 400
 _MONITOR_STAMP = re.compile(rb"^(\d\d:\d\d:\d\d)\.\d{3} -> ?", re.M)  # the Arduino IDE's "show timestamp"
@@ -27,8 +29,13 @@ _UNIT = r"([°º*]? ?[CF]\b(?! ?[:=])|(?:Celsius|Fahrenheit)(?! ?[a-z:=])|%)"
 _LABELLED = rf"(?<=[\w)\] ])(?<!:\w\w)[:=]\s*(-?\d+(?:[.,]\d+)?|nan) ?{_UNIT}?"
 _UNLABELLED = rf"(?<![\w.-])(-?\d+[.,]\d+) ?{_UNIT}"
 _READING = re.compile(rf"([^:=,;|\t]*?)(?:{_LABELLED}|{_UNLABELLED})(?![\w:-]|\.\d)")
+_CHANGING = re.compile(r"[-\d\s.]+|[AP]M|\b[A-Z][a-z]{2}\b|\w+day")  # from one reading's line to the next
+_EVENING = re.compile(r"(1[3-9]|2\d):|.*PM$")
 _START_UP = re.compile(r"(?i)\b(?:ini[tc]i|start|boot|setup|logger)")
 _SENSOR = re.compile(r"(?i)(sensor|probe|sonda|device)[ _]?\w{1,16}")
+# Found by pattern, since the software writes names into its XML as they were typed, & and all.
+_FIELD = r"{}\s*[>=]([^<\r\n]*)"
+_ROW = re.compile(r"<Log\b.{0,999}?</Log>|^ *\d+[-/]\d+[-/]\d+ .*?$", re.S | re.M)
 
 
 def without_monitor_stamps(text: bytes) -> bytes:
@@ -68,20 +75,11 @@ def is_capture(text: bytes) -> bool:
     return len(readings) * 6 >= len(ending) > 0
 
 
-def _is_evening(clock: str) -> bool:
-    return clock.endswith("PM") or bool(re.match(r"(1[3-9]|2\d):", clock))
-
-
-def _shape(line: str) -> str:
-    """A line without what changes from one reading to the next."""
-    return re.sub(r"[-\d\s.]+|[AP]M|\b[A-Z][a-z]{2}\b|\w+day", "", line)
-
-
 def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name: str) -> bool:
     """Whether the sketch prints these stamps after their readings. Both are given by index into `lines`."""
-    shapes = Counter(_shape(lines[index]) for index in stamps)
-    most = max(shapes.values(), default=0)
-    usual = {index for index in stamps if shapes[_shape(lines[index])] * 2 > most}
+    shapes = {index: _CHANGING.sub("", lines[index]) for index in stamps}
+    most = max((counts := Counter(shapes.values())).values(), default=0)
+    usual = {index for index in stamps if counts[shapes[index]] * 2 > most}
     events = sorted(usual.union(probes))
     turns = [(a, b) for a, b in itertools.pairwise(events) if (a in usual) != (b in usual)]
     if len(turns) < max(2, len(usual) / 2):
@@ -100,6 +98,7 @@ def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name:
 
 def grid_of_capture(text: bytes, plan: Plan) -> Grid:
     """A row for each stamp, a column for each label. Date, time and readings may be on separate lines."""
+    plan.choose("layout", "capture")
     # PuTTY's banner bears the computer's time, not the logger's.
     lines = ["" if line.startswith("=~=~") else line[:_LONGEST_LINE] for line in text.decode().splitlines()]
     readings = {index: found for index, line in enumerate(lines) if (found := _readings(line))}
@@ -114,7 +113,7 @@ def grid_of_capture(text: bytes, plan: Plan) -> Grid:
         if follow:
             plan.notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
         stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
-        return [stamps[bisect.bisect(places, index - follow) - (not follow)] for index in readings]
+        return [stamps[bisect(places, i - 1) if follow else bisect(places, i) - 1] for i in readings]
 
     clocks = stamp_of_each((_DATE.sub(",", line) for line in lines), _CLOCK)
     days = stamp_of_each(lines, _DATE, len(set(clocks)))  # a date that is seldom printed heads its day
@@ -122,7 +121,7 @@ def grid_of_capture(text: bytes, plan: Plan) -> Grid:
     rows: list[tuple[str, str, dict[str, str]]] = []
     numbers, before, expired = [], (-1, ""), -1
     for (index, found), (dated, day), (_, clock) in zip(readings.items(), days, clocks, strict=True):
-        if dated == before[0] and _is_evening(before[1]) and not _is_evening(clock):
+        if dated == before[0] and _EVENING.match(before[1]) and not _EVENING.match(clock):
             expired = dated  # a date that was printed once does not hold past midnight
         before, day = (dated, clock), "" if dated == expired else day.removesuffix("T")
         for heading, value in found:
@@ -134,3 +133,56 @@ def grid_of_capture(text: bytes, plan: Plan) -> Grid:
         limits.check_shape(plan.name, len(rows), len(headings), limits.MAX_WORKBOOK_CELLS)
     table = [[day, clock, *(values.get(heading, "") for heading in headings)] for day, clock, values in rows]
     return grid_of_rows(plan.name, [["date", "time", *headings], *table], [0, *numbers], header=0)
+
+
+def is_solinst(text: bytes) -> bool:
+    return b"<Body_xle" in text[:999] or (text.startswith(b"Data file for DataLogger") and b"[Data]" in text)
+
+
+def grid_of_solinst(data: bytes, plan: Plan) -> Grid:
+    """A column for each channel, headed by its name and unit. The logger's model and place are titles."""
+    head = re.split(r"<Data>|\[Data\]", text := data.decode(errors="replace"), maxsplit=1)[0]
+    channels = {}  # a .lev describes each twice, and the later one is the data's
+    for number, about in re.findall(r"(?s)(?:<Ch|\[Channel )(\d+)(.*?)(?=<Ch\d|\[|\Z)", head):
+        name = re.search(_FIELD.format("Identification"), about)
+        unit = re.search(r"(?:Unit\s*[>=]|Reference\s*=\s*[-\d.]+)([^<\r\n]*)", about)
+        channels[number] = f"{name[1].strip() if name else ''} ({unit[1].strip() if unit else ''})"
+    titles = [[title] for title in re.findall(_FIELD.format("(?:Instrument.type|Location|Project.ID)"), head)]
+    titles += [[heading] for heading in channels.values()]
+    rows, lines, line, done = [*titles, ["Date", "Time", *channels.values()]], [], 1, 0
+    for row in _ROW.finditer(text, len(head)):
+        fields = dict(re.findall(r"<(\w+)>([^<]*)", row[0]))
+        cells = [fields.get(tag, "") for tag in ("Date", "Time", *(f"ch{number}" for number in channels))]
+        line, done = line + text.count("\n", done, row.start()), row.start()
+        rows.append(cells if fields else row[0].split())
+        if len(rows[-1]) != len(cells):
+            raise RivertempError(f"{plan.name}, line {line}: not one value for each channel; delete it")
+        lines.append(line)
+    return grid_of_rows(plan.name, rows, [0] * (len(titles) + 1) + lines, header=len(titles))
+
+
+def grids_of_json(document: Any, name: str) -> Iterator[Grid]:
+    """The JSON of USGS's legacy services: each site's series side by side, under RDB's headings."""
+    sites: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    try:
+        for site, heading, time, value in _observations(document):
+            if meaning_of(heading):
+                sites[site][time][heading] = "" if value is None else str(value)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise UnrecognisedError(f"{name} is JSON, but not USGS's or Open-Meteo's; save it as CSV") from None
+    if not sites:
+        raise UnrecognisedError(f"{name} {NO_SERIES}")
+    for site in sites:
+        headings = sorted({heading for values in sites[site].values() for heading in values})
+        rows = [[site, time, *(values.get(h, "") for h in headings)] for time, values in sites[site].items()]
+        yield grid_of_rows(name, [["site_no", "datetime", *headings], *rows], header=0)
+
+
+def _observations(reply: Any) -> Iterator[tuple[str, str, str, object]]:
+    for series in reply["value"]["timeSeries"]:
+        _, site, *codes = series["name"].split(":")
+        for sensor in series["values"]:
+            heading = "_".join([str(sensor["method"][0]["methodID"]), *codes])
+            for row in sensor["value"]:
+                estimated = codes[0] in ("00010", "00011") and "e" in row.get("qualifiers", ())
+                yield site, heading, row["dateTime"], None if estimated else row["value"]
