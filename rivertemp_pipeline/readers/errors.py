@@ -37,8 +37,7 @@ def quoted(text: str) -> str:
 
 
 def listed(texts: Iterable[str], most: int = 30) -> str:
-    every = list(texts)
-    rest = f" and {len(every) - most} more" if len(every) > most else ""
+    rest = f" and {extra} more" if (extra := len(every := list(texts)) - most) > 0 else ""
     return ", ".join(map(quoted, every[:most])) + rest
 
 

@@ -64,8 +64,7 @@ class Table:
         return [text or f"column {number}" for number, text in enumerate(unique, 1)]
 
     def cell(self, row: int, column: int) -> str:
-        value = self.columns[column][int(row)].as_py()
-        return "" if pd.isna(value) else plain(str(value))
+        return "" if pd.isna(value := self.columns[column][int(row)].as_py()) else plain(str(value))
 
     def row(self, row: int) -> list[str]:
         return [self.cell(row, column) for column in range(len(self.columns))]

@@ -65,8 +65,8 @@ def infer_stamps(table: Table, meanings: Meanings, roles: Roles, plan: Plan) -> 
         plan.choose("clock", zone)
     if _what_stamps_mean(table, cells, stamps.wall, bool(kinds & {"probe", "fault"}), plan) == "instant":
         _check_clock_was_set(table, stamps.wall, kinds, plan)
-        is_local = (np.isnan(stamps.offset) & ~np.isnat(stamps.wall)).any()
-        if is_local and not plan.parts.keys() & {"clock", "timezone"}:
+        is_stated = plan.parts.keys() & {"clock", "timezone"}
+        if not is_stated and (np.isnan(stamps.offset) & ~np.isnat(stamps.wall)).any():
             plan.ask("it has clock times and states no time zone", {"timezone": _ZONES})
     return stamps.wall
 

@@ -129,10 +129,9 @@ def _stacked(table: Table, plan: Plan) -> Table:
     kept = [column for column in range(len(table.columns)) if column not in stations]
     limits.check_shape(table.name, len(table.lines) * len(names), len(kept) + 2)
     pairs = [(table.headings[i], pa.chunked_array(table.columns[i].chunks * len(names))) for i in kept]
-    pairs.append(("station", pa.chunked_array([pa.repeat(name, len(table.lines)) for name in names])))
-    pairs.append(
-        (title, pa.chunked_array([x.cast("string") for i in stations for x in table.columns[i].chunks]))
-    )
+    chunks = [chunk.cast("string") for column in stations for chunk in table.columns[column].chunks]
+    codes = pa.chunked_array([pa.repeat(name, len(table.lines)) for name in names])
+    pairs += [("station", codes), (title, pa.chunked_array(chunks))]
     plan.choose("layout", "stations")
     plan.notes.append(f"read as stations, each with its {quoted(title)}: {listed(names)}")
     return _reshaped(table, pairs, pd.Index(np.tile(table.lines, len(names))))

@@ -118,7 +118,7 @@ class StampCells:
         if self.iso and not spreadsheet_order:
             return self.iso
         days = read_days(self.split.days, date_format, spreadsheet_order).astype("datetime64[us]")
-        return Stamps(days[self.split.rows] + self.split.clock, self.split.offset)
+        return Stamps(np.add(wall := days[self.split.rows], self.split.clock, out=wall), self.split.offset)
 
     def formats(self, heading: str = "") -> tuple[list[str], int]:
         """The formats that fit. Of several, the number is the first row that they read differently."""

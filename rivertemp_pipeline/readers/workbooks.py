@@ -72,8 +72,7 @@ def grid_of_parquet(data: bytes, name: str) -> Grid:
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        meta = file.metadata
-        limits.check_shape(name, meta.num_rows, meta.num_columns)
+        limits.check_shape(name, (meta := file.metadata).num_rows, meta.num_columns)
         groups = (meta.row_group(group).total_byte_size for group in range(meta.num_row_groups))
         limits.check_size(name, sum(groups), "unpacks to")
         headings = [f.name for f in file.schema_arrow if not pa.types.is_nested(f.type)]
