@@ -40,7 +40,8 @@ def status(
     for state in (state for state in states if station and state.traceback):
         typer.echo(f"{state.station}, {state.stage}:\n{state.traceback}", err=True)
     for message in unused_histories(workspace):
-        typer.echo(f"Note: {message}", err=True)
+        if not any(message.partition(": ")[2] in row[3] for row in rows):
+            typer.echo(f"Note: {message}", err=True)
     counts = Counter(s.state for s in stations if s.station != status.COMBINED)
     typer.echo(
         "Stations: " + ", ".join(f"{count} {state}" for state, count in sorted(counts.items())), err=True

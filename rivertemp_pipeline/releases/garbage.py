@@ -18,6 +18,7 @@ from rivertemp_pipeline.sources import history
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.histories import LOCAL_KINDS, import_listings
 from rivertemp_pipeline.stages.listings import all_listings, last_listed
+from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
 # Only what a build can make again.
@@ -33,7 +34,7 @@ class Unused:
 @dataclass(frozen=True)
 class Garbage:
     freed: dict[str, Unused]
-    kept: dict[str, Unused]  # the user's files that no listing or release names
+    kept: dict[str, Unused]  # the user's files that nothing uses
 
 
 def collect_garbage(
@@ -48,6 +49,8 @@ def collect_garbage(
             _check_named(lake, named, needed)
             listed = {path for paths in listings.values() for path in paths}
             freed, kept = _judge_raw(lake, {*needed, *listed}, named)
+            left = _left_behind(listings, workspaces)
+            kept |= {path: why for path, why in left.items() if path not in needed and path not in freed}
             freed |= dict.fromkeys(unplanned, "the study no longer calls for it")
             freed |= {path: "no release needs it" for path in lake.files(OBJECTS) if path not in needed}
             freed |= dict.fromkeys(lake.drafts(), "an interrupted write left it")
@@ -86,6 +89,24 @@ def _judge_raw(lake: Lake, used: set[str], named: Collection[str]) -> tuple[dict
                         freed[old.path] = f"the file grew, and {new.path} has all its bytes"
                         del kept[old.path]
     return freed, kept
+
+
+def _left_behind(listings: dict[str, set[str]], workspaces: Sequence[Workspace]) -> dict[str, str]:
+    """The files that are listed only under a station or label that these studies no longer have."""
+    studies = tuple(f"{workspace.study.name}/" for workspace in workspaces)
+    present = {
+        listing_path(workspace, entry.station, source)
+        for workspace in workspaces
+        for entry in workspace.study.stations
+        for source in entry.sources
+    }
+    old = {name for name in listings if name.startswith(studies) and name not in present}
+    used = {path for name, paths in listings.items() if name not in old for path in paths}
+    return {
+        path: f"it was last used by {name}, and may be the only copy"
+        for name in sorted(old)
+        for path in sorted(listings[name] - used)
+    }
 
 
 def _needed(lake: Lake, listings: dict[str, set[str]], going: set[str]) -> dict[str, str]:

@@ -39,7 +39,7 @@ def test_a_mended_path_drops_the_other_river_and_says_so(project):
     project.put("right/feb.csv", month(2, level=20))
     water = project.build(inbox("right"))
     assert len(water) == 20 and water.min() > 15
-    for told in (project.warnings, project.run("status", project.study).stderr):
+    for told in (project.warnings, project.run("status", project.study).output):
         assert "no longer used (jan.csv, feb.csv)" in told
         assert f"moved_from: '{project.folder / 'inbox'}'" in told
     water = project.build(inbox())
@@ -50,6 +50,10 @@ def test_moved_from_keeps_the_logs_and_can_be_taken_back(project):
     shutil.rmtree(project.folder / "inbox")
     project.put("new/mar.csv", month(3))
     assert len(project.build(inbox("new"), station="b")) == 20 and "jan.csv" in project.warnings
+    assert project.run("gc", project.study, "--why").stdout.count("\tkeep\t") == 2
+    project.put("new/mar.csv", month(3, level=9))  # the warning ends, and the note stays
+    project.build(inbox("new"), station="b")
+    assert not project.warnings and "jan.csv" in project.run("status", project.study).stderr
     assert len(project.build(inbox("new", moved_from="inbox"), station="b")) == 60 and not project.warnings
     assert "no longer used" not in project.run("status", project.study).stderr
     assert len(project.build(inbox("new"), station="b")) == 20 and "jan.csv" in project.warnings
