@@ -9,12 +9,13 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import STATION, Column, Table
 from rivertemp_pipeline.sources.history import note_path
 from rivertemp_pipeline.sources.local import LocalSource
-from rivertemp_pipeline.sources.protocol import RawFile, Site, Source
+from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site, Source
 from rivertemp_pipeline.stages.histories import HISTORY_FACT, collect_with_history
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.listings import last_listed, parse
@@ -86,6 +87,10 @@ def _collect(workspace: Workspace, path: str, source: Source, site: Site) -> Pro
         facts[HISTORY_FACT] = note_path(source.paths(site)[0])
     else:
         collected = source.collect(lake, site, last_listed(lake, path))
+    if not isinstance(collected, Collected):
+        raise RivertempError(
+            f"{type(source).__name__}.collect must return a Collected, not a {type(collected).__name__}"
+        )
     rows = [{**vars(file), "sha256": lake.require(file.path).sha256} for file in collected.files]
     listing = pd.DataFrame(rows, columns=["name", "path", "origin", "sha256"]).assign(
         station=site.station, source=source.label, credit=source.credit, terms=source.terms
