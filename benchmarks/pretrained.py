@@ -2,7 +2,7 @@
 
 new_sites   forecasts from 0, 14 or 90 days of water, on the test of ../shared/baselines/new_sites.py
 gaps        reconstructions, on the test of ../shared/baselines/gaps.py
-neighbours  the same, with the other stations of each set as neighbours
+neighbours  the same, with the three nearest stations of the set as neighbours
 maxima      forecasts of the daily maximum, against persistence
 ungauged    reconstructions with no record, as the training command scored them in folds by station
 speed       one forecast, against Chronos-2 if chronos-forecasting is installed
@@ -21,11 +21,10 @@ import numpy as np
 import pandas as pd
 from measuring import RIVERS, SHARED, ratio, row
 
+from rivertemp_pipeline import forecast, reconstruct
 from rivertemp_pipeline.models.pretrained import weights
-from rivertemp_pipeline.models.pretrained.forecasts import forecast
-from rivertemp_pipeline.models.pretrained.reconstruction import reconstruct, reconstruct_stations
 from rivertemp_pipeline.models.pretrained.record import WATER_MAX
-from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
+from rivertemp_pipeline.models.pretrained.site import SITE_KEYS, distance_km
 from rivertemp_pipeline.schemas import WATER
 
 SETS = ("us9", "us90", "swiss3", "alaska2", "neon12")
@@ -135,6 +134,12 @@ def maxima(sets, before):
     coverage(scores, "record")
 
 
+def nearest(table, station):
+    places = table.reindex(columns=["latitude", "longitude"])
+    others = places.drop(station)
+    return others.index[np.argsort(distance_km(*places.loc[station], *others.to_numpy().T))[:3]]
+
+
 def gaps(sets, before, with_neighbours=False):
     scores = []
     for name, length in product(sets, GAPS["LENGTHS"]):
@@ -147,11 +152,9 @@ def gaps(sets, before, with_neighbours=False):
             }
         hidden = {station: GAPS["hidden"](station, days, length) for station, days in whole.items()}
         given = {s: days.assign(**{WATER: days[WATER].mask(hidden[s])}) for s, days in whole.items()}
-        if with_neighbours:
-            results = reconstruct_stations(given, sites)
-        else:
-            results = {station: reconstruct(days, **sites[station]) for station, days in given.items()}
-        for station, result in results.items():
+        for station, days in given.items():
+            near = [given[other] for other in nearest(table, station)] if with_neighbours else []
+            result = reconstruct(days, neighbours=near, **sites[station])
             observed = whole[station][WATER].where(hidden[station])
             errors = {"reconstruct": result[WATER], "regression": GAPS["regression"](given[station])}
             scores.append(

@@ -68,14 +68,19 @@ def season_features(normal: Array, days: Rows, latitude: float | None) -> Array:
     earlier, before, today, after = normal_on(normal, days, np.array([-60, -15, 0, 15])).T
     level = np.broadcast_to(normal[:, 0], today.shape)
     amplitude = np.broadcast_to(np.hypot(normal[:, 1], normal[:, 2]), today.shape)
-    sun = _sunlight(latitude)
     return np.column_stack(
         [
             *(level, amplitude, today, after - before, today - earlier),
             *((today - level) / (amplitude + 2), (after - before) / (amplitude + 2)),
-            *(sun[days % CYCLE], sun[(days + 15) % CYCLE] - sun[(days - 15) % CYCLE]),
+            *sun(days, latitude),
         ]
     )
+
+
+def sun(days: Rows, latitude: float | None) -> tuple[Array, Array]:
+    """The sunlight above the atmosphere, and its rise over the month around each day."""
+    light = _sunlight(latitude)
+    return light[days % CYCLE], light[(days + 15) % CYCLE] - light[(days - 15) % CYCLE]
 
 
 def _usual_year(latitude: float | None) -> tuple[Array, Array, float]:

@@ -1,14 +1,15 @@
 """Forecasts from the shipped weights."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models.pretrained import response, weights
+from rivertemp_pipeline.models.pretrained import daily_range, response, weights
 from rivertemp_pipeline.models.pretrained.climate import NORMAL_DAYS
-from rivertemp_pipeline.models.pretrained.history import WINDOW, History, summarize
+from rivertemp_pipeline.models.pretrained.history import RECENT_DAYS, WINDOW, History, summarize
 from rivertemp_pipeline.models.pretrained.network import perceptron, standardize
 from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target
 from rivertemp_pipeline.models.pretrained.response import Ahead
@@ -18,6 +19,7 @@ from rivertemp_pipeline.models.seasons import Array, Rows
 from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
 
 COLUMNS = ["predicted_c", *QUANTILES]
+_NORMAL = np.array([NormalDist().inv_cdf(level) for level in (0.5, *QUANTILES.values())])
 
 
 def forecast(
@@ -32,7 +34,7 @@ def forecast(
 ) -> pd.DataFrame:
     """Forecast the water temperature of the 7 days after the last of `days`, with no fitting.
 
-    `days` is indexed by date and needs `air_temp_c`. Its `water_temp_c` may be short, empty or absent.
+    `days` has a row for every day and needs `air_temp_c`. Its `water_temp_c` may be short, empty or absent.
     `outlook` holds the days after, with any weather and any planned `discharge_m3s`; it may cover only some
     of them. `target` is `water_temp_c` or `water_temp_max_c`. The result is indexed by date, with `lead`,
     `predicted_c` and the quantiles `q05` to `q95`.
@@ -40,21 +42,21 @@ def forecast(
     check_target(target)
     keys = {"latitude": latitude, "longitude": longitude}
     site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
-    record, maxima = Record.of(days, target), (target == WATER_MAX,) * 2
-    if target == WATER_MAX and np.isnan(record.water[-WINDOW:]).all():
+    record, maximum = Record.of(days, target), target == WATER_MAX
+    if maximum and np.isnan(record.water[-RECENT_DAYS:]).all():
         means = Record.of(days)
-        if not np.isnan(means.water[-WINDOW:]).all():
-            record, maxima = means, (False, True)
+        if _last_seen(means) > _last_seen(record):
+            record, maximum = means, False
     record = record.between(max(len(record.air) - NORMAL_DAYS, 0), len(record.air))
     if np.isnan(record.air[-WINDOW:]).all():
         raise RivertempError(f"days has no {AIR} in its last {WINDOW} days; add the site's air temperature")
 
     next_day = record.first_day + len(record.air)
-    history = summarize(record, np.array([len(record.air) - 1]), site, maxima)
+    history = summarize(record, np.array([len(record.air) - 1]), site, maximum)
     values = predict(history, [_ahead(outlook, next_day)])[0][0]
+    if target == WATER_MAX and not (maximum and history.has_record[0]):
+        values = to_maximum(values, next_day + np.arange(LEADS), site)
     dates = pd.DatetimeIndex((next_day + np.arange(LEADS)).astype("datetime64[D]").astype("datetime64[us]"))
-    if zone := getattr(days.index, "tz", None):
-        dates = dates.tz_localize(zone, ambiguous=np.ones(LEADS, bool), nonexistent="shift_forward")
     table = {"lead": np.arange(1, LEADS + 1)} | dict(zip(COLUMNS, values.T, strict=True))
     return pd.DataFrame(table, dates.rename("date"))
 
@@ -81,6 +83,17 @@ def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
     return results
 
 
+def to_maximum(means: Array, days: Rows, site: Site) -> Array:
+    """From (day, column) forecasts of the daily mean on `days`, those of the daily maximum."""
+    above, deviation = daily_range.above_mean(means[:, 0], days, site, weights.part("daily_range"))
+    widths = np.sign(_NORMAL) * np.hypot(means - means[:, :1], deviation[:, None] * _NORMAL)
+    return np.asarray(np.maximum(means[:, :1] + above[:, None] + widths, means))
+
+
+def _last_seen(record: Record) -> int:
+    return int(np.flatnonzero(np.isfinite(record.water)).max(initial=-1))
+
+
 def _widths_with(widths: Array, blind: Rows) -> Array:
     """The widths with known weather, plus what the unknown air of the last `blind` days adds."""
     weather, past = widths[:, 0], widths[:, 1]
@@ -93,7 +106,7 @@ def _widths_with(widths: Array, blind: Rows) -> Array:
 def _ahead(outlook: pd.DataFrame | None, first_day: int) -> Ahead:
     if outlook is None or len(outlook) == 0:
         return Ahead.unknown(1)
-    record = Record.of(outlook, name="outlook")
+    record = Record.of(outlook)
     start = first_day - record.first_day
     if start >= len(record.air) or start <= -LEADS:
         first, last = np.array([first_day, first_day + LEADS - 1]).astype("datetime64[D]")

@@ -34,6 +34,7 @@ class History:
     level: Array  # the water temperature of the issue day, estimated if it was not observed
     terms: Array  # temperature differences, which the networks weight to make the change from `level`
     gauged: NDArray[np.bool_]
+    has_record: NDArray[np.bool_]  # whether any water temperature was read
     freezing: Array  # brackish water freezes below 0 °C
     air_anomalies: Array  # the last two days', and their means over each span
     normal_air: Array  # (day, lead)
@@ -42,11 +43,12 @@ class History:
 
 
 def summarize(
-    record: Record, rows: Rows, site: Site, maxima: tuple[bool, bool], record_days: Rows | None = None
+    record: Record, rows: Rows, site: Site, maximum: bool = False, record_days: Rows | None = None
 ) -> History:
-    """`maxima` says whether the water record, and the target, are daily maxima.
+    """Summarize the record up to each of `rows`. No later day is read.
 
-    `record_days` hides all but the last so many days of water, for training. No later day is read.
+    `maximum` says whether the water record is of daily maxima. `record_days` hides all but the last so many
+    days of it, for training.
     """
     days = record.first_day + rows
     padded = record.between(1 - WINDOW, len(record.air))
@@ -69,11 +71,12 @@ def summarize(
     own, age = carry_forward(water - AIR_SHARE * smooth_air)
     filled = np.where(age < WINDOW, own + AIR_SHARE * smooth_air, smooth_air)
     level, seen = filled[:, -1], age == 0
+    has_record = (age[:, -1] < WINDOW) | (old[:, 0] > 0)
     warming, air_change = _changes(water), _changes(np.where(air_age == 0, air, np.nan))
     recent = np.nan_to_num(warming[:, :-7:-1])
     water_means = _means(water - level[:, None])
-    response, next_change = _response(water, warming, air, air_change)
-    flow_features, flow = _flow(padded.discharge[window])
+    response, next_change, unexplained = _response(water, warming, air, air_change)
+    flow_features, flow = _flow(padded.discharge[window], unexplained)
     weather = padded.weather[window[:, -30:]]
     usual_weather = np.nansum(weather, axis=1) / np.maximum(np.isfinite(weather).sum(axis=1), 1)
     usual_weather[np.isnan(weather).all(axis=1)] = np.nan
@@ -87,7 +90,7 @@ def summarize(
         *(anomalies, smooth_air[:, -1], np.minimum(raw_air, 0) @ _LAST_DAYS[:, 1:] / _SPANS[1:]),
         *(np.log1p(air_age[:, -1]), np.sqrt(air_days), climate.season_features(normal, days, site.latitude)),
         *(flow_features, np.nan_to_num(weather[:, -2:] - usual_weather[:, None]).reshape(len(rows), -1)),
-        np.tile([*maxima, *site.features()], (len(rows), 1)),
+        *(maximum & has_record, np.tile(site.features(), (len(rows), 1))),
     ]
     terms = [np.ones(len(rows)), recent[:, :2], next_change, water_means[:, 1] / 2]
     terms += [(air[:, -1] - air[:, -2]) / 4, (air[:, -1] - smooth_air[:, -1]) / 4]
@@ -96,6 +99,7 @@ def summarize(
         level=level,
         terms=np.column_stack(terms),
         gauged=age[:, -1] < RECENT_DAYS,
+        has_record=has_record,
         freezing=np.fmin.reduce(water, axis=1, initial=0),
         air_anomalies=anomalies,
         normal_air=usual[:, WINDOW:],
@@ -132,8 +136,8 @@ def _log_size(changes: Array) -> Array:
     return np.log(_means(changes**2)[:, 1:] + 0.005)
 
 
-def _response(water: Array, warming: Array, air: Array, air_change: Array) -> tuple[Array, Array]:
-    """How this site's water has followed its air, and the change that this implies for tomorrow.
+def _response(water: Array, warming: Array, air: Array, air_change: Array) -> tuple[Array, Array, Array]:
+    """How this site's water has followed its air, the change that this implies for tomorrow, and the errors.
 
     It is a ridge regression of the daily change, once on the last weeks and once on the whole window. The
     same-day and next-day slopes also show whether the weather's day lags the gauge's.
@@ -161,16 +165,20 @@ def _response(water: Array, warming: Array, air: Array, air_change: Array) -> tu
     for change in (known_warming, error):
         scale = np.sqrt(((tomorrow**2).sum(axis=1) + 20) * ((change**2).sum(axis=1) + 0.5))
         features.append((tomorrow * change[:, :-1]).sum(axis=1) / scale)
-    return np.column_stack(features), fitted[:, -1]
+    return np.column_stack(features), fitted[:, -1], error
 
 
-def _flow(discharge: Array) -> tuple[Array, Array]:
+def _flow(discharge: Array, unexplained: Array) -> tuple[Array, Array]:
+    """`unexplained` is the water's warming that its air does not explain, which a rising flow may."""
     trickle = 0.02 * _means(np.abs(discharge))[:, -1:] + 1e-3
     flow = np.arcsinh(discharge / trickle)
     last, age = carry_forward(flow)
     rise, known = _changes(flow), age[:, -1:] < RECENT_DAYS
     features = [_means(flow - last[:, -1:])[:, 1:], _zero_missing(rise[:, -3:]), np.log(trickle) / 4]
     features += [np.sqrt(_means(rise**2)[:, 2::2]), known]
+    rise = np.arcsinh(2 * _zero_missing(rise)) * (unexplained != 0)
+    for span in (slice(-25, None), slice(None)):
+        features.append((rise * unexplained)[:, span].sum(axis=1) / ((rise**2)[:, span].sum(axis=1) + 0.5))
     return np.arcsinh(2 * np.column_stack(features)) * known, np.column_stack([discharge[:, -1], trickle])
 
 

@@ -6,7 +6,7 @@ from types import ModuleType
 import numpy as np
 
 from rivertemp_pipeline.models.pretrained import nearby
-from rivertemp_pipeline.models.pretrained.kriging import PARTS
+from rivertemp_pipeline.models.pretrained.kriging import PARTS, prior_variance
 from rivertemp_pipeline.models.pretrained.network import Tensor, perceptron, standardize
 from rivertemp_pipeline.models.pretrained.response import above_freezing
 from rivertemp_pipeline.models.pretrained.site import Site
@@ -15,9 +15,8 @@ from rivertemp_pipeline.models.refit import Weights, within
 from rivertemp_pipeline.models.seasons import Array
 
 FREE_BASIS = 32
-COURSE_TERMS = (
-    DAILY_TERMS + 7
-)  # those after these are waves of the calendar, which only a site's record weights
+# The terms after these are waves of the calendar, which only a site's own record weights.
+COURSE_TERMS = DAILY_TERMS + 7
 _USUAL_LOG_AMPLITUDES = np.log([0.4, 0.4, 0.4, 0.1], dtype=np.float32)
 
 
@@ -28,6 +27,10 @@ class Prior:
     mean: Array
     basis: Array
     amplitudes: Array
+
+    @property
+    def variance(self) -> Array:
+        return prior_variance(self.basis, self.amplitudes)
 
 
 def prior(known: Surroundings, site: Site, weights: Weights) -> Prior:

@@ -3,18 +3,17 @@
 It reads both sides of a gap, so it must feed no forecast and no fit.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models.pretrained import kriging, surroundings, weights
+from rivertemp_pipeline.models.pretrained import daily_range, kriging, surroundings, weights
 from rivertemp_pipeline.models.pretrained.prior import Prior, prior
-from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target, day_numbers
+from rivertemp_pipeline.models.pretrained.record import Record, check_target
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
@@ -22,6 +21,7 @@ from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
 MOST_NEIGHBOURS = 8
 FEWEST_SHARED_DAYS = 30
 LEAST_CORRELATION = 0.15
+RANGE_AMPLITUDES = np.array([0.3, 0.2, 0.15, 0.35])  # as shares of `daily_range`'s deviation
 NEIGHBOUR_SLOPE = 0.3  # the prior's standard deviation, for the share of a neighbour's departure felt here
 
 
@@ -32,43 +32,25 @@ def reconstruct(
     longitude: float | None = None,
     drainage_area_km2: float | None = None,
     below_dam: bool | None = None,
-    neighbours: Mapping[str, pd.DataFrame] | Iterable[pd.DataFrame] | pd.DataFrame = (),
+    neighbours: Mapping[str, pd.DataFrame] | None = None,
     target: str = WATER,
 ) -> pd.DataFrame:
     """Fill every day that has no water temperature: inside gaps, outside the record, or with no record.
 
-    `days` is indexed by date and needs `air_temp_c`. `neighbours` are frames like it from nearby stations;
+    `days` has a row for every day and needs `air_temp_c`. `neighbours` are such frames from nearby stations;
     those whose water has moved with this site's are used. `target` is `water_temp_c` or `water_temp_max_c`.
     The result is indexed like `days`, with the target, `filled` and the quantiles `q05` to `q95`. An observed
     day keeps its value, in the quantiles too.
     """
     keys = {"latitude": latitude, "longitude": longitude}
     site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
-    if not isinstance(neighbours, Mapping):
-        frames = [neighbours] if isinstance(neighbours, pd.DataFrame) else neighbours
-        neighbours = {str(number): frame for number, frame in enumerate(frames, 1)}
     own = _Station.of("days", days, site, target)
     nearby = Site(latitude=site.latitude, longitude=site.longitude)
     others = []
-    for name, frame in neighbours.items():
+    for name, frame in (neighbours or {}).items():
         lent_air = None if AIR in frame and frame[AIR].notna().any() else own.record
         others.append(_Station.of(f"neighbour {name}", frame, nearby, target, lent_air).departure)
     return own.table(others)
-
-
-def reconstruct_stations(
-    stations: Mapping[str, pd.DataFrame], sites: Mapping[str, Mapping[str, Any]], target: str = WATER
-) -> dict[str, pd.DataFrame]:
-    """`reconstruct` for each station, with the others as neighbours. `sites` holds their keywords."""
-
-    def station(name: str) -> _Station:  # made twice rather than kept, since its basis is large
-        return _Station.of(name, stations[name], Site.of(sites.get(name, {})), target)
-
-    departures = {name: station(name).departure for name in sorted(stations)}
-    return {
-        name: station(name).table([departure for other, departure in departures.items() if other != name])
-        for name in stations
-    }
 
 
 @dataclass(frozen=True)
@@ -90,8 +72,9 @@ class _Station:
     days: pd.DataFrame
     target: str
     record: Record
-    prior: Prior
-    means: "_Station | None"  # for the daily maximum: the same site's daily mean, as its closest neighbour
+    site: Site
+    usual: Prior  # of the daily mean
+    means: "_Station | None"  # for the daily maximum: the same site's daily mean
 
     @classmethod
     def of(
@@ -99,23 +82,32 @@ class _Station:
     ) -> "_Station":
         """`air` lends its air temperature to a station that has none."""
         check_target(target)
-        record = Record.of(days, target, name)
+        record = Record.of(days, target)
         if air is not None:
             start = record.first_day - air.first_day
-            record.air[:] = air.between(start, start + len(record.air)).air
+            record = replace(record, air=air.between(start, start + len(record.air)).air)
         elif np.isnan(record.air).all():
             raise RivertempError(f"{name} has no {AIR}; add the site's air temperature")
-        known = surroundings.describe(record, site, target == WATER_MAX)
-        has_means = target == WATER_MAX and WATER in days and days[WATER].notna().any()
-        means = cls.of(name, days, site, WATER, air) if has_means else None
-        return cls(days, target, record, prior(known, site, weights.part("reconstruction")), means)
+        if target == WATER:
+            usual = prior(surroundings.describe(record, site), site, weights.part("reconstruction"))
+            return cls(days, target, record, site, usual, None)
+        means = cls.of(name, days, site, WATER, air)
+        return cls(days, target, record, site, means.usual, means)
+
+    @property
+    def _has_more_maxima(self) -> bool:
+        """Whether the maxima are so much the fuller record that they are reconstructed as a mean would be."""
+        assert self.means is not None
+        return bool(np.isfinite(self.record.water).sum() > 2 * np.isfinite(self.means.record.water).sum())
 
     @cached_property
     def alone(self) -> kriging.Posterior:
-        return kriging.condition(self.record.water - self.prior.mean, self.prior.basis, self.prior.amplitudes)
+        return kriging.condition(self.record.water - self.usual.mean, self.usual.basis, self.usual.amplitudes)
 
     @cached_property
     def departure(self) -> _Departure:
+        if self.means and not self._has_more_maxima:
+            return self.means.departure
         seen, values = np.isfinite(self.record.water), self.alone.unexplained
         change = np.diff(np.where(seen, values, np.nan), prepend=np.nan)
         return _Departure(
@@ -123,34 +115,51 @@ class _Station:
         )
 
     def table(self, neighbours: list[_Departure]) -> pd.DataFrame:
-        record, expected = self.record, self.prior
-        mean, variance = self._with(neighbours + ([self.means.departure] if self.means else []))
+        record = self.record
+        mean, variance, lowest = self._maximum(neighbours) if self.means else self._mean(neighbours)
         # Errors beside a record have one shape, and errors with no record another.
         near, far = weights.part("reconstruction")["shapes"]
-        unknown = np.minimum(variance / kriging.prior_variance(expected.basis, expected.amplitudes), 1)
+        unknown = np.minimum(variance / self.usual.variance, 1)
         offsets = np.sqrt(variance)[:, None] * (near + unknown[:, None] * (far - near))
-        freezing = np.fmin.reduce(record.water, initial=0)
         filled = np.isnan(record.water)
-        estimates = np.maximum((expected.mean + mean)[:, None] + offsets, freezing)
-        quantiles = dict(zip(QUANTILES, np.where(filled, estimates.T, record.water), strict=True))
-        rows = day_numbers(self.days) - record.first_day
+        estimates = np.maximum(mean + offsets.T, lowest)
+        quantiles = dict(zip(QUANTILES, np.where(filled, estimates, record.water), strict=True))
         columns = {self.target: quantiles["q50"], "filled": filled, **quantiles}
-        return pd.DataFrame({name: values[rows] for name, values in columns.items()}, self.days.index)
+        return pd.DataFrame(columns, self.days.index)
 
-    def _with(self, neighbours: list[_Departure]) -> tuple[Array, Array]:
-        """The posterior's mean and variance, with the most alike neighbours' departures in the basis."""
+    def _mean(self, neighbours: list[_Departure]) -> tuple[Array, Array, Array]:
+        """Each day's estimate, variance and least possible value, with the most alike neighbours."""
+        water, usual, found = self.record.water, self.usual, self.alone
         others = [neighbour.on(self.record) for neighbour in neighbours]
         alike = [_correlation(self.departure.values[:, 2], other[:, 2]) for other in others]
-        chosen = [
-            others[i] for i in np.argsort(alike)[::-1][:MOST_NEIGHBOURS] if alike[i] > LEAST_CORRELATION
-        ]
-        if not chosen:
-            return self.alone.mean, self.alone.variance
-        departures, variances, _ = np.stack(chosen, axis=-1).transpose(1, 0, 2)
-        basis = np.column_stack([NEIGHBOUR_SLOPE * departures, self.prior.basis])
-        found = kriging.condition(self.record.water - self.prior.mean, basis, self.prior.amplitudes)
-        # A neighbour that has a gap of its own is less of a guide.
-        return found.mean, found.variance + variances @ (NEIGHBOUR_SLOPE * found.slopes[: len(chosen)]) ** 2
+        best = np.argsort(alike)[::-1][:MOST_NEIGHBOURS]
+        variance = found.variance
+        if chosen := [others[i] for i in best if alike[i] > LEAST_CORRELATION]:
+            departures, variances, _ = np.stack(chosen, axis=-1).transpose(1, 0, 2)
+            basis = np.column_stack([NEIGHBOUR_SLOPE * departures, usual.basis])
+            found = kriging.condition(water - usual.mean, basis, usual.amplitudes)
+            # A neighbour that has a gap of its own is less of a guide.
+            variance = found.variance + variances @ (NEIGHBOUR_SLOPE * found.slopes[: len(chosen)]) ** 2
+        return usual.mean + found.mean, variance, np.full(len(water), np.fmin.reduce(water, initial=0))
+
+    def _maximum(self, neighbours: list[_Departure]) -> tuple[Array, Array, Array]:
+        """As `_mean`: the daily mean's reconstruction, plus one of the maximum's height above the mean."""
+        assert self.means is not None
+        highest, means = self.record.water, self.means.record.water
+        if self._has_more_maxima:
+            mean, variance, lowest = self._mean(neighbours)
+            return mean, variance, np.fmax(lowest, means)
+        mean, variance, lowest = self.means._mean(neighbours)
+        mean = np.where(np.isnan(means), np.maximum(mean, lowest), means)
+        above, deviation = daily_range.above_mean(
+            mean, self.record.days, self.site, weights.part("daily_range")
+        )
+        # The height varies between sites and days in the mean's ways, on a scale of its own.
+        scale = (deviation / np.sqrt(self.usual.variance))[:, None]
+        basis = np.column_stack([self.usual.basis * scale, above / 3])
+        found = kriging.condition(highest - means - above, basis, deviation[:, None] * RANGE_AMPLITUDES)
+        height = np.maximum(above + found.mean, 0)
+        return mean + height, variance * np.isnan(means) + found.variance, np.fmax(lowest, means)
 
 
 def _correlation(first: Array, second: Array) -> float:

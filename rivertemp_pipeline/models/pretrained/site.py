@@ -45,18 +45,15 @@ class Site(Settings):
         if self.latitude is not None and self.longitude is not None:
             distance = distance_km(self.latitude, self.longitude, REGIONS[:, 0], REGIONS[:, 1])
             regions = np.exp(-0.5 * (distance / REGION_RADIUS_KM) ** 2)
+        away = 0 if self.latitude is None else (abs(self.latitude) - 42) / 15
+        return np.array([away, *self.kind(), *regions])
+
+    def kind(self) -> list[float]:
+        """The features that do not tell where the site is."""
         area = self.drainage_area_km2
-        return np.array(
-            [
-                self.latitude is not None,
-                0 if self.latitude is None else (abs(self.latitude) - 42) / 15,
-                area is not None,
-                0 if area is None else np.log(np.clip(area, 1, 100_000) / 500) / 2,
-                self.below_dam is not None,
-                bool(self.below_dam),
-                *regions,
-            ]
-        )
+        size = 0 if area is None else np.log(np.clip(area, 1, 100_000) / 500) / 2
+        known = [value is not None for value in (self.latitude, area, self.below_dam)]
+        return [*known, size, bool(self.below_dam)]
 
 
 SITE_KEYS = tuple(Site.model_fields)

@@ -26,8 +26,7 @@ class Surroundings:
     terms: Array  # what the networks weight to make the water's difference from `level`
 
 
-def describe(record: Record, site: Site, maximum: bool) -> Surroundings:
-    """`maximum` says whether the water temperature is the daily maximum."""
+def describe(record: Record, site: Site) -> Surroundings:
     length = len(record.air)
     normal = climate.air_normal(record, np.array([0]), np.array([length]), site.latitude)
     padded = record.between(-SPIN_UP_DAYS, length + DAYS_AFTER)
@@ -65,7 +64,7 @@ def describe(record: Record, site: Site, maximum: bool) -> Surroundings:
         *(*daily, *slow[1:7], level, *means[::2], anomaly, has_air, smoothed(has_air, 5), has_flow),
         *(smoothed(x, age) for x in (frost, warmth) for age in (3, 20, 90)),
         climate.season_features(normal, days, site.latitude),
-        np.tile([*regime, maximum, *site.features()], (len(days), 1)),
+        np.tile([*regime, *site.features()], (len(days), 1)),
     ]
     rows = slice(SPIN_UP_DAYS, SPIN_UP_DAYS + length)
     return Surroundings(np.column_stack(features)[rows], level[rows], np.column_stack([*daily, *slow])[rows])

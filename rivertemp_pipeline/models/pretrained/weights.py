@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.pretrained.checksum import SHA256
 from rivertemp_pipeline.models.pretrained.site import distance_km
 from rivertemp_pipeline.models.protocol import Fit
 from rivertemp_pipeline.models.refit import Weights, within
@@ -19,19 +21,16 @@ NEAR_KM = 50.0
 
 @cache
 def shipped() -> Fit:
-    fit = stored.from_bytes(PATH.read_bytes())
+    data = PATH.read_bytes()
+    if hashlib.sha256(data).hexdigest() != SHA256:
+        raise RivertempError(f"{PATH} is damaged or was replaced; install rivertemp again")
+    fit = stored.from_bytes(data)
     return Fit({name: array.astype(np.float32) for name, array in fit.arrays.items()}, fit.notes)
 
 
 @cache
 def part(name: str) -> Weights:
     return within(name, shipped().arrays)
-
-
-@cache
-def digest() -> str:
-    """The SHA-256 of the weights' file. What the model computes depends on it as on code."""
-    return hashlib.sha256(PATH.read_bytes()).hexdigest()
 
 
 def training_stations() -> pd.DataFrame:

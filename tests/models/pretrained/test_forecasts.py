@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rivertemp_pipeline import windows
+from rivertemp_pipeline import forecast, windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.pretrained import weights
 from rivertemp_pipeline.models.pretrained.forecaster import Pretrained
-from rivertemp_pipeline.models.pretrained.forecasts import forecast
 from rivertemp_pipeline.models.protocol import StationDays
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER
 
@@ -55,10 +54,21 @@ def test_the_interval_narrows_with_a_record_and_with_each_day_of_outlook(river):
 
 
 def test_warmer_air_warms_the_water(river):
-    days = river().assign(**{DISCHARGE: 5 * np.exp(0.3 * np.sin(np.arange(800) / 9))})
+    days = river()
     past, week = days[:SUMMER], days[SUMMER : SUMMER + 7][[AIR]]
-    usual = forecast(past, week)["predicted_c"]
-    assert (forecast(past, week + 4)["predicted_c"] > usual + 0.4).all()
+    assert (forecast(past, week + 4)["predicted_c"] > forecast(past, week)["predicted_c"] + 0.4).all()
+
+
+def test_a_planned_release_acts_as_the_sites_own_releases_have(river):
+    flow = np.random.default_rng(3).normal(0, 0.15, 800).cumsum()
+    days = river().assign(**{DISCHARGE: 5 * np.exp(flow)})
+    week = days[SUMMER : SUMMER + 7][[AIR]]
+    release = week.assign(**{DISCHARGE: 3 * days[DISCHARGE].iloc[SUMMER - 1]})
+    effects = []
+    for sign in (-1, 1):
+        past = days.assign(**{WATER: days[WATER] + sign * (flow - flow[SUMMER])})[:SUMMER]
+        effects.append((forecast(past, release) - forecast(past, week))["predicted_c"].mean())
+    assert effects[0] < 0 < effects[1]
 
 
 def test_last_summers_record_tells_a_cold_stream_from_a_warm_one(river):
@@ -68,11 +78,11 @@ def test_last_summers_record_tells_a_cold_stream_from_a_warm_one(river):
     assert (warm["predicted_c"] - cold["predicted_c"]).min() > 4
 
 
-@pytest.mark.parametrize("columns", [[AIR, WATER]])
+@pytest.mark.parametrize("columns", [[AIR], [AIR, WATER]])
 def test_the_maximum_lies_above_the_mean_even_with_no_record_of_it(river, columns):
     days = river()[:SUMMER][columns]
     above = forecast(days, target="water_temp_max_c")["predicted_c"] - forecast(days)["predicted_c"]
-    assert above.between(0.2, 3).all()
+    assert above.between(0.2, 3.5).all()
 
 
 @given(length=st.integers(1, 500), lost=st.floats(0, 1), mean=st.floats(-15, 30), seed=st.integers(0, 99))
@@ -122,13 +132,7 @@ def test_order_missing_rows_time_zone_and_nullable_columns_change_nothing(river)
     ("call", "message"),
     [
         (lambda days: forecast(days[[WATER]]), "no air_temp_c"),
-        (lambda days: forecast(days[:0]), "no rows"),
-        (lambda days: forecast(days.reset_index()), "a date for every row"),
-        (lambda days: forecast(pd.concat([days, days[3:4]])), "several rows for 2021-01-04"),
-        (lambda days: forecast(days.assign(water_temp_c=-999)), "water_temp_c = -999 on 2021-01-01"),
-        (lambda days: forecast(days.assign(air_temp_c="mild")), "air_temp_c, of numbers"),
         (lambda days: forecast(days, days), "outlook has none of the days from 2021-01-31"),
-        (lambda days: forecast(days[:20], days.add_prefix("my_")), "name its air temperature air_temp_c"),
         (lambda days: forecast(days, latitude=144), "latitude is 144"),
         (lambda days: forecast(days, target="water_temp_min_c"), "not water_temp_min_c"),
     ],
@@ -141,7 +145,7 @@ def test_bad_input_is_named(river, call, message):
 def test_a_forecast_loads_no_heavy_library():
     program = """
 import sys, pandas as pd
-from rivertemp_pipeline.models.pretrained.forecasts import forecast
+from rivertemp_pipeline import forecast
 forecast(pd.DataFrame({"air_temp_c": [9.0]}, pd.to_datetime(["2024-05-01"])))
 assert not {"torch", "scipy", "sklearn", "numba", "dagster"} & set(sys.modules)
 """

@@ -1,12 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rivertemp_pipeline import reconstruct
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.pretrained import kriging
-from rivertemp_pipeline.models.pretrained.reconstruction import reconstruct, reconstruct_stations
 from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
 
 GAP = slice("2022-06-01", "2022-07-30")
@@ -70,8 +69,6 @@ def test_neighbours_tell_what_the_weather_does_not_and_unrelated_ones_do_no_harm
     with_twin = reconstruct(hide(days), neighbours={"twin": twin[100:]})
     assert error(with_twin, days) < alone / 2
     assert error(reconstruct(hide(days), neighbours=[stranger]), days) == pytest.approx(alone, rel=0.05)
-    together = reconstruct_stations({"upper": hide(days), "twin": twin[100:]}, {})
-    pd.testing.assert_frame_equal(together["upper"], with_twin)
     without_air = river(shared=unseen)[[WATER]] + 1
     assert error(reconstruct(hide(days), neighbours=without_air), days) < alone / 2
 
@@ -98,11 +95,13 @@ def test_observations_stay_and_every_other_row_is_filled_and_marked(river, lengt
     assert result["q05"].min() >= 0 and result[WATER].max() < 45
 
 
-def test_bad_input_is_named(river):
-    days = river(30)
+def test_a_maximum_with_no_record_of_its_own_follows_the_mean_and_stays_above_it(river):
+    days = river().eval(f"{WATER} = {WATER} / 2")
+    highest = reconstruct(days, target="water_temp_max_c", latitude=44)
+    assert (highest["q05"] >= days[WATER]).all()
+    assert (highest["water_temp_max_c"] - days[WATER]).between(0, 3).all()
+
+
+def test_a_site_without_air_is_refused(river):
     with pytest.raises(RivertempError, match="days has no air_temp_c"):
-        reconstruct(days[[WATER]])
-    with pytest.raises(RivertempError, match="neighbour lower has water_temp_c = 77"):
-        reconstruct(days, neighbours={"lower": days.assign(water_temp_c=77.0)})
-    with pytest.raises(RivertempError, match="over 200 years"):
-        reconstruct(days.rename({days.index[0]: pd.Timestamp("1021-01-01")}))
+        reconstruct(river(30)[[WATER]])

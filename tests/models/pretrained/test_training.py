@@ -7,7 +7,13 @@ import pytest
 from rivertemp_pipeline.models.pretrained import weights
 from rivertemp_pipeline.models.pretrained.record import Record
 from rivertemp_pipeline.models.pretrained.site import Site
-from rivertemp_pipeline.models.pretrained.training import examples, forecasts, reconstructions, stations
+from rivertemp_pipeline.models.pretrained.training import (
+    examples,
+    forecasts,
+    ranges,
+    reconstructions,
+    stations,
+)
 from rivertemp_pipeline.models.refit import named
 
 
@@ -24,6 +30,7 @@ def test_training_makes_arrays_of_the_shapes_that_ship(six):
     recipes = replace(reconstructions.COURSE, steps=1), replace(reconstructions.SPREAD, steps=1, batch=1)
     made = named("forecast", forecasts.train(six, 2, random, quick)[0])
     made |= named("reconstruction", reconstructions.train(six, 2, random, recipes)[0])
+    made |= named("daily_range", ranges.train(six, 1, random, replace(ranges.RECIPE, steps=1)))
     assert all(np.isfinite(array).all() for array in made.values())
     made_shapes, shipped_shapes = (
         {name: array.shape for name, array in arrays.items() if "nearby" not in name}

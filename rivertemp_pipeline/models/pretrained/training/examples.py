@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.models.pretrained import history, response
-from rivertemp_pipeline.models.pretrained.history import WINDOW, History
+from rivertemp_pipeline.models.pretrained.history import WINDOW
 from rivertemp_pipeline.models.pretrained.training.stations import (
     Station,
     altered,
@@ -30,7 +30,7 @@ def air_slopes(stations: Sequence[Station]) -> Array:
     x, y = [], []
     for station in stations:
         rows = np.linspace(60, len(station.record.air) - LEADS - 1, 150).astype(int)
-        known = history.summarize(station.record, rows, station.site, (False, False))
+        known = history.summarize(station.record, rows, station.site)
         x.append(known.air_anomalies)
         y.append(station.record.air[rows[:, None] + DAYS_AHEAD] - known.normal_air)
     anomalies = np.concatenate(x)
@@ -45,13 +45,12 @@ def for_training(stations: Sequence[Station], slopes: Array, copies: int, random
         if random.random() < 0.3:  # the air record may be short too
             start = int(random.integers(length - 120))
             station = cropped(station, start, min(start + int(random.choice([120, 400])), length))
-        has_maxima = np.isfinite(station.maxima).any()
-        maxima = [(False, False), (True, True), (False, True)][
-            random.choice(3, p=[0.6, 0.3, 0.1]) * has_maxima
-        ]
-        water, target = (station.maxima if is_max else station.record.water for is_max in maxima)
+        maximum = bool(np.isfinite(station.maxima).any() and random.random() < 0.3)
+        target = station.maxima if maximum else station.record.water
         kept, lost = [(1e5, 1), (25, 2), (40, 15), (130, 230)][random.choice(4, p=[0.68, 0.1, 0.1, 0.12])]
-        station = replace(station, record=replace(station.record, water=with_gaps(water, random, kept, lost)))
+        station = replace(
+            station, record=replace(station.record, water=with_gaps(target, random, kept, lost))
+        )
         usable = np.flatnonzero(
             np.isfinite(station.record.air).cumsum()[:-LEADS] * np.isfinite(target[1 : 1 - LEADS])
         )
@@ -60,30 +59,28 @@ def for_training(stations: Sequence[Station], slopes: Array, copies: int, random
         kinds += [random.integers(31, WINDOW, len(rows)), WINDOW, WHOLE_RECORD]
         record_days = np.choose(random.choice(6, len(rows), p=[0.13, 0.1, 0.25, 0.1, 0.17, 0.25]), kinds)
         if len(rows):
-            part = _examples(station, number, target, rows, maxima, record_days, slopes)
+            part = _examples(station, number, target, rows, maximum, record_days, slopes)
             part["drivers"][random.random(len(rows)) < 0.7, 2] = 0  # planned discharge is seldom known
             part["drivers"][random.random(len(rows)) < 0.2, 3:] = 0
-            parts.append(part)
+            # With no record, the maximum is the mean's forecast plus `daily_range`.
+            parts.append(select(part, (part["has_record"] > 0) | (not maximum)))
     return _joined(parts)
 
 
-def for_validation(stations: Sequence[Station], slopes: Array, maximum: bool = False) -> Examples:
+def for_validation(stations: Sequence[Station], slopes: Array) -> Examples:
     """Real days in each station's own fold in time, with air alone and 0, 14 or 90 days of water."""
     parts = []
     for number, station in enumerate(stations):
-        record = station.record
-        water = station.maxima if maximum else record.water
+        record, water = station.record, station.record.water
         missing = np.full_like(record.weather, np.nan)
-        record = replace(record, water=water, discharge=missing[:, 0], weather=missing)
+        record = replace(record, discharge=missing[:, 0], weather=missing)
         held_out = (time_fold(record.days) == station.fold) & (time_fold(record.days + LEADS) == station.fold)
         rows = np.flatnonzero((held_out & np.isfinite(water))[WINDOW:-LEADS]) + WINDOW
         rows = rows[:: len(rows) // 150 + 1]
         if len(rows) >= 20:
             record_days = np.repeat([0, 14, WINDOW], len(rows))
             plain = replace(station, record=record)
-            parts.append(
-                _examples(plain, number, water, np.tile(rows, 3), (maximum, maximum), record_days, slopes)
-            )
+            parts.append(_examples(plain, number, water, np.tile(rows, 3), False, record_days, slopes))
     return _joined(parts)
 
 
@@ -96,15 +93,16 @@ def _examples(
     number: int,
     target: Array,
     rows: Rows,
-    maxima: tuple[bool, bool],
+    maximum: bool,
     record_days: Rows,
     slopes: Array,
 ) -> Examples:
     record, ahead = station.record, rows[:, None] + DAYS_AHEAD
-    known: History = history.summarize(record, rows, station.site, maxima, record_days)
+    known = history.summarize(record, rows, station.site, maximum, record_days)
     outlook = response.Ahead(record.air[ahead], record.discharge[ahead], record.weather[ahead])
     drivers, blind = response.departures(known, outlook, slopes)
-    columns = {name: getattr(known, name) for name in ("features", "level", "terms", "gauged", "freezing")}
+    kept = ("features", "level", "terms", "gauged", "has_record", "freezing")
+    columns = {name: getattr(known, name) for name in kept}
     columns |= {
         "drivers": drivers,
         "target": np.where(blind == 0, target[ahead], np.nan),

@@ -82,7 +82,11 @@ def train(
             errors(one, select(held_out, held_out["fold"] == fold)) for fold, one in enumerate(members)
         ]
         error, widths = (np.concatenate(part) for part in zip(*results, strict=True))
-        weights |= named(name, {**stacked(members), **scale, "stretch": _stretch(error, widths)})
+        # With no record, a new region adds more error than the members' mean takes away.
+        stretch = _stretch(error, widths) * (
+            _averaging_gain(members, held_out, error) if name == "gauged" else 1
+        )
+        weights |= named(name, {**stacked(members), **scale, "stretch": stretch})
         scores.append(rmse(error, held_out))
     return weights, pd.concat(scores)
 
@@ -92,6 +96,15 @@ def rmse(error: Array, held_out: Examples) -> pd.DataFrame:
     squares = pd.DataFrame(error.reshape(len(error), -1) ** 2, columns=columns)
     by_station = squares.groupby([held_out["record_days"].astype(int), held_out["station"]]).mean() ** 0.5
     return by_station.groupby(level=0).mean().rename_axis("record_days")
+
+
+def _averaging_gain(members: Sequence[Weights], held_out: Examples, error: Array) -> Array:
+    """(mode, lead, 1): the RMSE of the members' mean, over one member's.
+
+    No days are new to every member. But the mean's squared error is a member's, less their variance.
+    """
+    disagreement = np.var([errors(one, held_out)[0] for one in members], axis=0)
+    return np.asarray(np.sqrt(1 - np.nanmean(disagreement, axis=0) / np.nanmean(error**2, axis=0))[..., None])
 
 
 def _stretch(error: Array, widths: Array) -> Array:

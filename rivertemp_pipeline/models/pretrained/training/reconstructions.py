@@ -45,9 +45,7 @@ def collect(stations: Sequence[Station], copies: int, random: Generator) -> Days
         length = min(len(station.maxima), LONGEST_DAYS if random.random() < 0.88 else 200)
         start = int(random.integers(len(station.maxima) - length + 1))
         station = cropped(station, start, start + length)
-        maximum = bool(np.isfinite(station.maxima).any() and random.random() < 0.3)
-        water = station.maxima if maximum else station.record.water
-        known = surroundings.describe(station.record, station.site, maximum)
+        water, known = station.record.water, surroundings.describe(station.record, station.site)
         labels = {"day": np.arange(length), "station": number, "fold": station.fold}
         columns = {**vars(known), "water": water} | {k: np.broadcast_to(v, length) for k, v in labels.items()}
         parts.append(
@@ -162,9 +160,7 @@ def train(
     courses = [course_member(days, fold, recipes[0], random) for fold in range(FOLDS)]
     days = with_held_out_course(days, courses)
     spreads = [spread_member(days, fold, recipes[1], random) for fold in range(FOLDS)]
-    described = [
-        (station, surroundings.describe(station.record, station.site, False)) for station in stations
-    ]
+    described = [(station, surroundings.describe(station.record, station.site)) for station in stations]
     tables = []
     for fold in range(FOLDS):
         others = [pair for pair in described if pair[0].fold != fold]

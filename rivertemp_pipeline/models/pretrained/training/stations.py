@@ -31,6 +31,7 @@ def read(folder: Path, random: Generator) -> list[Station]:
     order = table.iloc[random.permutation(len(table))].sort_values("region", kind="stable").index
     stations = []
     for name, days in pd.read_parquet(folder / "days.parquet").set_index("date").groupby("station"):
+        days = days.asfreq("D")
         row = table.loc[str(name)]
         site = Site.of({key: row[key] for key in SITE_KEYS})
         fold = list(order).index(name) % FOLDS
