@@ -1,6 +1,7 @@
 """The pre-trained model as a forecaster."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Pretrained(Forecaster):
     requires = (AIR,)
     weather_inputs = (AIR, *OTHER_WEATHER)
     site_keys = (*SITE_KEYS, "target")
-    uses_shipped_weights = True
+    uses_shipped_weights: ClassVar[bool] = True
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
         return Fit(notes={"weights_sha256": SHA256})

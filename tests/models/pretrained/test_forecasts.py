@@ -61,7 +61,7 @@ def test_warmer_air_warms_the_water(river):
 
 def test_a_planned_release_acts_as_the_sites_own_releases_have(river):
     flow = np.random.default_rng(3).normal(0, 0.15, 800).cumsum()
-    days = river().assign(**{DISCHARGE: 5 * np.exp(flow)})
+    days = river(mean=16).assign(**{DISCHARGE: 5 * np.exp(flow)})
     week = days[SUMMER : SUMMER + 7][[AIR]]
     release = week.assign(**{DISCHARGE: 3 * days[DISCHARGE].iloc[SUMMER - 1]})
     effects = []
