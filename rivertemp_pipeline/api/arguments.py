@@ -6,6 +6,7 @@ from typing import Any
 from rivertemp_pipeline.config.study import Station, model_of
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.protocol import Forecaster
+from rivertemp_pipeline.schemas import WATER
 from rivertemp_pipeline.settings import explained, unknown
 
 # A model's name, `module:Class`, a block as in a study's `models`, a class or an instance.
@@ -39,5 +40,5 @@ def as_station(site: Mapping[str, Any]) -> Station:
 
 def site_for(model: Forecaster, site: Mapping[str, Any]) -> dict[str, Any]:
     """The keys that the model reads, as `StationDays.site` holds them."""
-    station = as_station(site)
-    return {key: getattr(station, key) for key in model.site_keys}
+    station = as_station({key: value for key, value in site.items() if key != "target"})
+    return station.site_for(model.site_keys, site.get("target", WATER))

@@ -62,7 +62,9 @@ def fit(
 
     histories = [
         StationDays(
-            name, _history(record, scheme, target, name), site_for(forecaster, {**site, **own.get(name, {})})
+            name,
+            _history(record, scheme, target, name),
+            site_for(forecaster, {**site, **own.get(name, {}), "target": target}),
         )
         for name, record in records.items()
     ]

@@ -86,13 +86,17 @@ def _attended(study: str) -> Iterator[None]:
 def _print_headline(workspace: "Workspace") -> None:
     from rivertemp_pipeline.evaluation.metrics import METRICS, headline
     from rivertemp_pipeline.publishing.numbers import printed
+    from rivertemp_pipeline.publishing.report.views import seen_warning
 
     if not workspace.study.models:
         return
-    rows = headline(workspace.lake.table(workspace.path("tables/metrics")))
+    metrics = workspace.lake.table(workspace.path("tables/metrics"))
+    rows = headline(metrics)
     if not rows.empty:
         cells = rows.assign(
             **{str(name): [printed(METRICS, str(name), cell) for cell in rows[name]] for name in rows}
         )
         data = "simulated data" if workspace.study.simulated else "the test days"
         typer.echo(f"\nOne day ahead, on {data}, as means over stations:\n{cells.to_string(index=False)}\n")
+        if warning := seen_warning(metrics.loc[rows.index]):
+            typer.echo(f"{warning.strip()}\n")

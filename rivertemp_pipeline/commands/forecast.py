@@ -26,7 +26,9 @@ def forecast(
     station: Stations = None,
     model: Annotated[
         str | None,
-        typer.Option(help="Any model of the study; by default, the one that the report recommends."),
+        typer.Option(
+            help="Any model of the study, or pretrained; by default, the one that the report recommends."
+        ),
     ] = None,
     today: Annotated[
         datetime | None,
@@ -53,8 +55,8 @@ def forecast(
     models, stations = workspace.study.models, workspace.study.known(station or ())
     if not models:
         raise RivertempError(f"{study} has no models to forecast with; name some under `models`, and build")
-    if model is not None and model not in models:
-        raise RivertempError(f"{study}: {unknown('model', model, models)}")
+    if model is not None and model not in workspace.study.forecast_models:
+        raise RivertempError(f"{study}: {unknown('model', model, workspace.study.forecast_models)}")
     if chart and chart.suffix.lower() not in SUFFIXES:
         raise RivertempError(f"the chart {chart} must end in .png or .svg")
 

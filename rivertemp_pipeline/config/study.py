@@ -32,6 +32,7 @@ from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.windows import Scheme
 
 MOST_STATIONS = 10_000
+PRETRAINED = "pretrained"
 NETWORK_KEYS = ("grid", "epochs", "seed")
 
 
@@ -69,6 +70,8 @@ class Station(Settings):
     timezone: TimeZone | None = None
     test_start: date | None = None
     depth_m: float | None = Field(None, gt=0, le=300)
+    drainage_area_km2: float | None = Field(None, gt=0, le=1e7)
+    below_dam: bool | None = None
     reach: Reach | None = None
     probes: Annotated[tuple[Deployment, ...], BeforeValidator(_as_list)] = ()
     quality: Quality = Field(default_factory=Quality)
@@ -95,6 +98,10 @@ class Station(Settings):
     def site(self) -> Site:
         return Site(self.station, self.latitude, self.longitude, self.timezone, self.labels)
 
+    def site_for(self, keys: Iterable[str], target: str) -> dict[str, Any]:
+        """A model's `site_keys` with their values here, as `StationDays.site` holds them."""
+        return {key: target if key == "target" else getattr(self, key) for key in keys}
+
 
 class Study(Settings):
     name: Slug
@@ -115,6 +122,7 @@ class Study(Settings):
     refit: Literal["once", "each_date"] = "once"
     backtests: int = Field(0, ge=0, le=50)
     attribution: bool | None = None
+    reconstruction: bool = True
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     operations: OperationsSettings = Field(default_factory=OperationsSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
@@ -162,13 +170,28 @@ class Study(Settings):
                 raise ValueError(f"{both} would share the asset raw/{source.kind}; rename one of them")
         if self.refit == "each_date" and not self.dates:
             raise ValueError("`refit: each_date` needs `dates`")
-        if self.forecast.model and self.forecast.model not in self.models:
-            raise ValueError(unknown("forecast model", self.forecast.model, self.models))
+        if self.forecast.model and self.forecast.model not in self.forecast_models:
+            raise ValueError(unknown("forecast model", self.forecast.model, self.forecast_models))
         return self
+
+    @property
+    def forecast_models(self) -> list[str]:
+        """The models that can issue a forecast. The pre-trained one need not be listed."""
+        return list(dict.fromkeys([*self.models, PRETRAINED]))
 
     @cached_property
     def by_station(self) -> dict[str, Station]:
         return {station.station: station for station in self.stations}
+
+    def asked_test_start(self, station: Station) -> date | None:
+        """The station's `test_start`, or else the first day of a refit."""
+        return station.test_start or (min(self.dates) if self.refit == "each_date" else None)
+
+    @cached_property
+    def shared_test_starts(self) -> set[date]:
+        """Those that several stations have, as when the study sets one for all."""
+        counts = Counter(map(self.asked_test_start, self.stations))
+        return {day for day, count in counts.items() if day and count > 1}
 
     def known(self, stations: Sequence[str]) -> Sequence[str]:
         for station in stations:

@@ -19,8 +19,8 @@ from rivertemp_pipeline.settings import Settings, Slug, complaint, unknown
 LARGEST_STUDY_BYTES = 10 * 2**20
 # Set at the top of a study, these apply to each station that does not set its own.
 STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
-TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections")
-NUMBER_COLUMNS = ("latitude", "longitude", "depth_m")
+TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections", "below_dam")
+NUMBER_COLUMNS = ("latitude", "longitude", "depth_m", "drainage_area_km2")
 SUFFIXES = (".yaml", ".yml")
 FULL_NAME = ". The full name goes under `name`"  # the remedy for a station's id
 # These keys of a source may name another column of the station table, such as {weather}.

@@ -26,6 +26,8 @@ GAUGES = (
     Gauge("meadow", "Simulated meadow reach", "natural", 1.6, 14),
     Gauge("dam", "Simulated tailwater", "regulated", 2.5, 60, released=0.3),
     Gauge("city", "Simulated city reach", "disturbed", 1.2, 75, disturbance_c=0.45),
+    Gauge("new-logger", "Simulated brook with a new logger", "natural", 0.6, 2),
+    Gauge("ungauged", "Simulated creek with no water record", "natural", 0.7, 2),
 )
 
 

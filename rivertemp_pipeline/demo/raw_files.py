@@ -18,7 +18,7 @@ INMET_COLUMNS = {
     "wind_speed_ms": ("VENTO, VELOCIDADE HORARIA (m/s)", 0.0),
 }
 PROBES = ("28-51-4D-55-4C-00-00-01", "28-51-4D-55-4C-00-00-02")
-LOGGED_DAYS = 45
+LOGGED_DAYS, NEW_LOGGER_DAYS = 45, 14
 
 
 def write_demo(folder: Path, today: date) -> Path:
@@ -32,7 +32,7 @@ def write_demo(folder: Path, today: date) -> Path:
     study.write_text(HEADLINE + yaml.safe_dump(_study(today), sort_keys=False, default_flow_style=None))
 
     sky = basin.weather(pd.date_range(date(today.year - 3, 1, 1), today, inclusive="left"))
-    headwater, meadow, dam, city = (basin.river(gauge, sky).round(2) for gauge in basin.GAUGES)
+    headwater, meadow, dam, city, brook, _ = (basin.river(gauge, sky).round(2) for gauge in basin.GAUGES)
 
     # The headwater has no gauge for discharge, and a logger has taken over from its daily readings.
     logged = headwater.index[-LOGGED_DAYS:]
@@ -55,6 +55,10 @@ def write_demo(folder: Path, today: date) -> Path:
     city.loc[city.index[150:153], "water_temp_c"] = -9999
     city.loc[city.index[[300, 610]], "water_temp_c"] = 85
     city.to_csv(records / "city.csv")
+
+    # Two sites share a thermometer on the bank. One got a logger two weeks ago, and the other has none.
+    sky[["air_temp_c"]].round(1).to_csv(records / "air.csv")
+    brook[["water_temp_c"]].tail(NEW_LOGGER_DAYS).to_csv(records / "new-logger.csv")
     return study
 
 
@@ -69,6 +73,8 @@ def _study(today: date) -> dict[str, object]:
             {"path": "records/inmet-simulated.zip", "label": "inmet"},
             {"path": "records/meadow-reach.csv", "label": "reach"},
         ],
+        "new-logger": ["records/new-logger.csv", "records/air.csv"],
+        "ungauged": ["records/air.csv"],
     }
     stations = [
         {

@@ -13,7 +13,9 @@ from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, season_of, with_w
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, PREDICTIONS, STATION, Column, Table
 
 UPPER_BOUND = "upper bound on skill: the observed weather stands in for a weather forecast"
-NOTE = Column("text", "Marks the scores of weather mode as an upper bound on skill")
+NOTE = Column(
+    "text", "Marks weather mode as an upper bound on skill, and days that pre-trained weights may have seen"
+)
 
 CASE = {name: PREDICTIONS.columns[name] for name in ("split", "mode", "lead")}
 MEASURES = {

@@ -28,10 +28,15 @@ THERMAL = Table(
 )
 
 
+def year_of(dates: pd.DatetimeIndex, southern: bool) -> pd.Series:
+    """South of the equator a year ends in June, so that it holds one whole summer."""
+    return pd.Series(dates.year + (southern & (dates.month > 6)), dates, name="year")
+
+
 def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
     """`days` has a row for every day of the calendar. A week counts in the year of its last day."""
     water, dates = days.reindex(columns=[WATER, MAXIMUM]), pd.DatetimeIndex(days.index)
-    year = pd.Series(dates.year + (southern & (dates.month > 6)), dates, name="year")
+    year = year_of(dates, southern)
     observed = water.notna().any(axis="columns")
     mean_weeks, maximum_weeks = (water[name].rolling(7).mean().dropna().groupby(year) for name in water)
     above = (water > threshold_c).astype(float).where(water.notna()).groupby(year).sum(min_count=1)

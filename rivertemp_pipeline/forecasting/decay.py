@@ -21,7 +21,8 @@ def recent(scored: pd.DataFrame) -> pd.DataFrame:
 
 def skill(rows: pd.DataFrame) -> tuple[bool, str]:
     """Against persistence on the same days, so that a restless season is no decay."""
-    if rows.empty:
+    rows = rows.dropna(subset="persistence_c")
+    if rows["issued"].nunique() < FEWEST_ISSUE_DAYS:
         return TOO_EARLY
     share = 1 - rows["validation_skill_pct"].fillna(0) / 100
     rmse, expected = (

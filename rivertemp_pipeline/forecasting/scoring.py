@@ -104,6 +104,9 @@ def _counted(forecasts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _scores(rows: pd.DataFrame, station: str) -> pd.DataFrame:
+    # Persistence is compared only where it has every day; a pre-trained forecast may start from none.
+    whole = rows["persistence_c"].notna().groupby([rows[name] for name in CASE]).transform("all")
+    rows = rows.assign(persistence_c=rows["persistence_c"].where(whole.astype(bool)))
     parts = [
         metrics.score(part, CASE, part["threshold_c"].iloc[0]).reset_index().assign(station=station)
         for _, part in rows.groupby("threshold_c")

@@ -23,6 +23,7 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.schemas import HYPERPARAMETERS
 from rivertemp_pipeline.stages.fits import site_of
+from rivertemp_pipeline.stages.starts import FEWEST_RECORD_DAYS
 from rivertemp_pipeline.stages.windows import windows_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
@@ -51,6 +52,11 @@ class StoredFits:
     @cached_property
     def _scores(self) -> tuple[pd.DataFrame, dict[str, str]]:
         lake, path = self.workspace.lake, self.workspace.path("scores", self.station)
+        split = lake.record(self.workspace.path("origins", self.station))
+        if split and split.facts.get("why_young"):
+            raise RivertempError(
+                f"the first build with {FEWEST_RECORD_DAYS} observed days will fit the study's models"
+            )
         if lake.record(path) is None:
             raise RivertempError(f"no model has been fitted and scored yet; {BUILD}")
         data = lake.read(path)

@@ -26,9 +26,12 @@ ISSUED = Table(
         "replayed": Column("boolean", "It was made on a later day, from the days before today"),
         "edition": Column("integer", "Counts the different forecasts that were issued for one today"),
         "origin": PREDICTIONS.columns["origin"],
-        "persistence_c": Column("number", "The last observation, °C"),
+        "persistence_c": Column("number", "The observation on the issue day, °C; empty if there was none"),
         "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
-        "note": Column("text", "Why it is in past mode, widened, outdated, refused or from another model"),
+        "note": Column(
+            "text",
+            "What pretrained rests on; why it is in past mode, not current, or from another model",
+        ),
     },
     keys=("station", "today", "edition", "lead"),
 )

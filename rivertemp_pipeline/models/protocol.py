@@ -52,7 +52,8 @@ class Forecaster(Settings):
     leads: ClassVar[int] = 1  # it forecasts each of 1 to this many days ahead
     requires: ClassVar[tuple[str, ...]] = (WATER, AIR)
     weather_inputs: ClassVar[tuple[str, ...]] = WEATHER  # in weather mode; only these are asked of a service
-    site_keys: ClassVar[tuple[str, ...]] = ()  # the station settings that it reads, such as latitude
+    site_keys: ClassVar[tuple[str, ...]] = ()  # the station keys that it reads, such as latitude, or `target`
+    uses_shipped_weights: ClassVar[bool] = False  # its scores are marked on days that those may have seen
 
     def tasks(self) -> list[Task]:
         """A fixed list, longest first, that depends on the settings alone."""

@@ -112,5 +112,6 @@ def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
 def _resolved(workspace: Workspace) -> dict[str, Any]:
     study = workspace.study.resolved()
     for station in study["stations"] if workspace.study.models else ():
-        station["test_start"] = f"{origins(workspace, station['station']).test_start:%Y-%m-%d}"
+        own = origins(workspace, station["station"])
+        station["test_start"] = None if own.why_young else f"{own.test_start:%Y-%m-%d}"
     return study

@@ -22,6 +22,7 @@ KINDS = {
     **dict.fromkeys(("origins", "windows", "readiness"), Kind.SPLIT),
     **dict.fromkeys(("fits", "reach/fit"), Kind.FIT),
     **dict.fromkeys(("predictions", "simulations", "attribution", "reach/field"), Kind.PREDICTIONS),
+    **dict.fromkeys(("neighbours", "reconstruction"), Kind.PREDICTIONS),
     "tables": Kind.TABLE,
     "figures": Kind.FIGURE,
     "report": Kind.REPORT,

@@ -14,7 +14,7 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import DAILY, FLAGGED_PERIODS
+from rivertemp_pipeline.schemas import DAILY, FLAGGED_PERIODS, VARIABLES
 from rivertemp_pipeline.stages.declare import figure
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -62,7 +62,10 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
 def _daily(lake: Lake, readings: str, station: str, zone: str | None, precedence: Sequence[str]) -> Product:
     flagged = lake.table(readings)
     days = daily_table(flagged, zone, precedence)
-    facts = {"warms_in_january": warms_in_january(days.set_index("date"))}
+    facts = {
+        "warms_in_january": warms_in_january(days.set_index("date")),
+        "observed_days": days.filter(list(VARIABLES)).count().to_dict(),
+    }
     checks = [
         Check("gaps", *findings.gaps(days, flagged)),
         Check("last_day", *findings.last_day(days, flagged)),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from inspect import signature
 from typing import Any, Literal
@@ -12,12 +12,16 @@ import pandas as pd
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import CheckError, RivertempError
+from rivertemp_pipeline.evaluation import seen_days
+from rivertemp_pipeline.evaluation.levels import MODEL
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.schemas import DTYPES, Table
 from rivertemp_pipeline.settings import unknown
-from rivertemp_pipeline.stages.inputs import Argument, Input
+from rivertemp_pipeline.stages.inputs import SEEN_SPLITS, Argument, Input
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
+
+OF_VALIDATION = ("tables/validation",)  # of validation days, though with no column `split` to say so
 
 Arguments = Mapping[str, Argument]
 Results = Callable[[], dict[Any, Any]]
@@ -60,18 +64,27 @@ class Declared:
         if not self.when(study) or self.missing(offered):
             return None
         inputs = {name: offered[name] for name in signature(self.function).parameters if name in offered}
+        declared = self
+        # Every table that scores models is marked here, so that none can forget to.
+        if SEEN_SPLITS in offered and self.table and self.table.columns.get("model") is MODEL["model"]:
+            inputs[SEEN_SPLITS] = offered[SEEN_SPLITS]
+            declared = replace(self, table=seen_days.with_note(self.table), function=partial(_marked, self))
         deps = list(dict.fromkeys(name for each in inputs.values() for name in each.deps))
         return Stage(
             name=self.name,
             kind=self.kind,
             description=self.description,
-            plan=partial(_plan, _table_files if self.table else _image_files, self, inputs),
+            plan=partial(_plan, _table_files if self.table else _image_files, declared, inputs),
             scope="station" if self.calls == "station_files" else "study",
             # With an unpartitioned root in the graph, the UI would not let a backfill choose its stations.
             deps=deps or ["daily"],
-            table=self.table,
+            table=declared.table,
             checks=self.checks,
-            uses=[self.function, *(code for each in inputs.values() for code in (each.bind, *each.uses))],
+            uses=[
+                self.function,
+                *([_marked] if declared is not self else []),
+                *(code for each in inputs.values() for code in (each.bind, *each.uses)),
+            ],
         )
 
 
@@ -108,6 +121,19 @@ def figure(
     """A PNG and an SVG, from a function that returns a matplotlib figure. An empty table gives no files."""
     calls: Any = "station_files" if each_station else "once"
     return lambda function: Declared(function, f"figures/{name}", Kind.FIGURE, caption, calls, when)
+
+
+def _marked(declared: Declared, seen_splits: Any, **arguments: Any) -> Any:
+    """Call a table's function, and mark the rows that rest on days which shipped weights may have seen."""
+    result = declared(**arguments)
+    product = result if isinstance(result, Product) else Product(result)
+    if not (isinstance(product.content, pd.DataFrame) and isinstance(seen_splits, pd.DataFrame)):
+        return result
+    station = (
+        {"station": seen_splits["station"].iloc[0]} if declared.calls != "once" and len(seen_splits) else {}
+    )
+    rows = seen_days.marked(product.content.assign(**station), seen_splits, declared.name in OF_VALIDATION)
+    return replace(product, content=rows)
 
 
 def _check_contract(contract: Table, each_station: bool) -> None:

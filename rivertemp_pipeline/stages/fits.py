@@ -100,7 +100,7 @@ def fit_origins(workspace: Workspace, model: Forecaster, scheme: str, station: s
 
 
 def site_of(workspace: Workspace, model: Forecaster, station: str) -> dict[str, Any]:
-    return {key: getattr(workspace.study.by_station[station], key) for key in model.site_keys}
+    return workspace.study.by_station[station].site_for(model.site_keys, workspace.study.target)
 
 
 def _plan(name: str, scheme: str, workspace: Workspace, at: str | Sequence[str]) -> list[Target]:

@@ -20,6 +20,7 @@ from rivertemp_pipeline.stages import (
     reach_tables,
     readiness,
     readings,
+    reconstruction,
     record_tables,
     report,
     scores,
@@ -31,7 +32,7 @@ from rivertemp_pipeline.stages.declare import Declared
 from rivertemp_pipeline.stages.inputs import Input, named_inputs, table_inputs
 
 # Each of these has a function `stages(study)`.
-RECORDS = (raw, readings, daily, reach)
+RECORDS = (raw, readings, daily, reach, reconstruction)
 MODELS = (origins, windows, readiness, fits, predictions)
 # These declare tables and figures. A study has each one whose inputs it has.
 RESULTS = (daily, reach_tables, simulations, scores, yangtze, catu, record_tables, figures)

@@ -14,15 +14,17 @@ import pandas as pd
 from rivertemp_pipeline.cleaning.hemisphere import placed_south
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Stage
+from rivertemp_pipeline.evaluation import seen_days
 from rivertemp_pipeline.evaluation.comparisons import Rivals
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages import fits
-from rivertemp_pipeline.stages.origins import is_southern, origins
+from rivertemp_pipeline.stages.origins import is_southern, origins, scored_starts
 from rivertemp_pipeline.stages.predictions import Fitted, Forecasts
 from rivertemp_pipeline.stages.reach import solvable
 from rivertemp_pipeline.stages.workspace import Workspace
 
 NETWORKS = ("lstm", "xlstm")
+SEEN_SPLITS = "seen_splits"
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
         "station": _fact("station", lambda _, station: station),
         "site": Input(_site),
         "southern": _fact("southern", is_southern, *([] if placed else ["origins" if models else "daily"])),
-        "test_start": _fact("test_start", lambda *at: origins(*at).test_start, "origins"),
+        "test_start": Input(_test_start, ["origins"]),
+        "test_starts": Input(_test_starts, ["origins"], per_station=False),
         "target_days": Input(_target_days, ["daily"]),
         "logged_water": Input(_logged_water, ["readings"]),
         "sensors": Input(_sensors, ["readings", "reach/history", "reach/fit", "reach/field"]),
@@ -76,6 +79,8 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
             stages = [fits.stage_name(model, scheme) for model in chosen for scheme in study.schemes]
             uses = [type(models[model]) for model in chosen]
             found[name] = Input(partial(_fits, chosen), ["daily", "origins", *stages], uses=uses)
+    if shipped := [name for name, model in models.items() if model.uses_shipped_weights]:
+        found[SEEN_SPLITS] = Input(partial(_seen_splits, shipped), ["origins"])
     built = {stage.name for stage in graph}
     return {name: each for name, each in found.items() if built.issuperset(each.deps)} | table_inputs(graph)
 
@@ -83,7 +88,7 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
 def table_inputs(graph: Sequence[Stage]) -> dict[str, Input]:
     holders = defaultdict(list)
     for stage in graph:
-        if stage.table:
+        if stage.table and stage.scope != "pool":
             holders[stage.table.name].append(stage)
     return {
         name: Input(partial(_table, own), [stage.name for stage in own], own[0].per_station)
@@ -117,6 +122,27 @@ def _setting(name: str, value: object, *_: object) -> Argument:
 
 def _fact(name: str, find: Callable[[Workspace, str], object], *deps: str) -> Input:
     return Input(lambda workspace, station: _setting(name, find(workspace, station)), deps)
+
+
+def _test_start(workspace: Workspace, station: str) -> Argument | None:
+    own = origins(workspace, station)
+    return None if own.why_young else _setting("test_start", own.test_start)
+
+
+def _test_starts(workspace: Workspace, _: None) -> Argument:
+    return _setting("test_starts", scored_starts(workspace))
+
+
+def _seen_splits(models: Sequence[str], workspace: Workspace, station: str) -> Argument:
+    """See `evaluation.seen_days`."""
+    facts = workspace.lake.require(workspace.path("origins", station)).facts
+    group = workspace.study.by_station[station].group
+    rows = [
+        (station, group, model, origin, split, origin == facts["test_start"])
+        for origin, split in facts.get("seen", ())
+        for model in models
+    ]
+    return Argument(lambda: pd.DataFrame(rows, columns=seen_days.COLUMNS), settings={SEEN_SPLITS: rows})
 
 
 def _site(workspace: Workspace, station: str) -> Argument:
@@ -158,7 +184,9 @@ def _logged_water(workspace: Workspace, station: str) -> Argument | None:
     return found if facts["logged_water"] else None
 
 
-def _forecasts(stages: Sequence[str], workspace: Workspace, station: str) -> Argument:
+def _forecasts(stages: Sequence[str], workspace: Workspace, station: str) -> Argument | None:
+    if origins(workspace, station).why_young:
+        return None
     forecasts = Forecasts.of(workspace, station, stages)
     return Argument(lambda: forecasts, forecasts.inputs, forecasts.settings)
 

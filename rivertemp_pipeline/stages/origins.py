@@ -1,6 +1,6 @@
 """Where each station's test period starts, and the other days at which its models are fitted afresh."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -12,14 +12,23 @@ from rivertemp_pipeline import windows
 from rivertemp_pipeline.cleaning.hemisphere import placed_south, warms_in_january
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
-from rivertemp_pipeline.errors import CheckError
+from rivertemp_pipeline.errors import CheckError, RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import STATION, WATER, Column, Table
+from rivertemp_pipeline.models.pretrained.weights import may_have_seen
+from rivertemp_pipeline.schemas import AIR, STATION, VARIABLES, WATER, Column, Table
 from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.starts import (
+    FEWEST_RECORD_DAYS,
+    FEWEST_TEST_DAYS,
+    choose_start,
+    days_before,
+    read_pin,
+    write_pin,
+)
 from rivertemp_pipeline.stages.workspace import Workspace
 
-FEWEST_TEST_DAYS = 30
+HOW_IT_IS_READ = "`rivertemp read FILE` shows how a file's columns are understood"
 
 ORIGINS = Table(
     "origins",
@@ -35,8 +44,9 @@ ORIGINS = Table(
 
 @dataclass(frozen=True)
 class Origins:
-    test_start: pd.Timestamp
+    test_start: pd.Timestamp  # NaT at a young station
     every: Sequence[pd.Timestamp]  # in order, test_start among them
+    why_young: str | None = None  # why the station cannot be fitted and scored yet
 
     def end(self, origin: pd.Timestamp) -> pd.Timestamp | None:
         """The day from which a later fit takes over. The headline fit forecasts to the end of the record."""
@@ -59,7 +69,22 @@ def stages(study: Study) -> list[Stage]:
 
 def origins(workspace: Workspace, station: str) -> Origins:
     facts = workspace.lake.require(workspace.path("origins", station)).facts
-    return Origins(pd.Timestamp(facts["test_start"]), [pd.Timestamp(day) for day in facts["origins"]])
+    every = [pd.Timestamp(day) for day in facts["origins"]]
+    return Origins(pd.Timestamp(facts["test_start"]), every, facts.get("why_young"))
+
+
+def scored_starts(workspace: Workspace) -> dict[str, pd.Timestamp]:
+    """The test_start of each station that is not young. It raises if the study's own day suits none."""
+    study, every = workspace.study, {name: origins(workspace, name) for name in workspace.stations}
+    starts = {name: own.test_start for name, own in every.items() if not own.why_young}
+    asked = {name: study.asked_test_start(study.by_station[name]) for name in starts}
+    unmet = set(asked.values()) - {day for name, day in asked.items() if day == starts[name].date()}
+    if starts and set(asked.values()) == unmet - {None}:
+        raise RivertempError(
+            f"no station has {windows.FEWEST_DAYS} observed days before the test starts on "
+            f"{next(iter(asked.values()))}; set a later test_start, or none"
+        )
+    return starts
 
 
 def is_southern(workspace: Workspace, station: str) -> bool:
@@ -72,26 +97,49 @@ def is_southern(workspace: Workspace, station: str) -> bool:
 
 
 def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
+    """The day is a setting, so that a build heeds a pin that was deleted."""
     study, lake, daily = workspace.study, workspace.lake, workspace.path("daily", station)
-    refits = study.dates if study.refit == "each_date" else ()
-    given = study.by_station[station].test_start or min(refits, default=None)
-    pin = None if given else workspace.path("pins", station, suffix=".json")
-    settings: dict[str, Any] = {
-        "test_start": _pinned_or_default(lake, pin, daily, study.target) if pin else given,
-        "refits": refits,
-        "backtests": study.backtests,
-        "target": study.target,
-    }
-    make = partial(_choose, lake, daily, pin, station, **settings)
-    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": pin})]
+    entry, start = study.by_station[station], choose_start(workspace, station)
+    settings: dict[str, Any] = {"target": study.target}
+    if start.day is None:
+        notes = lake.require(workspace.path("readings", station)).facts.get("notes", ())
+        settings["unread"] = [note for note in notes if "columns not read" in note][:3]
+        make = partial(_young, lake, daily, **settings)
+    else:
+        settings |= {
+            "test_start": start.day,
+            "refits": study.dates if study.refit == "each_date" else (),
+            "backtests": study.backtests,
+        }
+        if any(model.uses_shipped_weights for model in study.models.values()):
+            settings["place"] = entry.model_dump(include={"latitude", "longitude"})
+        make = partial(_choose, lake, daily, start.pin, station, study.asked_test_start(entry), **settings)
+    return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": start.pin})]
 
 
-def _pinned_or_default(lake: Lake, pin: str, daily: str, target: str) -> date | None:
-    """The day is a setting, so that a build heeds a pin that was deleted. Only then is the table opened."""
-    if pinned := lake.pinned(pin):
-        return pd.Timestamp(str(pinned)).date()
-    observed = windows.calendar_days(lake.table(daily), "no_discharge", target)[WATER].dropna().index
-    return windows.default_test_start(pd.DatetimeIndex(observed)).date() if len(observed) else None
+def _young(lake: Lake, daily: str, target: str, unread: Sequence[str]) -> Product:
+    """No origin, and the reason. A record that cannot be a new or an ungauged station's is refused."""
+    days = lake.table(daily).set_index("date")
+    counts = days.reindex(columns=list(VARIABLES)).count()
+    count, water = int(counts[target]), counts.filter(like="water_temp")
+    if not count and water.max() >= windows.FEWEST_DAYS:
+        raise CheckError(
+            "enough_days",
+            f"{target} has no values, though {water.idxmax()} has; change `target`. {HOW_IT_IS_READ}",
+        )
+    # A logger's first hours make no whole day yet.
+    if not (count or counts[AIR]) and len(days) > 2:
+        raise CheckError("enough_days", f"{target} has no values, and neither has {AIR}. {HOW_IT_IS_READ}")
+
+    why = f"it has {count or 'no'} observed day{'s' * (count != 1)} of {target}"
+    why += f", and a fit with its test needs {FEWEST_RECORD_DAYS}" * bool(count)
+    if doubt := bool(unread and not count):
+        why += f" ({'; '.join(unread)}; if one of them is the water, set `columns: {{HEADING: {target}}}`)"
+    served = "pretrained gives its forecast" if counts[AIR] else f"its forecast needs a source of {AIR}"
+    message, passed = f"not fitted or scored yet: {why}; {served}", bool(counts[AIR]) and not doubt
+    facts: dict[str, Any] = {"test_start": None, "origins": [], "why_young": why}
+    facts |= {"warms_in_january": warms_in_january(days), **({"notice": message} if passed else {})}
+    return Product(ORIGINS.empty(), [Check("enough_days", passed, message)], facts)
 
 
 def _choose(
@@ -99,20 +147,22 @@ def _choose(
     daily: str,
     pin: str | None,
     station: str,
-    test_start: date | None,
+    asked: date | None,
+    test_start: date,
     refits: Sequence[date],
     backtests: int,
     target: str,
+    place: Mapping[str, float | None] | None = None,
 ) -> Product:
     days = windows.calendar_days(lake.table(daily), "no_discharge", target)
-    if (problem := windows.why_unusable(days, WATER)) or not test_start:
+    if problem := windows.why_unusable(days, WATER):
         raise CheckError(
             "enough_days",
             f"{target} {problem}; supply a record in which it varies over {windows.FEWEST_DAYS} days or "
-            "more before the test. `rivertemp read FILE` shows how a file's columns are understood",
+            f"more before the test. {HOW_IT_IS_READ}",
         )
     observed, start = pd.DatetimeIndex(days.index[days[WATER].notna()]), pd.Timestamp(test_start)
-    pinned = pin is not None and lake.pinned(pin) is not None
+    pinned = pin is not None and read_pin(lake, pin)[0] == test_start
     unpin = f". An earlier build pinned that day: delete the lake's {pin} to have it chosen afresh"
     if problem := windows.why_unusable(windows.before(days, start), WATER):
         raise CheckError(
@@ -124,18 +174,21 @@ def _choose(
     earlier = [start - pd.DateOffset(years=years) for years in range(1, backtests + 1)]
     purposes = {day: "backtest" for day in earlier if (observed < day).sum() >= 365}
     skipped = backtests - len(purposes)
+    refits = [day for day in refits if not pin or days_before(observed, day) >= windows.FEWEST_DAYS]
     purposes |= {pd.Timestamp(day): "refit" for day in refits} | {start: "test"}
     table = pd.DataFrame(sorted(purposes.items()), columns=["origin", "purpose"]).assign(station=station)
-    facts = {
+    facts: dict[str, Any] = {
         "test_start": f"{start:%Y-%m-%d}",
         "origins": [f"{day:%Y-%m-%d}" for day in sorted(purposes)],
         "warms_in_january": warms_in_january(windows.before(days, min(purposes))),
     }
+    if place is not None:
+        facts["seen"] = _seen_splits(days, Origins(start, sorted(purposes)), place)
+    if pin and (asked or not pinned):
+        why = f"the test_start {asked} leaves too few days before it" if asked else "no test_start is set"
+        facts["notice"] = f"{why}, so the test starts on {test_start}"
     if pin and not pinned:
-        lake.pin(pin, facts["test_start"])
-        facts["notice"] = (
-            f"no test_start is set, so the test starts on {start:%Y-%m-%d}; the lake pins that day"
-        )
+        facts["notice"] += f"; {write_pin(lake, pin, test_start, days_before(observed, test_start))}"
 
     tested = int((observed >= start).sum())
     message = f"{tested} observed days to test on, from {start:%Y-%m-%d}"
@@ -145,3 +198,16 @@ def _choose(
     message += f"; {skipped} backtest(s) left out, with under a year to learn from" if skipped else ""
     passed = tested >= FEWEST_TEST_DAYS and not skipped and not outgrown
     return Product(table, [Check("enough_days", passed, message)], facts)
+
+
+def _seen_splits(days: pd.DataFrame, own: Origins, place: Mapping[str, float | None]) -> list[list[str]]:
+    """Each origin and split that has a day which the shipped weights may have learnt from."""
+    observed = pd.DatetimeIndex(days[WATER].dropna().index)
+    seen, found = observed[may_have_seen(observed, **place)], []
+    for origin in (day for day in own.every if day > observed[0]):
+        spans = {
+            "validation": (windows.validation_start(windows.before(days, origin)), origin),
+            "test": (origin, own.end(origin) or pd.Timestamp.max),
+        }
+        found += [[f"{origin:%F}", split] for split, (a, b) in spans.items() if any((seen >= a) & (seen < b))]
+    return found

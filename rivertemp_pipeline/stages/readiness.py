@@ -26,7 +26,7 @@ READINESS = Table(
     {
         "station": STATION,
         "scheme": Column("text", "The input scheme"),
-        "origin": Column("date", "The first day that the fits have not seen"),
+        "origin": Column("date", "The first day that the fits have not seen; empty at a young station"),
         "takes_part": Column("boolean", "The station is fitted under this scheme"),
         "reason": Column("text", "Why not"),
     },
@@ -50,7 +50,11 @@ def stages(study: Study) -> list[Stage]:
 
 
 def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
-    models = workspace.study.models
+    models, path = workspace.study.models, workspace.path("readiness", station)
+    if why := origins(workspace, station).why_young:
+        given: dict[str, Any] = {"schemes": workspace.study.schemes, "reason": why}
+        inputs = [workspace.path("origins", station)]
+        return [Target(path, partial(_sit_out, station, **given), inputs, {"models": {}, **given})]
     sites = {name: site_of(workspace, model, station) for name, model in models.items()}
     paths = [
         windows_path(workspace, scheme, station, origin)
@@ -59,9 +63,16 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     ]
     make = partial(_ask, workspace.lake, paths, station, models, sites)
     # The file of a station that is left out is empty whatever the reason, so its hash does not tell.
-    reasons = [workspace.lake.require(path).facts.get("notice") for path in paths]
+    reasons = [workspace.lake.require(each).facts.get("notice") for each in paths]
     settings = {"models": models, "sites": sites, "reasons": reasons}
-    return [Target(workspace.path("readiness", station), make, paths, settings)]
+    return [Target(path, make, paths, settings)]
+
+
+def _sit_out(station: str, schemes: Sequence[str], reason: str) -> Product:
+    rows = pd.DataFrame({"scheme": schemes}).assign(
+        station=station, origin=None, takes_part=False, reason=reason
+    )
+    return Product(rows, [Check("required_inputs", True, f"no model is fitted yet: {reason}")])
 
 
 def _ask(

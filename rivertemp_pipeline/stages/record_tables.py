@@ -1,4 +1,4 @@
-"""The tables that describe the stations' records, and ask nothing of any model."""
+"""The tables that describe the stations' records, and ask nothing of a fitted model."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal
+from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal, whole_years
 from rivertemp_pipeline.stages.declare import table
 
 
@@ -18,6 +18,15 @@ def record_coverage(daily: pd.DataFrame, readings: pd.DataFrame) -> pd.DataFrame
 @table(thermal.THERMAL, each_station=True)
 def thermal_years(daily: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
     return thermal.thermal_years(_by_day(daily), southern, threshold_c)
+
+
+@table(whole_years.WHOLE_YEARS, each_station=True)
+def reconstructed_years(
+    reconstruction: pd.DataFrame, southern: bool, target: str, threshold_c: float
+) -> pd.DataFrame:
+    return whole_years.whole_years(reconstruction.set_index("date"), southern, threshold_c).assign(
+        target=target
+    )
 
 
 @table(lags.LAG_CORRELATIONS, each_station=True)

@@ -69,7 +69,9 @@ def _images(workspace: Workspace, stage: Stage, stations: Sequence[str]) -> list
 def _study(workspace: Workspace, stations: Sequence[str]) -> dict[str, Any]:
     """All that the page says of the study itself."""
     study = workspace.study
-    starts = {name: f"{origins(workspace, name).test_start:%Y-%m-%d}" for name in stations if study.models}
+    every = {name: origins(workspace, name) for name in stations if study.models}
+    starts = {name: f"{own.test_start:%Y-%m-%d}" for name, own in every.items() if not own.why_young}
+    young = {name: own.why_young for name, own in every.items()}
     return {
         "name": study.name,
         "title": study.title or study.name,
@@ -77,7 +79,8 @@ def _study(workspace: Workspace, stations: Sequence[str]) -> dict[str, Any]:
         "target": f"daily {'mean ' * (study.target == WATER)}{VARIABLES[study.target].label.lower()}",
         "stations": [
             study.by_station[name].model_dump(include={"station", "name", "group"})
-            | {"test_start": starts.get(name), "southern": is_southern(workspace, name)}
+            | {"test_start": starts.get(name), "why_not_scored": young.get(name)}
+            | {"southern": is_southern(workspace, name)}
             for name in stations
         ],
         "models": [

@@ -28,9 +28,11 @@ def station_scores(forecasts: Forecasts, threshold_c: float) -> Product:
 
 @table(metrics.METRICS)
 def study_metrics(
-    scores: pd.DataFrame, test_start: Mapping[str, pd.Timestamp], station_groups: Groups
+    scores: pd.DataFrame, test_starts: Mapping[str, pd.Timestamp], station_groups: Groups
 ) -> Product:
-    headline = scores[scores["origin"] == pd.to_datetime(scores["station"].map(test_start))]
+    if not test_starts:
+        return Product(metrics.METRICS.empty(), facts={"test_rows": 0})
+    headline = scores[scores["origin"] == pd.to_datetime(scores["station"].map(test_starts))]
     rows = metrics.metrics(headline.reset_index(drop=True), station_groups)
     if rows.empty:
         raise RivertempError(

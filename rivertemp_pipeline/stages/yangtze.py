@@ -30,7 +30,9 @@ def errors_on_dates(forecasts: Mapping[str, Forecasts], dates: Sequence[date]) -
         if missed
         else "no date that the study lists is left out"
     )
-    return Product(pd.concat(parts), [Check("dates_forecast", not missed, message)])
+    return Product(
+        pd.concat(parts) if parts else pd.DataFrame(), [Check("dates_forecast", not missed, message)]
+    )
 
 
 @table(sensitivity.SENSITIVITY)

@@ -22,7 +22,11 @@ STUDY = {
 
 def test_a_bad_station_stops_no_other_and_only_it_is_redone_once_mended(tmp_path):
     gappy = river(seed=1).drop(range(100, 160))
-    rivers = {"good": gappy, "dry": river(seed=2).drop(columns="discharge_m3s"), "short": river(30)}
+    rivers = {
+        "good": gappy,
+        "dry": river(seed=2).drop(columns="discharge_m3s"),
+        "short": river(30)[["date", "discharge_m3s"]],
+    }
     study = write_study(tmp_path, rivers, **STUDY)
 
     failed = rivertemp("build", study, "--jobs", 2, cwd=tmp_path)
@@ -30,7 +34,7 @@ def test_a_bad_station_stops_no_other_and_only_it_is_redone_once_mended(tmp_path
     assert "Traceback" not in failed.stderr
     before_training = failed.stderr.partition("fits/")[0]
     for message in (
-        "short failed: water_temp_c has too few days",
+        "short failed: water_temp_c has no values",
         "dry: left out of with_discharge",
         "2019-04-11",
         "is short",

@@ -52,7 +52,10 @@ def test_a_replay_leaves_the_chart_of_todays_forecast(gauge):
 
 @pytest.mark.parametrize(
     ("options", "told"),
-    [(["--model", "rigde"], "did you mean 'ridge'"), (["--today", "2020-05-01"], "not known yet")],
+    [
+        (["--model", "rigde"], "did you mean 'ridge'"),
+        (["--today", "2020-05-01", "--model", "ridge"], "not known yet"),
+    ],
 )
 def test_no_forecast_is_a_failure_with_its_reason(gauge, options, told):
     gauge.on("2021-07-10")

@@ -92,7 +92,8 @@ def test_a_fit_whose_input_has_left_the_records_does_not_pass_as_current(gauge, 
 
 def test_a_study_that_was_never_built_says_so(tmp_path):
     rows = week(open_study(write_study(tmp_path, {"a": river()}), tmp_path / "lake"))
-    assert list(rows["note"]) == ["no model has been fitted and scored yet; run `rivertemp build`"]
+    assert rows["model"][0] == "pretrained"
+    assert "no model has been fitted and scored yet; run `rivertemp build`" in rows["note"][0]
 
 
 def test_a_replay_equals_the_forecast_of_that_day_whatever_came_later(gauge):
@@ -188,8 +189,8 @@ def test_a_fit_with_discharge_does_not_serve_once_the_flow_has_stopped(gauge):
         return days
 
     assert week(gauge.on("2021-07-10", without_flow(7)))["scheme"][0] == "with_discharge"
-    (row,) = week(gauge.on("2021-07-10", without_flow(8))).itertuples()
-    assert row.status == "refused" and "none after 2021-07-01" in row.note
+    row = week(gauge.on("2021-07-10", without_flow(8))).iloc[0]
+    assert (row.model, row.scheme) == ("pretrained", "no_discharge") and "none after 2021-07-01" in row.note
 
     gauge.on("2021-07-10", without_flow(100), schemes=["with_discharge", "no_discharge"])
     rows = week(build(gauge.study, gauge.lake, "scores"))
@@ -243,10 +244,10 @@ def test_the_issued_tables_are_read_up_to_date_without_writing(gauge, monkeypatc
         ({"name": "unbuilt"}, "rivertemp build"),
     ],
 )
-def test_fits_that_do_not_answer_the_study_are_refused(gauge, settings, reason):
+def test_fits_that_do_not_answer_the_study_give_way(gauge, settings, reason):
     days = gauge.truth.assign(water_temp_max_c=gauge.truth["water_temp_c"] + 2)
-    (row,) = week(gauge.on("2021-07-10", days, **settings)).itertuples()
-    assert row.status == "refused" and reason in row.note
+    row = week(gauge.on("2021-07-10", days, **settings)).iloc[0]
+    assert row.model == "pretrained" and reason in row.note
 
 
 def test_the_daily_maximum_is_forecast_and_scored_against_maxima(gauge):

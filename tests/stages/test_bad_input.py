@@ -20,14 +20,14 @@ def warnings_of(workspace, stage):
 @pytest.mark.parametrize(
     ("days", "settings", "message"),
     [
-        (GOOD.drop(columns="water_temp_c"), {}, "water_temp_c has no values.*rivertemp read"),
+        (GOOD[["date", "discharge_m3s"]], {}, "water_temp_c has no values.*rivertemp read"),
+        (GOOD, {"target": "water_temp_max_c"}, "water_temp_max_c has no values, though water_temp_c has"),
         (
             GOOD.drop(columns="air_temp_c"),
             {"models": ["ridge"]},
             "ridge needs air_temp_c, which has no values",
         ),
         (pd.concat([GOOD, GOOD[9:10].assign(water_temp_c=1.0)]), {}, "2019-01-10"),
-        (GOOD[:40], {}, r"too few days \(40"),
         (GOOD, {"test_start": "2019-02-01"}, "too few days.*later test_start"),
         (
             GOOD.assign(water_temp_c=12.0),
@@ -87,6 +87,7 @@ def test_a_pin_that_the_record_has_outgrown_is_named_and_can_be_deleted(tmp_path
     origins_of(GOOD[:200])
     with pytest.raises(RivertempError, match=r"delete the lake's test/pins/a\.json"):
         origins_of(GOOD[300:])
+    (tmp_path / "lake/test/pins/a.json").write_text('"2019-05-31"')  # for good, as the first release did
     assert "delete the lake's test/pins/a.json" in warnings_of(origins_of(GOOD), "origins")
     (tmp_path / "lake/test/pins/a.json").unlink()
     assert export(origins_of(GOOD), "origins")["origin"].item() == GOOD["date"][375]

@@ -42,10 +42,11 @@ def _chance(highest: float) -> str:
 
 def _fan(axes: Axes, week: pd.DataFrame, observed: pd.Series) -> dict[str, Artist]:
     first, entries = week.iloc[0], dict[str, Artist]()
-    dates = pd.DatetimeIndex([first["issued"], *week["date"]])
+    start = observed[observed.index == first["issued"]].dropna()  # a pre-trained forecast may have none
+    dates = pd.DatetimeIndex([*start.index, *week["date"]])
 
     def from_the_last_reading(column: str) -> list[float]:
-        return [observed.iloc[-1], *week[column]]
+        return [*start, *week[column]]
 
     (entries["observed"],) = axes.plot(observed, ".-", color=style.INK, ms=3.5, zorder=3)
     (entries["forecast"],) = axes.plot(dates, from_the_last_reading("predicted_c"), color=style.BLUE, lw=1.6)

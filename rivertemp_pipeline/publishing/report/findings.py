@@ -1,6 +1,6 @@
 """The report's opening sentences. The tables decide their words, and each number in them is a cell."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,6 +11,7 @@ from rivertemp_pipeline.evaluation.levels import MODEL
 from rivertemp_pipeline.evaluation.metrics import next_day, select
 from rivertemp_pipeline.evaluation.ranking import best_next_day, featured, recommended
 from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.evaluation.seen_days import is_marked
 from rivertemp_pipeline.evaluation.significance import (
     BETTER,
     HORIZON,
@@ -55,9 +56,11 @@ WORDING = {
 
 
 def findings(tables: Tables, stations: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
-    """`stations` have their `name` and `southern`, by id."""
-    forecasts = _of_forecasts(tables) if "metrics" in tables else ()
-    return [*forecasts, *_warmest_week(tables["thermal"], stations)]
+    """`stations` have their `name`, `southern` and `why_not_scored`, by id."""
+    young = [site for site in stations.values() if site.get("why_not_scored")]
+    scored = "metrics" in tables and len(young) < len(stations)
+    forecasts = [*_of_forecasts(tables), *_seen_days(tables["metrics"])] if scored else []
+    return [*forecasts, *_not_scored(young), *_warmest_week(tables["thermal"], stations)]
 
 
 def _say(sentence: str, cells: Mapping[str, object] | None = None, **more: object) -> Markup:
@@ -192,6 +195,32 @@ def _longest_lead(metrics: Stored, best: pd.Series) -> Iterator[Finding]:
             metrics.row(weather.index[0]),
         )
     yield _say("At {lead} days ahead, the RMSE of {model} is {rmse_c} °C.", cells), grounds
+
+
+def _seen_days(metrics: Stored) -> Iterator[Finding]:
+    rows = select(metrics.frame[is_marked(metrics.frame)], level="station", split="test")
+    if len(rows):
+        grounds = (
+            "The pre-trained weights may have learnt from some of the test days at or near {stations}. A "
+            "station without coordinates counts as near. The column `note` marks each such score."
+        )
+        claim = _say("The test scores of {models} may be too good.", models=_listed(rows["model"]))
+        yield claim, _say(grounds, stations=_listed(rows["station"]))
+
+
+def _not_scored(young: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
+    if young:
+        names = _listed(site["name"] or site["station"] for site in young)
+        grounds = (
+            "The table of stations says what each lacks. Until there is enough to fit and test a model, the "
+            "pre-trained one gives the daily forecast wherever there is air temperature."
+        )
+        yield _say("Too little record to score yet: {names}.", names=names), _say(grounds)
+
+
+def _listed(names: Iterable[str]) -> str:
+    every = list(dict.fromkeys(names))
+    return ", ".join(every[:MOST_NAMED]) + " and others" * (len(every) > MOST_NAMED)
 
 
 def _warmest_week(thermal: Stored, stations: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:

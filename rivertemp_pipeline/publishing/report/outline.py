@@ -98,6 +98,14 @@ THERMAL: Items = [
     _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Of those observed."),
     _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Of those observed."),
     View("thermal", "Each year's figures and their days"),
+    View(
+        "thermal_reconstructed",
+        "Whole years, with the gaps filled",
+        columns="station year filled_days mean_water_c mean_water_q05_c mean_water_q95_c warmest_week_c "
+        "warmest_week_q05_c warmest_week_q95_c days_above days_above_q05 days_above_q95",
+        note="Estimates, from the reconstruction of the study's target. Low and high bound a 90 % interval. "
+        "The tables above are of observed days alone.",
+    ),
 ]
 FORECASTS: Items = [
     "forecasts",
@@ -249,6 +257,7 @@ SECTIONS = (
     Section("catu", "The Catu paper's analyses", CATU),
     Section("reach", "The reach", REACH),
 )
+OF_MODELS = {"forecasts", "skill_by_lead", "seasons", "discharge_effect", "peaks", "attribution"}  # figures
 WORKINGS = {"date_errors", "losses"}  # other tables or figures sum these up
 
 

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import getdoc
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,21 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.publishing.report.cells import Stored
 from rivertemp_pipeline.publishing.report.findings import findings
-from rivertemp_pipeline.publishing.report.outline import HEADLINE, outline
-from rivertemp_pipeline.publishing.report.views import MOST_OPEN_ROWS, Grid, View, heading, lay_out
+from rivertemp_pipeline.publishing.report.outline import HEADLINE, OF_MODELS, outline
+from rivertemp_pipeline.publishing.report.views import (
+    MOST_OPEN_ROWS,
+    Grid,
+    View,
+    heading,
+    lay_out,
+    seen_warning,
+)
 
 TEMPLATES = Path(__file__).with_name("templates")
-STATION_FACTS = ("name", "group", "test_start")
+STATION_FACTS = ("name", "group", "test_start", "why_not_scored")
 
 
 @dataclass(frozen=True)
@@ -75,5 +83,8 @@ def _item(
     item: View | str, tables: Mapping[str, Stored], pictures: Mapping[str, Picture]
 ) -> Grid | Picture | None:
     if isinstance(item, str):
+        if item in pictures and item in OF_MODELS:
+            tested = select(tables["metrics"].frame, split="test")
+            return replace(pictures[item], caption=pictures[item].caption + seen_warning(tested))
         return pictures.get(item)
     return lay_out(item, tables[item.table]) if item.table in tables else None

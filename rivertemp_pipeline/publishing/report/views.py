@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from rivertemp_pipeline.evaluation.levels import PLACE as PLACES
 from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND, persistence_once
+from rivertemp_pipeline.evaluation.seen_days import is_marked
 from rivertemp_pipeline.publishing.report.cells import Stored
 
 MOST_ROWS = 500
@@ -39,6 +40,15 @@ HEADINGS = {
     "max_7dadm_end": "Week to",
     "days_mean_above": "Days with mean above",
     "days_max_above": "Days with maximum above",
+    **{
+        f"{name}{bound}{unit}": f"{text}{words}"
+        for name, unit, text in (
+            ("mean_water", "_c", "Mean, °C"),
+            ("warmest_week", "_c", "Warmest week, °C"),
+            ("days_above", "", "Days above"),
+        )
+        for bound, words in (("_q05", ": low"), ("_q95", ": high"))
+    },
 }
 
 
@@ -92,6 +102,7 @@ def lay_out(view: View, stored: Stored) -> Grid | None:
     if rows.empty or (across and wanted[-1] not in columns):
         return None
     title, note = view.title or heading(view.table), view.note or stored.table.description
+    note += seen_warning(rows)
     lines = list(range(len(rows)))
     if across:
         rows = rows.dropna(subset=columns[-1])
@@ -115,6 +126,16 @@ def lay_out(view: View, stored: Stored) -> Grid | None:
     return Grid(view.table, title, note, headings, list(body.values()))
 
 
+def seen_warning(rows: pd.DataFrame) -> str:
+    """A sentence to add if some of these scores are of days that shipped weights may have learnt from."""
+    if "model" not in rows or not (models := sorted(set(rows.loc[is_marked(rows), "model"]))):
+        return ""
+    return (
+        f" The scores of {' and '.join(models)} may be too good: the pre-trained weights may have seen some "
+        "of these days, at or near a station."
+    )
+
+
 def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     for name, value in view.where.items():
         rows = rows[rows[name].isin(value if isinstance(value, tuple) else [value])]
@@ -129,7 +150,9 @@ def _rows(view: View, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _shows(rows: pd.DataFrame, column: str) -> bool:
     """An empty column is left out, as is one that says nothing new."""
-    needless = {"note": UPPER_BOUND, "stations": 1, "grid_rmse_c": rows.get("rmse_c")}.get(column)
+    if column == "note":  # the note above the table tells of seen days
+        return bool((rows[column].notna() & (rows[column] != UPPER_BOUND) & ~is_marked(rows)).any())
+    needless = {"stations": 1, "grid_rmse_c": rows.get("rmse_c")}.get(column)
     return bool((rows[column].notna() & (needless is None or rows[column] != needless)).any())
 
 
