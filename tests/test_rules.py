@@ -3,13 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from rivertemp_pipeline import windows
+from rivertemp_pipeline import check_model, windows
 from rivertemp_pipeline.models.registry import MODELS
 from rivertemp_pipeline.schemas import QUANTILES, WATER
-from rivertemp_pipeline.stages.predictions import Fitted
 from tests.studies import build, export, made, river, write_study
 
 ORIGIN = pd.Timestamp("2020-01-01")
@@ -98,44 +95,8 @@ def test_rule_1_the_selected_fit_is_the_best_on_validation(predictions):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=4, suppress_health_check=[HealthCheck.too_slow])
-@given(day=st.integers(0, 95), lead=st.integers(1, 7), seed=st.integers(0, 99))
-def test_rule_2_a_forecast_ignores_what_its_mode_does_not_allow(workspace, name, day, lead, seed):
-    fitted = Fitted.of(workspace, name, "with_discharge", "north")
-    station, fit = fitted.days(), fitted.fits(ORIGIN)[0]
-    observed = station.days.index[station.days[WATER].notna() & (station.days.index >= ORIGIN)]
-    issued = observed[min(day, len(observed) - 1)]
-
-    def forecast(days):
-        # The days after the issue day are forecast too, as they are in a build.
-        issues = days.index[days[WATER].notna() & (days.index >= ORIGIN)]
-        outlook = windows.observed_outlook(days, issues, fitted.model.leads)
-        rows = fitted.model.predict(fit, type(station)(station.station, days, station.site), issues, outlook)
-        return (
-            rows[rows["issued"] == issued]
-            .set_index(["mode", "lead"])
-            .sort_index()
-            .filter(["predicted_c", *QUANTILES])
-        )
-
-    def spoilt(weather_known_days):
-        days, random = station.days.copy(), np.random.default_rng(seed)
-        for column in days:
-            later = days.index > issued + pd.Timedelta(
-                days=weather_known_days if column == "air_temp_c" else 0
-            )
-            days.loc[later, column] = np.where(
-                random.random(later.sum()) < 0.2, np.nan, random.uniform(1, 30, later.sum())
-            )
-        return days
-
-    honest = forecast(station.days)
-    pd.testing.assert_frame_equal(
-        forecast(spoilt(0)).query("mode == 'past'"), honest.query("mode == 'past'"), atol=1e-5, rtol=0
-    )
-    pd.testing.assert_frame_equal(
-        forecast(spoilt(lead)).query("lead <= @lead"), honest.query("lead <= @lead"), atol=1e-5, rtol=0
-    )
+def test_rules_2_and_5_every_model_passes_the_check_that_users_run_on_their_own(workspace, name):
+    check_model(workspace.study.models[name])
 
 
 def test_rule_2_holds_from_the_raw_file_on_even_across_a_gap(workspace, predictions, tmp_path):
