@@ -44,6 +44,7 @@ class Request:
     replayed: bool  # that day is over
     model: str | None = None  # no other is tried
     allow_outdated: bool = False  # past `max_age_days`, give the days after the last reading, not a refusal
+    target: str = ""  # by default, the study's first
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def refusal(reason: str) -> Week:
 
 def forecast_week(workspace: Workspace, request: Request) -> Week:
     """Forecast with the first model that can serve, or refuse with the reason. It raises nothing."""
+    request = replace(request, target=request.target or workspace.study.target)
     try:
         return _fitted_or_pretrained(workspace, request, _inputs(workspace, request))
     except Exception as error:
@@ -96,23 +98,19 @@ def _fitted_or_pretrained(workspace: Workspace, request: Request, inputs: Inputs
         except Exception as error:
             reasons.append("pretrained cannot serve: " * (way is pretrained) + Failure.of(error).reason)
             continue
-        if (
-            way is fitted
-            and not asked
-            and _is_new_season(workspace, request.station, inputs, week.rows.iloc[0])
-        ):
+        if way is fitted and not asked and _is_new_season(workspace, request, inputs, week.rows.iloc[0]):
             with suppress(RivertempError):
                 return pretrained(request, inputs).noting(["no fit has learnt from this time of year yet"])
         return week
     return refusal("; ".join(reasons))
 
 
-def _is_new_season(workspace: Workspace, station: str, inputs: Inputs, first: pd.Series) -> bool:
+def _is_new_season(workspace: Workspace, request: Request, inputs: Inputs, first: pd.Series) -> bool:
     """Whether a growing station's first fit is used far from its own seasons, where it does poorly."""
-    if first["status"] == OUTDATED or not is_provisional(workspace, station):
+    if first["status"] == OUTDATED or not is_provisional(workspace, request.station):
         return False
     days = inputs.daily[inputs.daily["date"] < first["origin"]]
-    age = (first["date"] - days.dropna(subset=workspace.study.target)["date"]).dt.days
+    age = (first["date"] - days.dropna(subset=request.target)["date"]).dt.days
     return not ((age > SEASON_DAYS) & ((age + SEASON_DAYS) % YEAR_DAYS <= 2 * SEASON_DAYS)).any()
 
 
@@ -147,7 +145,7 @@ def _first_that_serves(workspace: Workspace, request: Request, inputs: Inputs) -
 def _require_recent_water(study: Study, request: Request, inputs: Inputs) -> None:
     """A fitted model starts from the last reading. An old one will do only if the weather is as old."""
     if inputs.last.empty:
-        raise RivertempError(f"no {study.target} was observed before {request.today:%Y-%m-%d}")
+        raise RivertempError(f"no {request.target} was observed before {request.today:%Y-%m-%d}")
     issued, most_days = inputs.last.index[0], study.forecast.max_age_days
     has_weather = (request.today - inputs.start).days <= inputs.most_days and not request.model
     if (request.today - issued).days > most_days and (has_weather or not request.allow_outdated):
@@ -164,11 +162,11 @@ def _inputs(workspace: Workspace, request: Request) -> Inputs:
     archives = [str(source.label) for source in entry.sources if isinstance(source, OpenMeteoSource)]
     data = workspace.lake.read(path)
     daily = _known(from_parquet(data), request, archives)
-    days = windows.calendar_days(daily, "with_discharge", study.target)
+    days = windows.calendar_days(daily, "with_discharge", request.target)
     last = days[WATER].dropna().tail(1)
     air = days.reindex(columns=[AIR])[AIR].loc[: today - DAY].dropna()
     if last.empty and air.empty:
-        raise RivertempError(f"neither {study.target} nor {AIR} was observed before {today:%Y-%m-%d}")
+        raise RivertempError(f"neither {request.target} nor {AIR} was observed before {today:%Y-%m-%d}")
     start, most_days = max([*last.index, *air.index[-1:]]), study.forecast.max_age_days
     if archives and len(air) and start == air.index[-1]:  # the archive is always late
         most_days = max(most_days, min(most_days + ARCHIVE_DELAY.days, Pretrained.leads))
@@ -196,7 +194,7 @@ def _late(issued: pd.Timestamp, today: pd.Timestamp) -> str:
 
 
 def _fitted(study: Study, request: Request, inputs: Inputs, served: Served) -> Week:
-    days = windows.calendar_days(inputs.daily, served.scheme, study.target)
+    days = windows.calendar_days(inputs.daily, served.scheme, request.target)
     # An old reading is forecast from only for want of newer ones, and today's weather does not follow it.
     old = (request.today - inputs.last.index[0]).days > study.forecast.max_age_days
     why_past = "today's weather forecast does not apply" if old and inputs.ahead else inputs.why_past
@@ -216,11 +214,11 @@ def _pretrained(study: Study, request: Request, inputs: Inputs) -> Week:
     """It needs no water temperature on the day that it starts from, so a weather forecast's eve will do."""
     today, ahead = request.today, inputs.ahead
     issued = inputs.start if ahead is None else max(inputs.start, today - DAY)
-    days = windows.calendar_days(inputs.daily, "with_discharge", study.target)
+    days = windows.calendar_days(inputs.daily, "with_discharge", request.target)
     flows = "with_discharge" in study.schemes and had_discharge(days, pd.DatetimeIndex([inputs.start])).all()
     scheme: windows.Scheme = "with_discharge" if flows else "no_discharge"
-    known = _with_forecast(windows.calendar_days(inputs.daily, scheme, study.target), ahead)
-    site = study.by_station[request.station].site_for((*SITE_KEYS, "target"), study.target)
+    known = _with_forecast(windows.calendar_days(inputs.daily, scheme, request.target), ahead)
+    site = study.by_station[request.station].site_for((*SITE_KEYS, "target"), request.target)
     rows, notes = Unfitted(request.station, site, scheme).week(known, issued, ahead)
     # A site that never had a water record lacks nothing.
     late = any(inputs.last.index < issued) or pd.isna(known[AIR][issued])
