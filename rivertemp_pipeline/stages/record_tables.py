@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal, whole_years
+from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal, trends, whole_years
 from rivertemp_pipeline.stages.declare import table
 
 
@@ -27,6 +27,11 @@ def reconstructed_years(
     return whole_years.whole_years(reconstruction.set_index("date"), southern, threshold_c).assign(
         target=target
     )
+
+
+@table(trends.TRENDS, each_station=True)
+def long_term_trends(daily: pd.DataFrame, southern: bool) -> pd.DataFrame:
+    return trends.trends(_by_day(daily), southern)
 
 
 @table(lags.LAG_CORRELATIONS, each_station=True)
