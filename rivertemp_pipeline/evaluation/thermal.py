@@ -20,8 +20,12 @@ THERMAL = Table(
         "max_weekly_mean_end": Column("date", "The last of those seven days"),
         "max_7dadm_c": Column("number", "The highest mean of seven consecutive daily maxima (7DADM), °C"),
         "max_7dadm_end": Column("date", "The last of those seven days"),
+        "warmest_day_c": Column("number", "The highest daily mean or, in a year with none, maximum, °C"),
+        "warmest_day": Column("date", "That day"),
         "threshold_c": Column("number", "The study's threshold, °C"),
+        "mean_days": Column("integer", "The number of days with a mean"),
         "days_mean_above": Column("integer", "The number of days whose mean was above the threshold"),
+        "max_days": Column("integer", "The number of days with a maximum"),
         "days_max_above": Column("integer", "The number of days whose maximum was above the threshold"),
     },
     keys=("station", "year"),
@@ -40,6 +44,8 @@ def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.
     observed = water.notna().any(axis="columns")
     mean_weeks, maximum_weeks = (water[name].rolling(7).mean().dropna().groupby(year) for name in water)
     above = (water > threshold_c).astype(float).where(water.notna()).groupby(year).sum(min_count=1)
+    counts = water.groupby(year).count()
+    daily = water[WATER].where(year.map(counts[WATER]) > 0, water[MAXIMUM]).dropna().groupby(year)
     years = pd.DataFrame(
         {
             "days": observed.groupby(year).sum(),
@@ -49,7 +55,11 @@ def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.
             "max_weekly_mean_end": mean_weeks.idxmax(),
             "max_7dadm_c": maximum_weeks.max(),
             "max_7dadm_end": maximum_weeks.idxmax(),
+            "warmest_day_c": daily.max(),
+            "warmest_day": daily.idxmax(),
             "threshold_c": threshold_c,
+            "mean_days": counts[WATER].where(counts[WATER] > 0),
+            "max_days": counts[MAXIMUM].where(counts[MAXIMUM] > 0),
             "days_mean_above": above[WATER],
             "days_max_above": above[MAXIMUM],
         }

@@ -25,6 +25,7 @@ MODES = {
     "planned": "with the weather and discharge known",
 }
 TARGETS = {"water_temp_c": "daily mean", "water_temp_max_c": "daily maximum"}
+MEASURED = {name: f"{variable.label}, {variable.unit}" for name, variable in VARIABLES.items()}
 
 VALUES: dict[str, Mapping[str, str]] = {
     "scheme": SCHEMES,
@@ -38,7 +39,8 @@ VALUES: dict[str, Mapping[str, str]] = {
         "inlet": "copy of the inlet",
     },
     "period": {"history": "before the test"},
-    **dict.fromkeys(("variable", "input"), {name: f"{v.label}, {v.unit}" for name, v in VARIABLES.items()}),
+    "variable": MEASURED,
+    "input": MEASURED,
 }
 OF_WORDS = ("parameter", "method", "outcome", "term")  # columns whose values are words joined by "_"
 

@@ -19,7 +19,7 @@ from rivertemp_pipeline.schemas import Table
 PRINTED_NUMBER = re.compile(r'<a [^>]*?data-number="([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
 # By the ending of a column's name; any other number has three decimals.
 DECIMALS = {"_pct": 1, "_wm2": 1, "_m": 1, "mean_water_c": 1, "weekly_mean_c": 1, "7dadm_c": 1}
-DECIMALS |= {"warmest_week_c": 1, "_q05_c": 1, "_q95_c": 1}
+DECIMALS |= {"warmest_week_c": 1, "warmest_day_c": 1, "_q05_c": 1, "_q95_c": 1}
 SETTINGS = ("learning_rate", "threshold_c", "depth_m")  # printed as the study gives them
 
 

@@ -118,7 +118,10 @@ def station_table(
 def figure(
     name: str, caption: str, *, each_station: bool = False, when: Callable[[Study], object] = bool
 ) -> Decorator:
-    """A PNG and an SVG, from a function that returns a matplotlib figure. An empty table gives no files."""
+    """A PNG and an SVG, from a function that returns a matplotlib figure.
+
+    An empty table gives no files, unless its parameter has the default None.
+    """
     calls: Any = "station_files" if each_station else "once"
     return lambda function: Declared(function, f"figures/{name}", Kind.FIGURE, caption, calls, when)
 
@@ -164,7 +167,11 @@ def _plan(
             stations[station] = own
     if isinstance(at, str) and not stations:
         return []
-    if declared.table is None and any(argument.is_empty for argument in shared.values()):
+    parameters = signature(declared.function).parameters
+    needed = [
+        each for name, each in shared.items() if getattr(parameters.get(name), "default", 0) is not None
+    ]
+    if declared.table is None and any(argument.is_empty for argument in needed):
         return []
     by_station = {station: _settings(own) for station, own in stations.items()}
     settings = _settings(shared) | (by_station[at] if isinstance(at, str) else {"stations": by_station})
@@ -237,10 +244,10 @@ def _image_files(
         return result
 
     @cache
-    def drawn() -> dict[str, bytes]:
+    def drawn(**options: int) -> dict[str, bytes]:
         from rivertemp_pipeline.publishing.figures.style import render
 
-        return render(draw, simulated)
+        return render(draw, simulated, **options)
 
     for suffix in (".png", ".svg"):
-        yield suffix, partial(lambda suffix: Product(drawn()[suffix]), suffix)
+        yield suffix, partial(lambda suffix, **options: Product(drawn(**options)[suffix]), suffix)

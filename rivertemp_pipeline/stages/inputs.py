@@ -17,6 +17,7 @@ from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.evaluation import seen_days
 from rivertemp_pipeline.evaluation.comparisons import Rivals
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.publishing.names import station_names
 from rivertemp_pipeline.stages import fits
 from rivertemp_pipeline.stages.origins import is_southern, origins, scored_starts
 from rivertemp_pipeline.stages.predictions import Fitted, Forecasts
@@ -56,6 +57,7 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
         "threshold_c": study.threshold_c,
         "dates": study.dates,
         "station_groups": {entry.station: entry.group for entry in entries},
+        "station_names": station_names({entry.station: entry.name for entry in entries}),
         "rivals": rivals(study),
         "physics_twins": physics_twins(study),
     }

@@ -6,13 +6,28 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
-from rivertemp_pipeline.evaluation import coverage, heat_budget, lags, thermal, trends, whole_years
+from rivertemp_pipeline.evaluation import (
+    coverage,
+    heat_budget,
+    interruptions,
+    lags,
+    thermal,
+    trends,
+    whole_years,
+)
 from rivertemp_pipeline.stages.declare import table
 
 
 @table(coverage.COVERAGE, each_station=True)
 def record_coverage(daily: pd.DataFrame, readings: pd.DataFrame) -> pd.DataFrame:
     return coverage.coverage(_by_day(daily), readings)
+
+
+@table(interruptions.INTERRUPTIONS, each_station=True)
+def gaps_and_flags(
+    daily: pd.DataFrame, readings: pd.DataFrame, flagged_periods: pd.DataFrame
+) -> pd.DataFrame:
+    return interruptions.interruptions(daily.set_index("date"), readings, flagged_periods)
 
 
 @table(thermal.THERMAL, each_station=True)
