@@ -27,6 +27,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {kind} '{name}'; {hint}"
 
 
+def as_list(given: Any) -> Any:
+    """A key that takes a list also takes one value."""
+    return given if isinstance(given, list | tuple) else [given]
+
+
 def complaint(problem: ErrorDetails) -> str:
     """What a validator said, without the words that pydantic puts before it."""
     return problem["msg"].removeprefix("Value error, ")
@@ -51,10 +56,14 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
+    @classmethod
+    def keys_in_file(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = {field.alias or name for name, field in cls.model_fields.items()}
+        known = cls.keys_in_file()
         for key in given if isinstance(given, Mapping) else ():
             if key not in known:
                 raise ValueError(unknown("key", str(key), known))

@@ -20,7 +20,7 @@ def test_the_data_dictionary_is_the_one_that_the_contracts_give():
 
 def test_every_key_of_a_study_is_in_its_reference():
     page = (ROOT / "docs/study.md").read_text(encoding="utf-8")
-    assert [key for key in (*Study.model_fields, *Station.model_fields) if f"`{key}`" not in page] == []
+    assert [key for key in (*Study.keys_in_file(), *Station.model_fields) if f"`{key}`" not in page] == []
 
 
 def anchors(page):

@@ -1,7 +1,7 @@
 """A study and its stations, strictly validated. `study_file` reads one from YAML."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -20,13 +20,17 @@ from rivertemp_pipeline.cleaning.settings import Deployment, Quality
 from rivertemp_pipeline.config import plugins
 from rivertemp_pipeline.config.forecast import ForecastSettings
 from rivertemp_pipeline.config.operations import OperationsSettings
+from rivertemp_pipeline.config.standards import Limit, by_station, threshold_standards
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.standards import Standard
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
 from rivertemp_pipeline.models.pinn.reach_settings import Reach
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.models.recurrent.forecaster import Grid
 from rivertemp_pipeline.models.registry import MODELS
-from rivertemp_pipeline.settings import Settings, Slug, StudyPath, TimeZone, unknown
+from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.settings import Settings, Slug, StudyPath, TimeZone, as_list, unknown
 from rivertemp_pipeline.sources.protocol import Site, Source
 from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.windows import Scheme
@@ -50,10 +54,6 @@ def _kind_as_written(source: Source) -> str:
     return plugins.reference_to(type(source)) if is_plain and source.kind not in SOURCES else source.kind
 
 
-def _as_list(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
-
-
 def _refuse_repeats(kind: str, names: Iterable[str]) -> None:
     # Two names that differ only in case would share a folder on Windows and macOS.
     repeated = [name for name, count in Counter(name.lower() for name in names).items() if count > 1]
@@ -73,12 +73,12 @@ class Station(Settings):
     drainage_area_km2: float | None = Field(None, gt=0, le=1e7)
     below_dam: bool | None = None
     reach: Reach | None = None
-    probes: Annotated[tuple[Deployment, ...], BeforeValidator(_as_list)] = ()
+    probes: Annotated[tuple[Deployment, ...], BeforeValidator(as_list)] = ()
     quality: Quality = Field(default_factory=Quality)
     labels: dict[str, str] = Field(default_factory=dict)
     sources: Annotated[
         tuple[Annotated[SerializeAsAny[Source], BeforeValidator(_source)], ...],
-        BeforeValidator(_as_list),
+        BeforeValidator(as_list),
         Field(min_length=1),
     ]
 
@@ -109,7 +109,7 @@ class Study(Settings):
     simulated: bool = False
     code_folder: StudyPath | None = Field(None, validate_default=True)  # before the keys that name code
     stations: tuple[Station, ...] = Field(min_length=1, max_length=MOST_STATIONS)
-    schemes: Annotated[tuple[Scheme, ...], BeforeValidator(_as_list), Field(min_length=1)] = (
+    schemes: Annotated[tuple[Scheme, ...], BeforeValidator(as_list), Field(min_length=1)] = (
         "no_discharge",
         "with_discharge",
     )
@@ -117,8 +117,11 @@ class Study(Settings):
     epochs: int | None = Field(None, ge=1, le=100_000)
     seed: int | None = Field(None, ge=0, lt=2**32)
     models: dict[Slug, SerializeAsAny[Forecaster]] = Field(default=None, validate_default=True)
-    target: Literal["water_temp_c", "water_temp_max_c"] = "water_temp_c"
-    dates: Annotated[tuple[date, ...], BeforeValidator(_as_list)] = ()
+    standards: Annotated[tuple[Limit, ...], BeforeValidator(as_list)] = ()  # before `target`
+    targets: tuple[Literal["water_temp_c", "water_temp_max_c"], ...] = Field(
+        default=None, alias="target", min_length=1, validate_default=True
+    )
+    dates: Annotated[tuple[date, ...], BeforeValidator(as_list)] = ()
     refit: Literal["once", "each_date"] = "once"
     backtests: int = Field(0, ge=0, le=50)
     attribution: bool | None = None
@@ -126,7 +129,7 @@ class Study(Settings):
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     operations: OperationsSettings = Field(default_factory=OperationsSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
-    tables: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    tables: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
 
     @field_validator("code_folder")
     @classmethod
@@ -149,7 +152,7 @@ class Study(Settings):
         if given is None:
             networks = ["lstm", "xlstm"] if shared.keys() & {"grid", "epochs"} else []
             given = ["persistence", *networks, "ridge", "ensemble"]
-        named = [model_of(entry, shared, info.context) for entry in _as_list(given)]
+        named = [model_of(entry, shared, info.context) for entry in as_list(given)]
         _refuse_repeats("model", (name for name, _ in named))
         twins = {
             f"{name}_no_physics": model.model_copy(update={"physics": False})
@@ -158,11 +161,27 @@ class Study(Settings):
         }
         return dict(named) | {name: twin for name, twin in twins.items() if twin not in dict(named).values()}
 
+    @field_validator("targets", mode="wrap")
+    @classmethod
+    def _targets(cls, given: Any, checked: Callable[[Any], Any], info: ValidationInfo) -> tuple[str, ...]:
+        """The mean comes first. By default they are the mean and whatever the standards are on."""
+        needed = {limit.variable: limit.standard for limit in info.data.get("standards", ())}
+        targets = checked({WATER, *needed} if given is None else as_list(given))
+        _refuse_repeats("target", targets)
+        if lacking := sorted(needed.keys() - targets):
+            raise ValueError(
+                f"the standard '{needed[lacking[0]]}' is on {lacking[0]}; "
+                f"write `target: [{WATER}, {MAXIMUM}]`"
+            )
+        return tuple(sorted(targets))
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _refuse_repeats("station", (station.station for station in self.stations))
         _refuse_repeats("scheme", self.schemes)
         _refuse_repeats("date", map(str, self.dates))
+        if self.standards:
+            _ = self._standards_by_station
         classes: dict[str, type] = {}
         for source in (source for station in self.stations for source in station.sources):
             if (first := classes.setdefault(source.kind, type(source))) is not type(source):
@@ -173,6 +192,30 @@ class Study(Settings):
         if self.forecast.model and self.forecast.model not in self.forecast_models:
             raise ValueError(unknown("forecast model", self.forecast.model, self.forecast_models))
         return self
+
+    @property
+    def target(self) -> str:
+        """What the study's own stages are of: its only target, or else the mean."""
+        return self.targets[0]
+
+    @property
+    def is_second_target(self) -> bool:
+        """Whether this is a study of both targets, as `for_target` gives it for the maximum."""
+        return self.targets == (MAXIMUM, WATER)
+
+    def for_target(self, target: str) -> Self:
+        """The same study, with this one of its targets as `target`."""
+        return self.model_copy(update={"targets": (target, *(t for t in self.targets if t != target))})
+
+    def standards_at(self, station: str) -> list[Standard]:
+        """Without `standards`, each target's daily value is held to `threshold_c`."""
+        if self.standards:
+            return self._standards_by_station[station]
+        return threshold_standards(sorted(self.targets), self.threshold_c)
+
+    @cached_property
+    def _standards_by_station(self) -> dict[str, list[Standard]]:
+        return by_station(self.standards, {station.station: station.group for station in self.stations})
 
     @property
     def forecast_models(self) -> list[str]:
@@ -202,6 +245,7 @@ class Study(Settings):
     def resolved(self) -> dict[str, Any]:
         """The study with every default spelt out, as JSON that validates to the same study."""
         study = self.model_dump(mode="json", by_alias=True)
+        study["target"] = study["target"] if len(self.targets) > 1 else self.target
         study["models"] = [{"name": name, **model_block(model)} for name, model in self.models.items()]
         named = [*self.tables, *(block["model"] for block in study["models"] if block["model"] not in MODELS)]
         for station, written in zip(self.stations, study["stations"], strict=True):

@@ -57,7 +57,7 @@ for _tag in ("timestamp", "float", "bool"):
 
 def load_study(path: Path) -> Study:
     given = _document(path)
-    known = [*Study.model_fields, *STATION_DEFAULTS]
+    known = [*Study.keys_in_file(), *STATION_DEFAULTS]
     if strays := [key for key in given if key not in known]:
         raise RivertempError(f"{path}: {unknown('key', str(strays[0]), known)}")
     defaults = {key: given.pop(key) for key in STATION_DEFAULTS if key in given}

@@ -1,6 +1,7 @@
 """The contracts of the issued forecasts and of their scores."""
 
 from rivertemp_pipeline.evaluation.metrics import MEASURES
+from rivertemp_pipeline.evaluation.standards import STANDARDS
 from rivertemp_pipeline.schemas import PREDICTIONS, QUANTILES, STATION, Column, Table
 
 CURRENT, WIDENED, OUTDATED, REFUSED = "current", "widened", "outdated", "refused"
@@ -24,7 +25,9 @@ ISSUED = Table(
             "to speak for today; or refused",
         ),
         "replayed": Column("boolean", "It was made on a later day, from the days before today"),
-        "edition": Column("integer", "Counts the different forecasts that were issued for one today"),
+        "edition": Column(
+            "integer", "Counts the different forecasts of a target for one today"
+        ),
         "origin": PREDICTIONS.columns["origin"],
         "persistence_c": Column("number", "The observation on the issue day, °C; empty if there was none"),
         "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
@@ -33,7 +36,7 @@ ISSUED = Table(
             "What pretrained rests on; why it is in past mode, not current, or from another model",
         ),
     },
-    keys=("station", "today", "edition", "lead"),
+    keys=("station", "today", "target", "edition", "lead"),
 )
 
 FORECASTS = Table(
@@ -41,6 +44,25 @@ FORECASTS = Table(
     "Every forecast that was issued or refused, beside what has been observed since.",
     {**ISSUED.columns, "observed_c": PREDICTIONS.columns["observed_c"]},
     keys=ISSUED.keys,
+)
+
+CHANCES = Table(
+    "forecast_standards",
+    "The chance of breaking each standard, as it was issued: for each forecast day on which it applies.",
+    {
+        **{name: ISSUED.columns[name] for name in ("station", "today", "target", "edition", "replayed")},
+        **{name: STANDARDS.columns[name] for name in ("standard", "statistic", "date", "limit_c")},
+        **{
+            name: Column("number", f"The {QUANTILES[name]:.0%} quantile of the statistic on that day, °C")
+            for name in ("q05", "q50", "q95")
+        },
+        "observed_days": Column("integer", "How many of the statistic's days had been observed already"),
+        "probability": Column("number", "The chance that the statistic is above limit_c on that day, 0 to 1"),
+        "week_probability": Column(
+            "number", "The chance that it is on any day of this forecast; the same in each of its rows"
+        ),
+    },
+    keys=("station", "today", "edition", "standard", "date"),
 )
 
 CASE = ("target", "threshold_c", "model", "mode", "lead")
