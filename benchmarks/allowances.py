@@ -27,7 +27,7 @@ from tests.fakes.open_meteo import OpenMeteo
 from tests.fakes.usgs import Usgs
 
 START = datetime(2025, 12, 15, 9, tzinfo=UTC)
-SOURCES = [{"kind": "usgs", "start": "2025-04-01"}, {"kind": "open_meteo", "start": "2022-01-01"}]
+SOURCES = [{"kind": "usgs", "start": "2025-04-01"}, {"kind": "open_meteo", "start": "2022-10-01"}]
 
 
 def main(folder: Path, stations: int = 100, days: int = 31) -> None:

@@ -7,11 +7,12 @@ a value that the agency withdraws is gone. All the stations and studies that wan
 import json
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
@@ -145,8 +146,10 @@ def _refresh_last_days(holding: Holding, series: Series, wanted: Period) -> None
         if is_month and len(files) < 2:
             continue
         pages, fresh = _checked(series, period)
-        known = [within(series.rows(holding.document(file), file.name), file.name) for file in files]
-        if fresh.empty and any(map(len, known)):
+        known: Iterable[pd.DataFrame] = (
+            within(series.rows(holding.document(file), file.name), file.name) for file in files
+        )
+        if fresh.empty and any(map(len, known := list(known))):
             raise TransferError(NO_ROWS)
         # Every reply has a time stamp of its own, so it is the rows that are compared.
         if is_month or holding.gaps(period) or not pd.concat(known, ignore_index=True).equals(fresh):
@@ -162,8 +165,9 @@ def _checked(series: Series, period: Period) -> tuple[Sequence[Reply], pd.DataFr
 
 def within(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     """The rows of the days that a listed file answers for."""
-    first, last = period_of(name)
-    return rows[rows["date"].between(pd.Timestamp(first), pd.Timestamp(last))].reset_index(drop=True)
+    (first, last), days = map(np.datetime64, period_of(name)), rows["date"].to_numpy()
+    inside = (days >= first) & (days <= last)
+    return (rows if inside.all() else rows[inside]).reset_index(drop=True)
 
 
 def name_of(subject: str, period: Period, ending: str = ".json") -> str:

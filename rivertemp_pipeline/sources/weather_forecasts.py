@@ -8,6 +8,7 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
@@ -107,15 +108,16 @@ def read_previous_runs(
     parts = [periods.within(_hours(headings, json.loads(lake.read(f.path)), f.name), f.name) for f in files]
     by_day = pd.concat(parts or [_hours(headings, {}, "")]).groupby("date")[list(headings)]
     whole = by_day.count() == 24
-    combined = {how: by_day.agg(how).where(whole) for how in ("mean", "sum", "min", "max")}
-    leads = {}
-    for lead in LEADS:
-        own = {name: heading for heading, name in headings.items() if heading.endswith(str(lead))}
-        columns = {name: combined[VARIABLES[name].daily][heading] for name, heading in own.items()}
-        columns |= {name: combined[how][own[AIR]] for name, how in EXTREMES.items() if AIR in own}
-        days = pd.DataFrame(columns, index=whole.index).dropna(how="all")
-        leads[lead] = days.set_axis((pd.DatetimeIndex(days.index) - pd.Timedelta(days=lead)).as_unit("us"))
-    return pd.concat(leads, names=["lead", "issued"]).swaplevel().sort_index()
+    ways = {name: (name, VARIABLES[name].daily) for name in headings.values()}
+    ways |= {name: (AIR, how) for name, how in EXTREMES.items() if AIR in ways}
+    combined = {how: np.where(whole, by_day.agg(how), np.nan) for how in {how for _, how in ways.values()}}
+    # Each variable's headings are in order of lead, so its cells run through the days and then the leads.
+    hourly = np.array(list(headings.values()))
+    columns = {name: combined[how][:, hourly == source].ravel() for name, (source, how) in ways.items()}
+    leads = np.tile(LEADS, len(whole))
+    issued = whole.index.to_numpy("datetime64[us]").repeat(len(LEADS)) - leads.astype("timedelta64[D]")
+    index = pd.MultiIndex.from_arrays([issued, leads], names=["issued", "lead"])
+    return pd.DataFrame(columns, index).dropna(how="all").sort_index()
 
 
 def _headings(variables: Collection[str]) -> dict[str, str]:

@@ -31,7 +31,12 @@ class Network:
             {"station": name, "latitude": 35 + number // 10, "longitude": -85 + number % 10}
             for number, name in enumerate(self.stations)
         ]
-        settings = {"models": ["ridge"], "schemes": ["no_discharge"], "timezone": "America/New_York"}
+        settings = {
+            "models": ["ridge"],
+            "forecast": {"model": "ridge"},
+            "schemes": ["no_discharge"],
+            "timezone": "America/New_York",
+        }
         self.workspace = open_study(
             write_study(folder, stations=stations, sources=sources, **settings), folder / "lake"
         )
