@@ -65,7 +65,8 @@ def predict_twice(
     """
     early = issued < pd.Timestamp(fit.notes["last_day"][station])
     tables = []
-    for period, days in (("validation", issued[early]), ("final", issued[~early])):
+    validation = fit.notes.get("validation", {}).get(station, "validation")  # a pool may have several
+    for period, days in ((validation, issued[early]), ("final", issued[~early])):
         for mode, values in forecast(within(period, fit.arrays), days).items() if len(days) else ():
             rows = pd.MultiIndex.from_product(
                 [[mode], days, range(1, LEADS + 1)], names=["mode", "issued", "lead"]

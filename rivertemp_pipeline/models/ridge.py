@@ -5,60 +5,87 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.models import features, seasons
-from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.models import features, more_weather, seasons
+from rivertemp_pipeline.models.more_weather import TakesWeather, Uncorrected
+from rivertemp_pipeline.models.protocol import Fit, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR
+from rivertemp_pipeline.schemas import AIR, WATER
 
 PENALTIES = np.logspace(-2, 3, 11)
 SHORT_RECORD_PENALTY = {"past": 100, "weather": 10}
 
 
-class Ridge(Forecaster):
+class Ridge(TakesWeather):
     """A ridge regression of the change in water temperature, for each station, mode and lead."""
 
     modes = ("past", "weather")
-    weather_inputs = (AIR,)
     leads = LEADS
 
     def check(self, history: StationDays) -> None:
         require_days(history)
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
-        return fit_twice(histories, lambda records, _: _learn(*records.values()))
+        return fit_twice(histories, lambda records, _: self._learn(*records.values()))
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
     ) -> pd.DataFrame:
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
-            known, rows = features.Known.of(station.days, weights), station.days.index.get_indexer(issued)
             by_mode = {}
-            for mode, foreseen in seasons.air_by_mode(outlook, issued, LEADS).items():
-                x = _inputs(known, rows, issued, foreseen)
-                water = known.water[rows, None] + weights[f"{mode}/intercept"] + x @ weights[f"{mode}/slopes"]
+            for mode, plain in self._from_air(weights, station.days, issued, outlook).items():
+                water = plain.water
+                if "weather_sizes" in weights:
+                    water = water + more_weather.correction(plain, weights[f"{mode}/weather"])
                 by_mode[mode] = np.maximum(water, weights["freezing"])[..., None]
             return by_mode
 
         return predict_twice(fit, station.station, issued, forecast)
 
+    def _learn(self, days: pd.DataFrame) -> Weights:
+        weights = dict(_learn_from_air(days))
+        if self.inputs:
+            weights["weather_sizes"] = more_weather.scales(days, self.inputs)
+            issued = pd.DatetimeIndex(days.index)
+            observed = seasons.column(days, WATER)[:, None] + features.changes(days)
+            forecasts = self._from_air(weights, days, issued, windows.observed_outlook(days, issued, LEADS))
+            for mode, plain in forecasts.items():
+                weights[f"{mode}/weather"] = more_weather.fit([plain], [observed - plain.water])[0]
+        return weights
 
-def _inputs(known: features.Known, rows: seasons.Rows, issued: pd.DatetimeIndex, foreseen: Array) -> Array:
-    """The recent days, then the air of each day ahead."""
+    def _from_air(
+        self, weights: Weights, days: pd.DataFrame, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
+    ) -> dict[str, Uncorrected]:
+        known, rows = features.Known.of(days, weights), days.index.get_indexer(issued)
+        by_mode, sizes = {}, weights.get("weather_sizes", np.zeros(0))
+        for mode, ahead in seasons.outlook_by_mode(outlook).items():
+            x, air = _inputs(known, rows, issued, seasons.foreseen(ahead, issued, LEADS))
+            water = known.water[rows, None] + weights[f"{mode}/intercept"] + x @ weights[f"{mode}/slopes"]
+            by_mode[mode] = Uncorrected(
+                water, air, more_weather.departures(days, self.inputs, sizes, issued, ahead)
+            )
+        return by_mode
+
+
+def _inputs(
+    known: features.Known, rows: seasons.Rows, issued: pd.DatetimeIndex, foreseen: Array
+) -> tuple[Array, Array]:
+    """The columns, which are the recent days and then each day's air, and that air from lead 0."""
     usual = known.usual_air.ahead(rows, seasons.fractions_ahead(issued, LEADS))
-    ahead = seasons.air_ahead(known.air[rows], foreseen, usual)[:, 1:]
+    ahead = seasons.air_ahead(known.air[rows], foreseen, usual)
     recent = np.column_stack(list(features.recent(known).values()))[rows]
-    return np.column_stack([recent, features.air_gap(ahead, known.water[rows, None])])
+    return np.column_stack([recent, features.air_gap(ahead[:, 1:], known.water[rows, None])]), ahead
 
 
-def _learn(days: pd.DataFrame) -> Weights:
+def _learn_from_air(days: pd.DataFrame) -> Weights:
     from sklearn.linear_model import RidgeCV
     from sklearn.preprocessing import StandardScaler
 
     weights = features.describe_station(days)
     known, change = features.Known.of(days, weights), features.changes(days)
     foreseen = features.following(seasons.column(days, AIR))
-    x = _inputs(known, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
+    x, _ = _inputs(known, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
     # Part of a year has a trend that will not last, so it gets no intercept and is held near persistence.
     seasonal = seasons.has_seasons(weights["water_normal"])
     scaler = StandardScaler(with_mean=seasonal).fit(x)

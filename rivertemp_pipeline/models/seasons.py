@@ -94,13 +94,21 @@ def fractions_ahead(issued: pd.DatetimeIndex, leads: int) -> Array:
     return np.stack(days, axis=-1)
 
 
+def foreseen(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int, name: str = AIR) -> Array:
+    """One variable of an outlook, as (issued, lead) from lead 1."""
+    if outlook is None:
+        return np.full((len(issued), leads), np.nan)
+    wanted = pd.MultiIndex.from_product([issued, range(1, leads + 1)])
+    return column(outlook.filter([name]).reindex(wanted), name).reshape(len(issued), leads)
+
+
+def outlook_by_mode(outlook: pd.DataFrame | None) -> dict[str, pd.DataFrame | None]:
+    """What each mode knows of the days ahead: nothing, or the outlook."""
+    return {"past": None} if outlook is None else {"past": None, "weather": outlook}
+
+
 def air_by_mode(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int) -> dict[str, Array]:
-    """What each mode knows of the air, as (issued, lead) from lead 1: nothing, or the outlook."""
-    known = {"past": np.full((len(issued), leads), np.nan)}
-    if outlook is not None:
-        wanted = pd.MultiIndex.from_product([issued, range(1, leads + 1)])
-        known["weather"] = column(outlook.reindex(wanted), AIR).reshape(len(issued), leads)
-    return known
+    return {mode: foreseen(known, issued, leads) for mode, known in outlook_by_mode(outlook).items()}
 
 
 def air_ahead(today: Array, foreseen: Array, usual: Array) -> Array:

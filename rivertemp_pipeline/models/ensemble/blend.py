@@ -1,32 +1,41 @@
 """Fit the ensemble's members, blend them, and put quantiles round the blend."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.models import features, seasons
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.models import features, more_weather, seasons
 from rivertemp_pipeline.models.ensemble import network, regression, spread
 from rivertemp_pipeline.models.ensemble.state import State, describe, observed
 from rivertemp_pipeline.models.refit import LEADS, Weights, named, within
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR
+from rivertemp_pipeline.schemas import AIR, WATER
 
 # The network's share of the blend on an endless record, and the days of record that earn half of it.
 NETWORK_SHARE = {"past": 0.5, "weather": 0.8}
 HALF_SHARE_DAYS = 600
 TRUSTED_DAYS = 250  # past mode leans towards persistence on a shorter record
 STALE_AIR_WIDENING = 0.05
+# The guide is the pre-trained model's change, by mode. The regression learns what HEAD_START of it leaves,
+# and it has a share of its own in the blend, which HALF_GUIDE_DAYS of record halve.
+Guide = Mapping[str, Array]
+HEAD_START, GUIDE_SHARE, HALF_GUIDE_DAYS = 0.5, 0.7, 400
 
 
-def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
-    """A station is known by its place in `records` from here on."""
+def learn(records: Sequence[tuple[pd.DataFrame, Guide]], inputs: Sequence[str], seed: int) -> Weights:
+    """A station is known by its place in `records` from here on. Its guide may run on past its days."""
     from rivertemp_pipeline.models.ensemble import training
 
-    described = [describe(days) for days in records]
-    stations = [_examples(days, station) for days, station in zip(records, described, strict=True)]
+    frames = [days for days, _ in records]
+    guides = [{mode: g[: days[WATER].count()] for mode, g in guide.items()} for days, guide in records]
+    described = [describe(days) for days in frames]
+    stations = [_examples(*each) for each in zip(frames, described, guides, strict=True)]
     weights = named("station", {name: np.array([d[name] for d in described]) for name in described[0]})
     weights["days"] = np.array([np.isfinite(s.change).any(axis=1).sum() for s in stations])
+    weights["guide_shares"] = np.array([HEAD_START, GUIDE_SHARE])
     weights |= named("regression", regression.fit(stations))
 
     air, errors = [], []
@@ -34,26 +43,54 @@ def learn(records: Sequence[pd.DataFrame], seed: int) -> Weights:
         air.append(
             regression.with_outlook(regression.expected_air(s.state, weights["regression/air"][i]), s.air)
         )
-        errors.append(s.change - regression.predict(s.state, weights["regression/weather"][i], air[i]))
+        linear = regression.predict(s.state, weights["regression/weather"][i], air[i])
+        errors.append(s.change - s.head_start["weather"] - linear)
     scale = np.array([1.3 * spread.typical(error) for error in errors])  # as a standard deviation
     states, changes = [s.state for s in stations], [s.change for s in stations]
     weights |= named("network", training.fit(states, air, changes, scale, seed))
 
+    sizes = np.array([more_weather.scales(days, inputs) for days in frames])
     for mode in NETWORK_SHARE:
-        fitted = [_blend(weights, i, s.state, mode, s.air) for i, s in enumerate(stations)]
-        errors = [s.change - forecasts.change for s, forecasts in zip(stations, fitted, strict=True)]
+        fitted = [_blend(weights, i, s.state, mode, s.air, guides[i][mode]) for i, s in enumerate(stations)]
+        if np.isfinite(sizes).any():
+            plain = []
+            for forecasts, days, own in zip(fitted, frames, sizes, strict=True):
+                outlook = windows.observed_outlook(days, observed(days), LEADS) if mode == "weather" else None
+                plain.append(
+                    _uncorrected(
+                        forecasts, more_weather.departures(days, inputs, own, observed(days), outlook)
+                    )
+                )
+            slopes = more_weather.fit(plain, [c - f.change for c, f in zip(changes, fitted, strict=True)])
+            weights |= {"weather/sizes": sizes, f"weather/{mode}": slopes}
+            fitted = [_corrected(*each) for each in zip(fitted, plain, slopes, strict=True)]
+        errors = [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
         weights |= named(f"spread/{mode}", spread.fit(mode, fitted, errors))
     return weights
 
 
 def forecast(
-    weights: Weights, station: int, days: pd.DataFrame, issued: pd.DatetimeIndex, air: Mapping[str, Array]
+    weights: Weights,
+    station: int,
+    days: pd.DataFrame,
+    inputs: Sequence[str],
+    issued: pd.DatetimeIndex,
+    outlook: pd.DataFrame | None,
+    guide: Guide,
 ) -> dict[str, Array]:
-    """For each mode of `air`, (issued, lead, column): the forecast, then its quantiles."""
+    """For each mode, (issued, lead, column): the forecast, then its quantiles."""
     own = {name: array[station] for name, array in within("station", weights).items()}
     state, by_mode, offsets = State.of(days, own, issued), {}, {}
-    for mode, foreseen in air.items():
-        forecasts = _blend(weights, station, state, mode, foreseen)
+    for mode, known in seasons.outlook_by_mode(outlook).items():
+        foreseen = seasons.foreseen(known, issued, LEADS)
+        forecasts = _blend(weights, station, state, mode, foreseen, guide[mode])
+        if "weather/sizes" in weights:
+            departures = more_weather.departures(
+                days, inputs, weights["weather/sizes"][station], issued, known
+            )
+            forecasts = _corrected(
+                forecasts, _uncorrected(forecasts, departures), weights[f"weather/{mode}"][station]
+            )
         offsets[mode] = spread.offsets(forecasts, within(f"spread/{mode}", weights), station)
         # A hole in the outlook takes the interval towards that of a forecast with no outlook.
         blind = _blindness(foreseen)[..., None]
@@ -64,24 +101,41 @@ def forecast(
     return by_mode
 
 
-def _examples(days: pd.DataFrame, station: Weights) -> regression.Examples:
+def _examples(days: pd.DataFrame, station: Weights, guide: Guide) -> regression.Examples:
     issued = observed(days)
     rows = days.index.get_indexer(issued)
     air = features.following(seasons.column(days, AIR))[rows]
-    return regression.Examples(State.of(days, station, issued), features.changes(days)[rows], air)
+    head_start = {mode: HEAD_START * change for mode, change in guide.items()}
+    return regression.Examples(State.of(days, station, issued), features.changes(days)[rows], air, head_start)
 
 
-def _blend(weights: Weights, station: int, state: State, mode: str, foreseen: Array) -> spread.Forecasts:
+def _blend(
+    weights: Weights, station: int, state: State, mode: str, foreseen: Array, guide: Array
+) -> spread.Forecasts:
+    head_start, guide_share = weights.get("guide_shares", np.zeros(2))  # version 0.1 fitted without a guide
     air = regression.expected_air(state, weights["regression/air"][station])
     air = regression.with_outlook(air, foreseen) if mode == "weather" else air
-    linear = regression.predict(state, weights[f"regression/{mode}"][station], air)
+    linear = head_start * guide + regression.predict(state, weights[f"regression/{mode}"][station], air)
     nonlinear = network.predict(state, within("network", weights), station, air)
     days = weights["days"][station]
     change = linear + NETWORK_SHARE[mode] * days / (days + HALF_SHARE_DAYS) * (nonlinear - linear)
     change *= min(1, days / TRUSTED_DAYS) if mode == "past" else 1
+    change += guide_share * HALF_GUIDE_DAYS / (days + HALF_GUIDE_DAYS) * (guide - change)
     return spread.Forecasts(
         state, air, np.maximum(change, weights["station/freezing"][station] - state.water[:, None])
     )
+
+
+def _uncorrected(forecasts: spread.Forecasts, departures: Array) -> more_weather.Uncorrected:
+    return more_weather.Uncorrected(
+        forecasts.state.water[:, None] + forecasts.change, forecasts.air, departures
+    )
+
+
+def _corrected(
+    forecasts: spread.Forecasts, plain: more_weather.Uncorrected, slopes: Array
+) -> spread.Forecasts:
+    return replace(forecasts, change=forecasts.change + more_weather.correction(plain, slopes))
 
 
 def _blindness(foreseen: Array) -> Array:

@@ -1,33 +1,41 @@
 """The ensemble as a forecaster."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from rivertemp_pipeline.models import seasons
-from rivertemp_pipeline.models.ensemble import blend
-from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
+from rivertemp_pipeline import windows
+from rivertemp_pipeline.models.ensemble import blend, validation
+from rivertemp_pipeline.models.ensemble.state import observed
+from rivertemp_pipeline.models.more_weather import TakesWeather
+from rivertemp_pipeline.models.pretrained.forecaster import Pretrained, by_mode
+from rivertemp_pipeline.models.pretrained.record import OTHER_WEATHER
+from rivertemp_pipeline.models.protocol import Fit, StationDays, Task
 from rivertemp_pipeline.models.refit import (
     LEADS,
     Weights,
-    fit_twice,
     has_enough_days,
+    named,
     predict_twice,
     require_days,
 )
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR
+from rivertemp_pipeline.schemas import DISCHARGE, WATER
 
 
-class Ensemble(Forecaster):
-    """A regression blended with a small network. Both pool the stations, and it gives quantiles."""
+class Ensemble(TakesWeather):
+    """A regression and a small network that pool the stations, blended with the pre-trained model."""
 
     scope = "study"
     modes = ("past", "weather")
-    weather_inputs = (AIR,)
     leads = LEADS
+    site_keys = Pretrained.site_keys
+    uses_shipped_weights: ClassVar[bool] = True
 
+    inputs: tuple[str, ...] = Field(OTHER_WEATHER, description="Weather to read beside the air temperature.")
     seed: int = Field(42, ge=0, description="Seeds the network's first weights and its batches.")
 
     def check(self, history: StationDays) -> None:
@@ -35,16 +43,47 @@ class Ensemble(Forecaster):
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
         # A station that only lends its days was checked at its own origin, not at this one.
-        usable = [history for history in histories if has_enough_days(history.days)]
-        return fit_twice(usable, lambda records, _: blend.learn(list(records.values()), self.seed))
+        usable = sorted((h for h in histories if has_enough_days(h.days)), key=lambda h: h.station)
+        whole, guides = {history.station: history.days for history in usable}, {}
+        for history in usable:
+            issued = observed(history.days)
+            outlook = windows.observed_outlook(history.days, issued, LEADS)
+            guides[history.station] = self._guide(history, issued, outlook)
+
+        def learn(records: dict[str, pd.DataFrame]) -> Weights:
+            pool = [(days, guides[station]) for station, days in records.items()]
+            places = {station: place for place, station in enumerate(records)}
+            return {
+                **blend.learn(pool, self.inputs, self.seed),
+                "places": np.array([places.get(s, -1) for s in whole]),
+            }
+
+        arrays, pool_of = named("final", learn(whole)), {}
+        for number, (served, records) in enumerate(validation.pools(whole)):
+            arrays |= named(f"validation{number}", learn(records))
+            pool_of |= dict.fromkeys(served, f"validation{number}")
+        last_days = {station: days.index[-1].isoformat() for station, days in whole.items()}
+        return Fit(arrays, {"last_day": last_days, "validation": pool_of})
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        place = sorted(fit.notes["last_day"]).index(station.station)
+        number = sorted(fit.notes["last_day"]).index(station.station)
 
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
-            air = seasons.air_by_mode(outlook, issued, LEADS)
-            return blend.forecast(weights, place, station.days, issued, air)
+            place = int(weights["places"][number]) if "places" in weights else number
+            guide = self._guide(station, issued, outlook)
+            return blend.forecast(weights, place, station.days, self.inputs, issued, outlook, guide)
 
         return predict_twice(fit, station.station, issued, forecast)
+
+    def _guide(
+        self, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
+    ) -> blend.Guide:
+        days = station.days.filter([WATER, DISCHARGE, *self.weather_inputs])
+        outlook = None if outlook is None else outlook.filter(self.weather_inputs)
+        forecasts = by_mode(StationDays(station.station, days, station.site), issued, outlook)
+        return {
+            mode: values[..., 0] - days[WATER][issued].to_numpy()[:, None]
+            for mode, values in forecasts.items()
+        }

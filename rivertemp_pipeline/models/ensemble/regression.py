@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rivertemp_pipeline.models import seasons
-from rivertemp_pipeline.models.ensemble.pooling import pooled_ridge
 from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
+from rivertemp_pipeline.models.pooling import pooled_ridge
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array
 
@@ -27,6 +27,7 @@ class Examples:
     state: State
     change: Array
     air: Array
+    head_start: dict[str, Array]  # by mode, the part of the change that is given rather than learnt
 
 
 def fit(stations: Sequence[Examples]) -> dict[str, Array]:
@@ -38,10 +39,14 @@ def fit(stations: Sequence[Examples]) -> dict[str, Array]:
     weights = [np.exp(-0.4 * s.state.unrest[:, 1]) for s in stations]
 
     def fit_lead(lead: int) -> tuple[Array, Array]:
-        each, changes = range(len(stations)), [s.change[:, lead - 1] for s in stations]
+        each, changes = (
+            range(len(stations)),
+            [(s.change - s.head_start["weather"])[:, lead - 1] for s in stations],
+        )
         # Designs are made afresh, since keeping every station's would be most of the fit's memory.
         rows = ((_Design(stations[i].state).at(lead, real[i]), changes[i], weights[i]) for i in each)
-        river = pooled_ridge(rows, 70 * lead**0.3, 130 * lead**0.3)
+        river = pooled_ridge(rows, 105 * lead**0.3, 195 * lead**0.3)
+        changes = [(s.change - s.head_start["past"])[:, lead - 1] for s in stations]
         blind = (_Design(stations[i].state).at(lead, expected[i]) for i in each)
         rows = ((x, changes[i] - x @ river[i], weights[i]) for i, x in enumerate(blind))
         return river, river + DIRECT_SHARE * pooled_ridge(rows, 400 * lead**2, 300 * lead**2)
@@ -51,7 +56,7 @@ def fit(stations: Sequence[Examples]) -> dict[str, Array]:
 
 
 def predict(state: State, coefficients: Array, air: Array) -> Array:
-    """The change by (day, lead), from one station's coefficients for a mode."""
+    """The change less its head start, by (day, lead), from one station's coefficients for a mode."""
     design = _Design(state)
     return np.column_stack([design.at(lead, air) @ own for lead, own in enumerate(coefficients, start=1)])
 

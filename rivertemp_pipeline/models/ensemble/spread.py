@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rivertemp_pipeline.models.ensemble.pooling import pooled_ridge
 from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
+from rivertemp_pipeline.models.pooling import pooled_ridge
 from rivertemp_pipeline.models.refit import FEWEST_DAYS, LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import QUANTILES

@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models.ensemble import validation
 from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import StationDays
@@ -87,3 +90,26 @@ def test_it_beats_every_peer_on_two_icy_streams(shared):
     peers = pd.read_csv(shared / "baselines" / "peers.csv").query("set == 'alaska2'")
     best = peers.groupby(["mode", "lead"])["rmse_c"].min()
     assert ((sum(scores) / 2)[best.index] < 0.97 * best).all()
+
+
+def test_no_neighbour_teaches_a_stations_validation_days():
+    old, young, origin = RIVERS["a"][:500], RIVERS["b"][380:500], RIVERS["a"].index[500]
+    spoilt = young.copy()
+    spoilt.loc[windows.validation_start(old) :, WATER] += 3
+    honest, other = (
+        hindcast(MODEL, [fitted(MODEL, origin, a=old, b=days)], StationDays("a", RIVERS["a"][:520]), origin)
+        for days in (young, spoilt)
+    )
+    same = (honest["predicted_c"] == other["predicted_c"]).groupby(honest["split"]).all()
+    assert same.to_dict() == {"validation": True, "test": False}
+
+
+@given(st.lists(st.tuples(st.integers(0, 900), st.integers(60, 900)), min_size=1, max_size=15))
+@settings(max_examples=15)
+def test_every_station_is_served_by_one_pool_that_ends_before_its_validation(spans):
+    histories = {f"s{i}": RIVERS["a"][start : start + length] for i, (start, length) in enumerate(spans)}
+    pools = list(validation.pools(histories))
+    assert sorted(station for served, _ in pools for station in served) == sorted(histories)
+    for served, records in pools:
+        last = max(days.index[-1] for days in records.values())
+        assert all(last < windows.validation_start(histories[s]) and s in records for s in served)

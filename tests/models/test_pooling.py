@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 from sklearn.linear_model import Ridge
 
-from rivertemp_pipeline.models.ensemble.pooling import pooled_ridge
+from rivertemp_pipeline.models.pooling import pooled_ridge
 
 PENALTY = st.floats(0.1, 1000)
 
