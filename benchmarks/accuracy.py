@@ -1,7 +1,8 @@
-"""The forecasters against their peers on real rivers: python benchmarks/accuracy.py [SET ...]
+"""The forecasters against their peers on real rivers: python benchmarks/accuracy.py [SET ...] [MODEL ...]
 
 Each set is built by the pipeline and scored by the peers' own script, which refuses to skip a day. The
 settings are the defaults but for the tests on daily values: rejecting hard days would flatter a model.
+`ensemble` reads only the peers' three inputs, and `all_weather` is the same with its default `inputs`.
 """
 
 import runpy
@@ -17,23 +18,26 @@ from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
 from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
 from tests.studies import build, write_study
 
-SETS = ("us9", "us90", "swiss3", "alaska2")
-MODELS = ("air2stream", "ridge", "ensemble")
+SETS = ("us9", "us90", "swiss3", "alaska2", "neon12")
+MORE_WEATHER = ("us9", "alaska2")
+MODELS = {"air2stream": {}, "ridge": {}, "ensemble": {"inputs": []}, "all_weather": {"model": "ensemble"}}
+# On alaska2 at 1, 3 and 7 days, in past mode and then weather mode, from `python benchmarks/pinn.py alaska`.
+PINN_LSTM_RMSE_C = [0.429, 0.870, 1.143, 0.328, 0.486, 0.573]
 
 
-def forecasts(folder, rivers, scratch):
+def forecasts(folder, rivers, models, scratch):
     """The test forecasts of each station and model in turn."""
     scheme = "with_discharge" if all(DISCHARGE in days for days, _ in rivers.values()) else "no_discharge"
     study = write_study(
         scratch,
         stations=str(folder / "stations.csv"),
-        models=list(MODELS),
+        models=[{"name": name, "model": name, **MODELS[name]} for name in models],
         schemes=[scheme],
         quality={"daily_tests": False},
     )
     workspace = build(study, scratch / "lake", until="predictions")
     for station in rivers:
-        for model in MODELS:
+        for model in models:
             rows = workspace.lake.table(workspace.path("predictions", model, scheme, station))
             yield station, model, rows[rows["split"] == "test"]
 
@@ -49,11 +53,12 @@ def coverage(rows):
     return 100 * inside.groupby(["mode", "lead"]).mean(), crossed
 
 
-def score_set(name, peers):
+def score_set(name, models, peers):
     folder = RIVERS / name
+    models = [model for model in models if model != "all_weather" or name in MORE_WEATHER]
     rivers, scores, ensemble = peers["load"](folder), [], []
     with tempfile.TemporaryDirectory() as scratch:
-        for station, model, rows in forecasts(folder, rivers, Path(scratch)):
+        for station, model, rows in forecasts(folder, rivers, models, Path(scratch)):
             for (mode, lead), case in rows[rows["lead"].isin(peers["LEADS"])].groupby(["mode", "lead"]):
                 rmse = peers["score"](rivers, station, lead, case.set_index("issued")["predicted_c"])
                 scores.append({"set": name, "mode": mode, "lead": lead, "model": model, "rmse_c": rmse})
@@ -68,9 +73,9 @@ def score_set(name, peers):
     return pd.DataFrame(scores).pivot_table("rmse_c", ["set", "mode", "lead"], "model")
 
 
-def main(sets):
+def main(sets, models):
     peers = runpy.run_path(str(SHARED / "baselines" / "peers.py"))
-    table = pd.concat(score_set(name, peers) for name in sets)
+    table = pd.concat(score_set(name, models, peers) for name in sets)
     published = pd.read_csv(SHARED / "baselines" / "peers.csv").sort_values("rmse_c")
     best = published.groupby(["set", "mode", "lead"]).first().rename(columns={"rmse_c": "peer_rmse_c"})
     table = table.join(best)
@@ -78,8 +83,19 @@ def main(sets):
     print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
     print(f"weather mode is an {UPPER_BOUND}")
     row("cells in which the ensemble beats the best peer", (gain > 0).sum(), at_least=len(gain))
-    row("the ensemble's mean gain on the best peer, %", gain.mean(), at_least=3)
+    neon = gain.index.get_level_values("set") == "neon12"
+    for cells, where, target in ((gain[~neon], "outside neon12", 8), (gain[neon], "on neon12", 9)):
+        if len(cells):
+            row(f"the ensemble's mean gain on the best peer {where}, %", cells.mean(), at_least=target)
+    if "alaska2" in sets and "all_weather" in models:
+        ratios = table.loc["alaska2", "all_weather"] / PINN_LSTM_RMSE_C
+        row("alaska2, all weather: the ensemble's RMSE over pinn_lstm's, mean", ratios.mean(), at_most=1)
+        row("alaska2, all weather: the same, worst cell", ratios.max())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or SETS)
+    words = sys.argv[1:]
+    if unknown := set(words) - {*SETS, *MODELS}:
+        sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")
+    chosen = [name for name in MODELS if name in words]
+    main([name for name in SETS if name in words] or SETS, sorted({"ensemble", *(chosen or MODELS)}))
