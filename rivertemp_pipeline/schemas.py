@@ -172,7 +172,10 @@ PREDICTIONS = Table(
         "batch_size": Column("integer", "Windows per step, where the model has a grid"),
         "origin": Column("date", "The first day that this fit has not seen"),
         "selected": Column("boolean", "This is the grid's best fit on validation"),
-        "mode": Column("text", "past: nothing after the issue day is known; weather: the weather is too"),
+        "mode": Column(
+            "text",
+            "past: nothing after the issue day is known; weather: the weather is; planned: the discharge too",
+        ),
         "issued": Column("date", "The last day observed"),
         "lead": Column("integer", "Days ahead"),
         "date": Column("date", "The target day"),

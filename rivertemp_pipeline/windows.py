@@ -99,8 +99,10 @@ def sliding(values: pd.DataFrame, length: int) -> tuple[pd.DatetimeIndex, NDArra
     return pd.DatetimeIndex(values.index[complete]), values.to_numpy(np.float32)[rows]
 
 
-def observed_outlook(days: pd.DataFrame, issued: pd.DatetimeIndex, leads: int) -> pd.DataFrame:
-    """A perfect weather forecast: the observed weather of each (issued, lead)."""
+def observed_outlook(
+    days: pd.DataFrame, issued: pd.DatetimeIndex, leads: int, planned: bool = False
+) -> pd.DataFrame:
+    """A perfect forecast: the observed weather of each (issued, lead) and, if `planned`, the discharge."""
     index = pd.MultiIndex.from_product([issued, range(1, leads + 1)], names=["issued", "lead"])
     targets = issued.repeat(leads) + pd.to_timedelta(index.get_level_values("lead"), unit="D")
-    return days.filter(WEATHER).reindex(targets).set_axis(index)
+    return days.filter([*WEATHER, DISCHARGE] if planned else WEATHER).reindex(targets).set_axis(index)

@@ -149,6 +149,7 @@ def test_rule_4_a_day_counts_towards_a_mode_or_scheme_only_if_it_had_its_inputs(
     rivers = {name: river(470, seed) for seed, name in enumerate(["whole", "lapsed", "holed"])}
     rivers["lapsed"].loc[lambda days: days["date"] >= "2019-12-20", ["air_temp_c", "discharge_m3s"]] = np.nan
     rivers["holed"].loc[lambda days: days["date"] == "2020-02-01", "air_temp_c"] = np.nan
+    rivers["holed"].loc[lambda days: days["date"] == "2020-03-01", "discharge_m3s"] = np.nan
     workspace = built_in(
         tmp_path, rivers, "tables/metrics", models=["ridge"], schemes=["no_discharge", "with_discharge"]
     )
@@ -157,8 +158,10 @@ def test_rule_4_a_day_counts_towards_a_mode_or_scheme_only_if_it_had_its_inputs(
     assert days["lapsed"].to_dict() == {("no_discharge", "past"): 103}
     assert set(days["whole"]) == {103}
     assert days["holed", "no_discharge"].to_dict() == {"past": 103, "weather": 100}
+    assert days["holed", "with_discharge"].to_dict() == {"past": 103, "weather": 100, "planned": 97}
+    assert rows.query("mode == 'planned'")["note"].str.startswith("upper bound").all()
     study = rows.query("level == 'study'").set_index(["scheme", "mode"])["stations"]
-    assert study.pop(("no_discharge", "past")) == 3 and list(study) == [2, 2, 2]
+    assert study.pop(("no_discharge", "past")) == 3 and list(study) == [2, 2, 2, 2]
     (check,) = workspace.lake.require("test/scores/lapsed.parquet").checks
     assert not check.passed and "ridge/with_discharge" in check.message and "weather mode" in check.message
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,14 @@ from rivertemp_pipeline.api.frames import as_days
 from rivertemp_pipeline.demo import basin
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import stored
-from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, checked_forecasts
-from rivertemp_pipeline.schemas import AIR, QUANTILES, VARIABLES, WATER, WEATHER
+from rivertemp_pipeline.models.protocol import (
+    Fit,
+    Forecaster,
+    StationDays,
+    checked_forecasts,
+    perfect_outlook,
+)
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, VARIABLES, WATER, WEATHER
 from rivertemp_pipeline.windows import DAY
 
 SIMULATED_DAYS, TEST_DAYS = 480, 90
@@ -124,14 +131,13 @@ class _Trial:
         self.require(rows.index.is_unique, "it gives several rows for one mode, issue day and lead")
         return rows.reindex(columns=["predicted_c", *QUANTILES]).astype(float)
 
-    def outlook(self, days: pd.DataFrame, issued: pd.DatetimeIndex) -> pd.DataFrame | None:
-        takes_one = "weather" in self.model.modes
-        return windows.observed_outlook(days, issued, self.model.leads) if takes_one else None
-
     def complete_forecasts(self, fit: Fit) -> pd.DataFrame:
         model, water = self.model, VARIABLES[WATER]
-        rows = self.forecasts(fit, self.days, self.issued, self.outlook(self.days, self.issued))
-        for level, declared in (("mode", model.modes), ("lead", range(1, model.leads + 1))):
+        rows = self.forecasts(fit, self.days, self.issued, perfect_outlook(model, self.days, self.issued))
+        planned = "planned" in rows.index.unique("mode")
+        self.require(DISCHARGE in self.days or not planned, "it gives the mode planned without any discharge")
+        modes = [mode for mode in model.modes if planned or mode != "planned"]  # a fit may read no discharge
+        for level, declared in (("mode", modes), ("lead", range(1, model.leads + 1))):
             given = sorted(rows.index.unique(level))
             self.require(
                 given == sorted(declared), f"it declares the {level}s {[*declared]}, and gives {given}"
@@ -155,18 +161,21 @@ class _Trial:
             f"without an outlook or any later day, it forecasts something else from {day:%Y-%m-%d}. Look for "
             "an interpolation, a centred window, a negative shift, or a statistic of all the days",
         )
-        for known in sorted({1, self.model.leads}):
+        outlooks = [WEATHER, (*WEATHER, DISCHARGE)] if "planned" in mode else [WEATHER]
+        for known, foreseen in product(sorted({1, self.model.leads}), outlooks):
             changed, generator = self.days.copy(), np.random.default_rng(known)
             for name in changed.columns:  # each later value becomes another day's, or goes missing
-                later = changed.index > day + known * (name in WEATHER) * DAY
+                later = changed.index > day + known * (name in foreseen) * DAY
                 others = generator.choice(changed[name].to_numpy(), later.sum())
                 changed.loc[later, name] = np.where(generator.random(later.sum()) < 0.2, np.nan, others)
             issued = self.issued[changed[WATER].reindex(self.issued).notna()]
-            other = self.forecasts(fit, changed, issued, self.outlook(changed, issued))
-            allowed = honest[(mode == "past") | ((mode == "weather") & (lead <= known))]
+            other = self.forecasts(fit, changed, issued, perfect_outlook(self.model, changed, issued))
+            in_reach = (lead <= known) & ((mode == "weather") | (DISCHARGE in foreseen))
+            allowed = honest[(mode == "past") | in_reach]
             self.require(
                 _agree(other.reindex(allowed.index), allowed),
-                f"its forecast from {day:%Y-%m-%d} changes with later days, or the outlook beyond its lead",
+                f"its forecast from {day:%Y-%m-%d} changes with later days, with the outlook beyond its "
+                "lead, or with the coming discharge outside the mode planned",
             )
 
 

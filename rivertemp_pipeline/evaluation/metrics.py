@@ -13,8 +13,14 @@ from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, season_of, with_w
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, PREDICTIONS, STATION, Column, Table
 
 UPPER_BOUND = "upper bound on skill: the observed weather stands in for a weather forecast"
+UPPER_BOUNDS = {  # the note on each mode that knows the future
+    "weather": UPPER_BOUND,
+    "planned": "upper bound on skill: the observed weather and discharge stand in for a forecast and a plan",
+}
 NOTE = Column(
-    "text", "Marks weather mode as an upper bound on skill, and days that pre-trained weights may have seen"
+    "text",
+    "Marks the modes weather and planned as upper bounds on skill, and days that pre-trained weights may "
+    "have seen",
 )
 
 CASE = {name: PREDICTIONS.columns[name] for name in ("split", "mode", "lead")}
@@ -144,8 +150,8 @@ def station_scores(rows: pd.DataFrame, southern: bool, threshold_c: float) -> pd
 
 
 def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """With the `note` that weather mode calls for."""
-    return table.assign(note=np.where(table["mode"] == "weather", UPPER_BOUND, None))  # type: ignore[call-overload]
+    """With the `note` that its mode calls for."""
+    return table.assign(note=table["mode"].astype("str").map(UPPER_BOUNDS).astype("str"))
 
 
 def metrics(scores: pd.DataFrame, groups: Groups) -> pd.DataFrame:

@@ -18,7 +18,16 @@ def had_discharge(days: pd.DataFrame, issued: pd.DatetimeIndex) -> NDArray[np.bo
 
 def had_weather(outlook: pd.DataFrame, rows: pd.DataFrame) -> NDArray[np.bool_]:
     """Whether the outlook has the air temperature of every day from each row's `issued` to its `lead`."""
-    known = outlook.reindex(columns=[AIR])[AIR].dropna().sort_index()
+    return _had_every_day(outlook, AIR, rows)
+
+
+def had_plan(outlook: pd.DataFrame, rows: pd.DataFrame) -> NDArray[np.bool_]:
+    """Whether the outlook has the discharge of every day from each row's `issued` to its `lead`."""
+    return _had_every_day(outlook, DISCHARGE, rows)
+
+
+def _had_every_day(outlook: pd.DataFrame, name: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
+    known = outlook.reindex(columns=[name])[name].dropna().sort_index()
     days_known = known.groupby("issued").cumcount() + 1
     wanted = pd.MultiIndex.from_frame(rows[["issued", "lead"]])
     return np.asarray(days_known.reindex(wanted).to_numpy() == rows["lead"].to_numpy(float))
@@ -29,7 +38,9 @@ def with_required_inputs(predictions: pd.DataFrame, days: pd.DataFrame) -> pd.Da
     if predictions.empty:
         return predictions
     issued = pd.DatetimeIndex(predictions["issued"])
-    outlook = windows.observed_outlook(days, issued.unique(), int(predictions["lead"].max()))
+    outlook = windows.observed_outlook(days, issued.unique(), int(predictions["lead"].max()), planned=True)
     in_mode = (predictions["mode"] == "past") | had_weather(outlook, predictions)
+    planned = (predictions["mode"] == "planned").to_numpy()
+    in_mode[planned] &= had_plan(outlook, predictions[planned])
     in_scheme = (predictions["scheme"] != "with_discharge") | had_discharge(days, issued)
     return predictions[in_mode & in_scheme]

@@ -37,7 +37,7 @@ class Known:
     water: Array
     air: Array
     air_staleness: Array  # 0 on a day whose air was observed, rising to 1 over a long gap
-    flow: Array  # the logarithm of discharge less its mean, linear near and below zero; 0 without discharge
+    flow: Array  # see `log_flow`; 0 without discharge
     rise: Array  # the change in `flow` since the day before
     usual_air: Usual
     usual_water: Usual
@@ -54,8 +54,7 @@ class Known:
         staleness = 1 - seasons.fade(0 * seasons.column(days, AIR) + 1, seasons.AIR_MEMORY)
         # As the last air reading ages, the water's own departure from normal becomes the better guide.
         departure = water - usual_water.today
-        trickle, mean = station["flow"]
-        flow = np.arcsinh(seasons.column(days, DISCHARGE) / trickle) - mean
+        flow = log_flow(seasons.column(days, DISCHARGE), station)
         return cls(
             water=water,
             air=seasons.filled_air(days, usual_air) + staleness * departure,
@@ -66,6 +65,12 @@ class Known:
             usual_water=usual_water,
             season=seasons.waves(fraction + southern / 2) * seasons.has_seasons(usual_water.normal),
         )
+
+
+def log_flow(discharge: Array, station: Weights) -> Array:
+    """The logarithm of discharge less the station's mean of it. It is linear near and below zero."""
+    trickle, mean = station["flow"]
+    return np.asarray(np.arcsinh(discharge / trickle) - mean)
 
 
 def lagged(values: Array, days: int) -> Array:

@@ -7,7 +7,13 @@ import pandas as pd
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, checked_forecasts
+from rivertemp_pipeline.models.protocol import (
+    Fit,
+    Forecaster,
+    StationDays,
+    checked_forecasts,
+    perfect_outlook,
+)
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, QUANTILES, WATER
 
 
@@ -23,7 +29,7 @@ def hindcast(
     first = windows.validation_start(windows.before(days, origin))
     issued = pd.DatetimeIndex(days.index[days[WATER].notna() & (days.index >= first - windows.DAY)])
     issued = issued if end is None else issued[issued < end - windows.DAY]
-    outlook = windows.observed_outlook(days, issued, model.leads) if "weather" in model.modes else None
+    outlook = perfect_outlook(model, days, issued)
 
     parts = [checked_forecasts(model, model.predict(fit, station, issued, outlook)) for fit in fits]
     rows = pd.concat(parts, ignore_index=True)

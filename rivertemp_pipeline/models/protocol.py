@@ -48,7 +48,7 @@ class Forecaster(Settings):
 
     scope: ClassVar[Literal["station", "study"]] = "station"  # "study" pools the stations in one fit
     family: ClassVar[str] = ""  # "lstm", "xlstm", "pinn_lstm" or "air2stream", for the papers' own tables
-    modes: ClassVar[tuple[str, ...]] = ("past",)
+    modes: ClassVar[tuple[str, ...]] = ("past",)  # it may add "weather" and "planned"; see `predict`
     leads: ClassVar[int] = 1  # it forecasts each of 1 to this many days ahead
     requires: ClassVar[tuple[str, ...]] = (WATER, AIR)
     weather_inputs: ClassVar[tuple[str, ...]] = WEATHER  # in weather mode; only these are asked of a service
@@ -89,9 +89,18 @@ class Forecaster(Settings):
         The columns are `mode`, `issued`, `lead` and `predicted_c`, with the quantiles and hyperparameters
         that apply. A forecast reads no row of `station.days` after its issue day. `weather` mode takes
         the days ahead from `outlook`, indexed by (issued, lead), up to its own lead, and is left out
-        without one. The days from `windows.validation_start` of the history up to the origin are scored
-        as validation, so the weights that forecast them must not have been fitted to them.
+        without one. `planned` mode reads the outlook's `discharge_m3s` too, as no other mode may. It is left
+        out without that column, and by a fit that read no discharge. The days from `windows.validation_start`
+        of the history up to the origin are scored as validation, so the weights that forecast them must not
+        have been fitted to them.
         """
+
+
+def perfect_outlook(model: Forecaster, days: pd.DataFrame, issued: pd.DatetimeIndex) -> pd.DataFrame | None:
+    """As much of what was observed after each issue day as the model's modes may read."""
+    if set(model.modes) <= {"past"}:
+        return None
+    return windows.observed_outlook(days, issued, model.leads, planned="planned" in model.modes)
 
 
 def checked_forecasts(model: Forecaster, rows: object) -> pd.DataFrame:

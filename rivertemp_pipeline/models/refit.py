@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.protocol import Fit, StationDays
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR, PREDICTIONS, QUANTILES, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, PREDICTIONS, QUANTILES, WATER
 from rivertemp_pipeline.windows import training_days
 
 Weights = Mapping[str, NDArray[Any]]
@@ -49,8 +49,16 @@ def fit_twice(
     """`learn` takes each station's days, in the order of their names, and may start from its first result."""
     whole = {history.station: history.days for history in sorted(histories, key=lambda h: h.station)}
     first = learn({station: training_days(days) for station, days in whole.items()}, None)
-    last_days = {station: days.index[-1].isoformat() for station, days in whole.items()}
-    return Fit(named("validation", first) | named("final", learn(whole, first)), {"last_day": last_days})
+    return Fit(named("validation", first) | named("final", learn(whole, first)), notes_on(whole))
+
+
+def notes_on(records: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """By station, the last day that a fit saw, and the range of flows on the days that it learnt from."""
+    flows = {s: days.loc[days[WATER].notna(), DISCHARGE] for s, days in records.items() if DISCHARGE in days}
+    return {
+        "last_day": {station: days.index[-1].isoformat() for station, days in records.items()},
+        "discharge_m3s": {s: [seen.min(), seen.max()] for s, seen in flows.items() if seen.count()},
+    }
 
 
 def predict_twice(

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.models import features, more_weather, seasons
+from rivertemp_pipeline.models import features, more_weather, planned_flow, seasons
 from rivertemp_pipeline.models.more_weather import TakesWeather, Uncorrected
 from rivertemp_pipeline.models.protocol import Fit, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 
 PENALTIES = np.logspace(-2, 3, 11)
 SHORT_RECORD_PENALTY = {"past": 100, "weather": 10}
@@ -20,7 +20,7 @@ SHORT_RECORD_PENALTY = {"past": 100, "weather": 10}
 class Ridge(TakesWeather):
     """A ridge regression of the change in water temperature, for each station, mode and lead."""
 
-    modes = ("past", "weather")
+    modes = ("past", "weather", "planned")
     leads = LEADS
 
     def check(self, history: StationDays) -> None:
@@ -33,25 +33,33 @@ class Ridge(TakesWeather):
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
     ) -> pd.DataFrame:
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
-            by_mode = {}
-            for mode, plain in self._from_air(weights, station.days, issued, outlook).items():
-                water = plain.water
-                if "weather_sizes" in weights:
-                    water = water + more_weather.correction(plain, weights[f"{mode}/weather"])
-                by_mode[mode] = np.maximum(water, weights["freezing"])[..., None]
-            return by_mode
+            plain = self._from_air(weights, station.days, issued, outlook)
+            water = {mode: _with_more_weather(weights, mode, own) for mode, own in plain.items()}
+            discharge = seasons.planned_discharge(outlook, issued, LEADS)
+            if discharge is not None and "planned" in weights:
+                plan = _plan(weights, station.days, issued, discharge, plain["weather"])
+                water["planned"] = water["weather"] + planned_flow.correction(plan, weights["planned"])
+            return {mode: np.maximum(own, weights["freezing"])[..., None] for mode, own in water.items()}
 
         return predict_twice(fit, station.station, issued, forecast)
 
     def _learn(self, days: pd.DataFrame) -> Weights:
         weights = dict(_learn_from_air(days))
+        if not self.inputs and DISCHARGE not in days:
+            return weights
         if self.inputs:
             weights["weather_sizes"] = more_weather.scales(days, self.inputs)
-            issued = pd.DatetimeIndex(days.index)
-            observed = seasons.column(days, WATER)[:, None] + features.changes(days)
-            forecasts = self._from_air(weights, days, issued, windows.observed_outlook(days, issued, LEADS))
-            for mode, plain in forecasts.items():
-                weights[f"{mode}/weather"] = more_weather.fit([plain], [observed - plain.water])[0]
+        issued = pd.DatetimeIndex(days.index)
+        outlook = windows.observed_outlook(days, issued, LEADS, planned=True)
+        observed = seasons.column(days, WATER)[:, None] + features.changes(days)
+        plain = self._from_air(weights, days, issued, outlook)
+        for mode, own in plain.items() if self.inputs else ():
+            weights[f"{mode}/weather"] = more_weather.fit([own], [observed - own.water])[0]
+        if (discharge := seasons.planned_discharge(outlook, issued, LEADS)) is not None:
+            weights |= planned_flow.describe_station(days, weights)
+            errors = observed - _with_more_weather(weights, "weather", plain["weather"])
+            plan = _plan(weights, days, issued, discharge, plain["weather"])
+            weights["planned"] = planned_flow.fit([plan], [errors])[0]
         return weights
 
     def _from_air(
@@ -66,6 +74,19 @@ class Ridge(TakesWeather):
                 water, air, more_weather.departures(days, self.inputs, sizes, issued, ahead)
             )
         return by_mode
+
+
+def _with_more_weather(weights: Weights, mode: str, plain: Uncorrected) -> Array:
+    if "weather_sizes" not in weights:
+        return plain.water
+    return plain.water + more_weather.correction(plain, weights[f"{mode}/weather"])
+
+
+def _plan(
+    weights: Weights, days: pd.DataFrame, issued: pd.DatetimeIndex, discharge: Array, plain: Uncorrected
+) -> planned_flow.Plan:
+    known, rows = features.Known.of(days, weights), days.index.get_indexer(issued)
+    return planned_flow.Plan.of(known, weights, rows, discharge, plain.water, plain.air)
 
 
 def _inputs(
@@ -90,7 +111,7 @@ def _learn_from_air(days: pd.DataFrame) -> Weights:
     seasonal = seasons.has_seasons(weights["water_normal"])
     scaler = StandardScaler(with_mean=seasonal).fit(x)
     z = scaler.transform(x)
-    for mode in Ridge.modes:
+    for mode in SHORT_RECORD_PENALTY:
         slopes, intercept = np.zeros((x.shape[1], LEADS)), np.zeros(LEADS)
         for lead in range(LEADS):
             width = x.shape[1] - LEADS + (lead + 1 if mode == "weather" else 0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rivertemp_pipeline.schemas import AIR
+from rivertemp_pipeline.schemas import AIR, DISCHARGE
 
 Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -107,8 +107,11 @@ def outlook_by_mode(outlook: pd.DataFrame | None) -> dict[str, pd.DataFrame | No
     return {"past": None} if outlook is None else {"past": None, "weather": outlook}
 
 
-def air_by_mode(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int) -> dict[str, Array]:
-    return {mode: foreseen(known, issued, leads) for mode, known in outlook_by_mode(outlook).items()}
+def planned_discharge(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int) -> Array | None:
+    """(issued, lead) from lead 1, if the outlook has a plan. A hole holds the planned flow before it."""
+    if outlook is None or DISCHARGE not in outlook:
+        return None
+    return pd.DataFrame(foreseen(outlook, issued, leads, DISCHARGE)).ffill(axis="columns").to_numpy()
 
 
 def air_ahead(today: Array, foreseen: Array, usual: Array) -> Array:

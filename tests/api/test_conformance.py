@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rivertemp_pipeline as rt
-from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 from tests.studies import river
 
 
@@ -14,7 +14,7 @@ class Sound(rt.Forecaster):
         return rt.Fit(notes={"offset": np.float32(0.1)})
 
     def predict(self, fit, station, issued, outlook=None):
-        modes = self.modes[: 1 + (outlook is not None)]
+        modes = ["past"] if outlook is None else self.modes[: 2 + (DISCHARGE in outlook)]
         rows = pd.MultiIndex.from_product([modes, issued, [1, 2]], names=["mode", "issued", "lead"])
         rows = rows.to_frame(index=False)
         return rows.assign(
@@ -28,13 +28,18 @@ class Sound(rt.Forecaster):
         return 0
 
 
-def air_at(lead, mode):
+def air_at(lead, mode, name=AIR):
     def push(self, rows, outlook):
-        if outlook is None:
+        if outlook is None or name not in outlook:
             return 0
-        return rows["issued"].map(outlook[AIR].xs(lead, level="lead")).fillna(0) / 50 * (rows["mode"] == mode)
+        ahead = outlook[name].xs(lead, level="lead")
+        return rows["issued"].map(ahead).fillna(0) / 50 * (rows["mode"] == mode)
 
     return push
+
+
+def flow_at(lead, mode):
+    return {"modes": ("past", "weather", "planned"), "push": air_at(lead, mode, DISCHARGE)}
 
 
 def changed(**change):
@@ -43,6 +48,7 @@ def changed(**change):
 
 def test_a_sound_model_passes_on_simulated_days_and_on_the_users():
     rt.check_model(type("Foreseeing", (Sound,), {"push": air_at(1, "weather")}))
+    rt.check_model(type("Planning", (Sound,), flow_at(1, "planned")))
     rt.check_model(Sound(), river(300), latitude=44)
 
 
@@ -57,6 +63,8 @@ def test_a_sound_model_passes_on_simulated_days_and_on_the_users():
         ({"level": lambda _, days: days[WATER].shift()}, "a forecast is missing"),
         ({"push": air_at(2, "weather")}, "the outlook beyond its lead"),
         ({"push": air_at(1, "past")}, "without an outlook"),
+        (flow_at(2, "planned"), "the outlook beyond its lead"),
+        (flow_at(1, "weather"), "the coming discharge outside the mode planned"),
         ({"leads": 3}, r"declares the leads \[1, 2, 3\], and gives \[1, 2\]"),
         ({"predict": changed(q05=20.0, q10=19.0)}, "quantiles cross"),
         ({"predict": changed(q05=20.0, q95=19.0)}, "quantiles cross"),

@@ -36,7 +36,7 @@ def test_every_observed_day_gets_a_week_and_the_weather_beats_persistence(model,
     days = RIVERS[kind]
     rows = forecasts(model, days, 450).query("split == 'test'")
     observed = days.index[449:-7][days[WATER][449:-7].notna()]
-    assert (rows.groupby("issued").size()[observed] == 14).all()
+    assert (rows.groupby("issued").size()[observed] == 7 * (2 + (DISCHARGE in days))).all()
     assert rows["predicted_c"].min() >= 0
     assert rows.filter(regex=r"^q\d\d").diff(axis="columns").fillna(0).min(axis=None) >= 0
     weather = rows.query("mode == 'weather'")

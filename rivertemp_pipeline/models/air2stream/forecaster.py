@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models import seasons
+from rivertemp_pipeline.models import planned_flow, seasons
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days, within
 from rivertemp_pipeline.models.seasons import Array, Usual
@@ -32,7 +32,7 @@ class Air2stream(Forecaster):
     """The field's standard: a lumped heat budget driven by air temperature and discharge."""
 
     family = "air2stream"
-    modes = ("past", "weather")
+    modes = ("past", "weather", "planned")
     weather_inputs = (AIR,)
     leads = LEADS
 
@@ -99,34 +99,49 @@ class Air2stream(Forecaster):
         def learn(records: dict[str, pd.DataFrame], earlier: Weights | None) -> Weights:
             days = records[history.station]
             normal = seasons.fit_normal(days[AIR])
-            mean_discharge = _mean_discharge(days) if version in WITH_DISCHARGE else np.nan
+            mean_discharge = mean_discharge_of(days) if version in WITH_DISCHARGE else np.nan
+            forcing = equation.Forcing(*forcing_of(days, normal, mean_discharge))
             if given:
                 parameters = np.array([given.get(name, 0.0) for name in NAMES])
             else:
-                forcing = equation.Forcing(*_forcing(days, normal, mean_discharge))
                 starts = [earlier["parameters"]] if earlier else equation.STARTS
                 free = np.isin(NAMES, VERSIONS[version])
                 parameters = equation.calibrate(free, forcing, seasons.column(days, WATER), starts)
-            return {"parameters": parameters, "normal": normal, "mean_discharge": np.array([mean_discharge])}
+            weights = {
+                "parameters": parameters,
+                "normal": normal,
+                "mean_discharge": np.array([mean_discharge]),
+            }
+            if np.isfinite(mean_discharge):
+                weights["theta_range"] = planned_flow.flow_range(forcing.theta, days)
+            return weights
 
         fit = fit_twice(histories, learn)
-        return Fit(fit.arrays, {**fit.notes, "version": version})
+        unread = {} if version in WITH_DISCHARGE else {"discharge_m3s": {}}
+        return Fit(fit.arrays, {**fit.notes, **unread, "version": version})
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
     ) -> pd.DataFrame:
-        """Start from the issue day's observation, and hold its discharge."""
+        """Start from the issue day's observation, and hold its discharge unless another is planned."""
         from rivertemp_pipeline.models.air2stream import equation
 
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
             rows = station.days.index.get_indexer(issued)
-            air, theta, _ = _forcing(station.days, weights["normal"], weights["mean_discharge"][0])
+            air, theta, _ = forcing_of(station.days, weights["normal"], weights["mean_discharge"][0])
             fractions, start = seasons.fractions_ahead(issued, LEADS), station.days[WATER].to_numpy()[rows]
             usual = Usual.of(station.days, AIR, weights["normal"]).ahead(rows, fractions)
-            by_mode = {}
-            for mode, foreseen in seasons.air_by_mode(outlook, issued, LEADS).items():
-                ahead = seasons.air_ahead(air[rows], foreseen, usual)
-                forcing = equation.Forcing(*np.broadcast_arrays(ahead, theta[rows, None], fractions))
+            held, drivers, by_mode = theta[rows, None], {}, {}
+            for mode, known in seasons.outlook_by_mode(outlook).items():
+                drivers[mode] = (
+                    seasons.air_ahead(air[rows], seasons.foreseen(known, issued, LEADS), usual),
+                    held,
+                )
+            plan = seasons.planned_discharge(outlook, issued, LEADS)
+            if plan is not None and "theta_range" in weights:
+                drivers["planned"] = drivers["weather"][0], _planned_theta(plan, held, weights)
+            for mode, (coming_air, coming_theta) in drivers.items():
+                forcing = equation.Forcing(*np.broadcast_arrays(coming_air, coming_theta, fractions))
                 by_mode[mode] = equation.integrate(weights["parameters"], forcing, start)[:, 1:, None]
             return by_mode
 
@@ -147,18 +162,25 @@ def simulate_period(fit: Fit, days: pd.DataFrame) -> pd.Series:
     from rivertemp_pipeline.models.air2stream import equation
 
     weights = within("final", fit.arrays)
-    mean_discharge = _mean_discharge(days) if fit.notes["version"] in WITH_DISCHARGE else np.nan
-    forcing = equation.Forcing(*_forcing(days, weights["normal"], mean_discharge))
+    mean_discharge = mean_discharge_of(days) if fit.notes["version"] in WITH_DISCHARGE else np.nan
+    forcing = equation.Forcing(*forcing_of(days, weights["normal"], mean_discharge))
     water = equation.simulate(weights["parameters"], forcing, days[WATER].iloc[0])
     return pd.Series(water, days.index).where(windows.fill(days)[AIR].notna())
 
 
-def _mean_discharge(days: pd.DataFrame) -> float:
+def mean_discharge_of(days: pd.DataFrame) -> float:
     """Water that flows upstream carries heat all the same, so direction is ignored."""
     return float(pd.Series(seasons.column(days, DISCHARGE)).abs().mean()) or np.nan
 
 
-def _forcing(days: pd.DataFrame, air_normal: Array, mean_discharge: float) -> tuple[Array, Array, Array]:
+def _planned_theta(discharge: Array, today: Array, weights: Weights) -> Array:
+    """(issued, lead) from lead 0. Today's θ holds until the plan begins."""
+    theta = np.maximum(np.abs(discharge) / weights["mean_discharge"][0], LOWEST_THETA)
+    logs, _ = planned_flow.tempered(np.log(theta), np.log(today), np.log(weights["theta_range"]))
+    return np.hstack([today, np.where(np.isnan(logs), today, np.exp(logs))])
+
+
+def forcing_of(days: pd.DataFrame, air_normal: Array, mean_discharge: float) -> tuple[Array, Array, Array]:
     """Air temperature, θ and the fraction of the year. θ is 1 without a mean discharge."""
     theta = 1 + seasons.fade(
         np.abs(seasons.column(days, DISCHARGE)) / mean_discharge - 1, seasons.FLOW_MEMORY

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline import windows
-from rivertemp_pipeline.models import features, more_weather, seasons
+from rivertemp_pipeline.models import features, more_weather, planned_flow, seasons
 from rivertemp_pipeline.models.ensemble import network, regression, spread
 from rivertemp_pipeline.models.ensemble.state import State, describe, observed
 from rivertemp_pipeline.models.refit import LEADS, Weights, named, within
 from rivertemp_pipeline.models.seasons import Array
-from rivertemp_pipeline.schemas import AIR, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 
 # The network's share of the blend on an endless record, and the days of record that earn half of it.
 NETWORK_SHARE = {"past": 0.5, "weather": 0.8}
 HALF_SHARE_DAYS = 600
 TRUSTED_DAYS = 250  # past mode leans towards persistence on a shorter record
 STALE_AIR_WIDENING = 0.05
+UNSEEN_FLOW_WIDENING = 1.0  # the most that a plan far outside the flows seen adds to the width; a judgement
 # The guide is the pre-trained model's change, by mode. The regression learns what HEAD_START of it leaves,
 # and it has a share of its own in the blend, which HALF_GUIDE_DAYS of record halve.
 Guide = Mapping[str, Array]
@@ -66,7 +67,17 @@ def learn(records: Sequence[tuple[pd.DataFrame, Guide]], inputs: Sequence[str], 
             fitted = [_corrected(*each) for each in zip(fitted, plain, slopes, strict=True)]
         errors = [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
         weights |= named(f"spread/{mode}", spread.fit(mode, fitted, errors))
-    return weights
+    if not any(DISCHARGE in days for days in frames):
+        return weights
+
+    plans = []
+    for days, own, forecasts, guide in zip(frames, described, fitted, guides, strict=True):
+        outlook = windows.observed_outlook(days, observed(days), LEADS, planned=True)
+        plans.append(_plan(days, own, observed(days), outlook, forecasts, guide))
+    weights["planned"] = planned_flow.fit(plans, errors)
+    fitted = [_planned(*each) for each in zip(fitted, plans, weights["planned"], strict=True)]
+    errors = [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
+    return weights | named("spread/planned", spread.fit("planned", fitted, errors))
 
 
 def forecast(
@@ -80,25 +91,33 @@ def forecast(
 ) -> dict[str, Array]:
     """For each mode, (issued, lead, column): the forecast, then its quantiles."""
     own = {name: array[station] for name, array in within("station", weights).items()}
-    state, by_mode, offsets = State.of(days, own, issued), {}, {}
+    state, by_mode = State.of(days, own, issued), {}
     for mode, known in seasons.outlook_by_mode(outlook).items():
-        foreseen = seasons.foreseen(known, issued, LEADS)
-        forecasts = _blend(weights, station, state, mode, foreseen, guide[mode])
+        forecasts = _blend(weights, station, state, mode, seasons.foreseen(known, issued, LEADS), guide[mode])
         if "weather/sizes" in weights:
-            departures = more_weather.departures(
-                days, inputs, weights["weather/sizes"][station], issued, known
-            )
-            forecasts = _corrected(
-                forecasts, _uncorrected(forecasts, departures), weights[f"weather/{mode}"][station]
-            )
-        offsets[mode] = spread.offsets(forecasts, within(f"spread/{mode}", weights), station)
-        # A hole in the outlook takes the interval towards that of a forecast with no outlook.
-        blind = _blindness(foreseen)[..., None]
-        quantiles = (1 - blind) * offsets[mode] + blind * offsets["past"]
-        quantiles *= 1 + STALE_AIR_WIDENING * state.air_staleness[:, None, None]
+            sizes, slopes = weights["weather/sizes"][station], weights[f"weather/{mode}"][station]
+            departures = more_weather.departures(days, inputs, sizes, issued, known)
+            forecasts = _corrected(forecasts, _uncorrected(forecasts, departures), slopes)
+        by_mode[mode] = forecasts
+    offsets = {
+        mode: spread.offsets(f, within(f"spread/{mode}", weights), station) for mode, f in by_mode.items()
+    }
+    if "planned" in guide and "planned" in weights and np.isfinite(own["flow_range"]).all():
+        plan = _plan(days, own, issued, outlook, by_mode["weather"], guide)
+        by_mode["planned"] = _planned(by_mode["weather"], plan, weights["planned"][station])
+        planned = spread.offsets(by_mode["planned"], within("spread/planned", weights), station)
+        offsets["planned"] = np.where(plan.known[..., None] > 0, planned, offsets["weather"])
+
+    # A hole in the outlook takes the interval towards that of a forecast with no outlook.
+    blind, results = _blindness(seasons.foreseen(outlook, issued, LEADS))[..., None], {}
+    for mode, forecasts in by_mode.items():
+        quantiles = offsets[mode] if mode == "past" else (1 - blind) * offsets[mode] + blind * offsets["past"]
+        quantiles = quantiles * (1 + STALE_AIR_WIDENING * state.air_staleness[:, None, None])
+        if mode == "planned":
+            quantiles *= 1 + UNSEEN_FLOW_WIDENING * np.tanh(plan.beyond[..., None] / 2)
         water = (state.water[:, None] + forecasts.change)[..., None]
-        by_mode[mode] = np.maximum(np.concatenate([water, water + quantiles], axis=-1), own["freezing"])
-    return by_mode
+        results[mode] = np.maximum(np.concatenate([water, water + quantiles], axis=-1), own["freezing"])
+    return results
 
 
 def _examples(days: pd.DataFrame, station: Weights, guide: Guide) -> regression.Examples:
@@ -136,6 +155,29 @@ def _corrected(
     forecasts: spread.Forecasts, plain: more_weather.Uncorrected, slopes: Array
 ) -> spread.Forecasts:
     return replace(forecasts, change=forecasts.change + more_weather.correction(plain, slopes))
+
+
+def _plan(
+    days: pd.DataFrame,
+    station: Weights,
+    issued: pd.DatetimeIndex,
+    outlook: pd.DataFrame | None,
+    forecasts: spread.Forecasts,
+    guide: Guide,
+) -> planned_flow.Plan:
+    """`forecasts` are those of weather mode. In a pool, a station may have no discharge."""
+    known, rows = features.Known.of(days, station), days.index.get_indexer(issued)
+    discharge = seasons.planned_discharge(outlook, issued, LEADS)
+    discharge = np.full_like(forecasts.change, np.nan) if discharge is None else discharge
+    water = forecasts.state.water[:, None] + forecasts.change
+    effect = guide.get("planned", guide["weather"]) - guide["weather"]
+    return planned_flow.Plan.of(known, station, rows, discharge, water, forecasts.air, effect)
+
+
+def _planned(forecasts: spread.Forecasts, plan: planned_flow.Plan, slopes: Array) -> spread.Forecasts:
+    effect = planned_flow.correction(plan, slopes)
+    doubts = (2 * np.tanh(np.abs(plan.rise)), 2 * np.tanh(np.abs(effect)))
+    return replace(forecasts, change=forecasts.change + effect, doubts=doubts)
 
 
 def _blindness(foreseen: Array) -> Array:

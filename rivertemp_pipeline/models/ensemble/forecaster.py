@@ -19,6 +19,7 @@ from rivertemp_pipeline.models.refit import (
     Weights,
     has_enough_days,
     named,
+    notes_on,
     predict_twice,
     require_days,
 )
@@ -30,7 +31,7 @@ class Ensemble(TakesWeather):
     """A regression and a small network that pool the stations, blended with the pre-trained model."""
 
     scope = "study"
-    modes = ("past", "weather")
+    modes = ("past", "weather", "planned")
     leads = LEADS
     site_keys = Pretrained.site_keys
     uses_shipped_weights: ClassVar[bool] = True
@@ -47,7 +48,7 @@ class Ensemble(TakesWeather):
         whole, guides = {history.station: history.days for history in usable}, {}
         for history in usable:
             issued = observed(history.days)
-            outlook = windows.observed_outlook(history.days, issued, LEADS)
+            outlook = windows.observed_outlook(history.days, issued, LEADS, planned=True)
             guides[history.station] = self._guide(history, issued, outlook)
 
         def learn(records: dict[str, pd.DataFrame]) -> Weights:
@@ -62,8 +63,7 @@ class Ensemble(TakesWeather):
         for number, (served, records) in enumerate(validation.pools(whole)):
             arrays |= named(f"validation{number}", learn(records))
             pool_of |= dict.fromkeys(served, f"validation{number}")
-        last_days = {station: days.index[-1].isoformat() for station, days in whole.items()}
-        return Fit(arrays, {"last_day": last_days, "validation": pool_of})
+        return Fit(arrays, {**notes_on(whole), "validation": pool_of})
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
@@ -81,7 +81,7 @@ class Ensemble(TakesWeather):
         self, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
     ) -> blend.Guide:
         days = station.days.filter([WATER, DISCHARGE, *self.weather_inputs])
-        outlook = None if outlook is None else outlook.filter(self.weather_inputs)
+        outlook = None if outlook is None else outlook.filter([DISCHARGE, *self.weather_inputs])
         forecasts = by_mode(StationDays(station.station, days, station.site), issued, outlook)
         return {
             mode: values[..., 0] - days[WATER][issued].to_numpy()[:, None]

@@ -15,7 +15,7 @@ from rivertemp_pipeline.schemas import QUANTILES
 ITERATIONS, SHARED_PENALTY, OWN_PENALTY = 4, 100, 500
 # Errors on new days are (a + b / days of record) times those on fitted days. These are a, b at the first lead
 # and b at the last, as found on held-out years of real rivers; see docs/forecast-models.md.
-OPTIMISM = {"past": (1.01, 28, 62), "weather": (1.05, 30, 115)}
+OPTIMISM = {"past": (1.01, 28, 62), "weather": (1.05, 30, 115), "planned": (1.05, 50, 150)}
 SMALLEST_ERROR_C = 0.02  # records are often rounded to a tenth of a degree
 # Normal errors of mean size 1. They give the shape where a lead has few errors of its own.
 PRIOR_ERRORS = np.array([NormalDist(0, np.sqrt(np.pi / 2)).inv_cdf((i + 0.5) / 50) for i in range(50)])
@@ -28,6 +28,7 @@ class Forecasts:
     state: State
     air: Array  # (day, lead) from lead 0
     change: Array  # (day, lead)
+    doubts: tuple[Array, ...] = ()  # more signs of a large error, each by (day, lead)
 
 
 def typical(errors: Array) -> Array:
@@ -89,5 +90,6 @@ def _signs(forecasts: Forecasts, lead: int) -> Array:
             *(state.flow, np.tanh(np.abs(state.rise[:, 0])), state.surge),
             *(3 * iciness(state.water + change), 3 * iciness(3 * (state.water + change))),
             *(np.log1p(np.abs(change)), np.log1p(jump), np.tanh(change), np.tanh(state.water_anomaly / 3)),
+            *(doubt[:, lead] for doubt in forecasts.doubts),
         ]
     )

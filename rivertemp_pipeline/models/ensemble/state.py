@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.models import features, seasons
+from rivertemp_pipeline.models import features, planned_flow, seasons
 from rivertemp_pipeline.models.features import Known, lagged, smoothed
 from rivertemp_pipeline.models.refit import LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
@@ -77,6 +77,7 @@ class State:
 def describe(days: pd.DataFrame) -> dict[str, Array]:
     """All that `State.of` needs to know of a station."""
     station = features.describe_station(days) | {"unrest": np.zeros(3)}
+    station |= planned_flow.describe_station(days, station)
     return station | {"unrest": State.of(days, station, observed(days)).unrest.mean(axis=0)}
 
 

@@ -1,6 +1,7 @@
 """The pre-trained model as a forecaster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -20,8 +21,8 @@ from rivertemp_pipeline.models.pretrained.response import Ahead
 from rivertemp_pipeline.models.pretrained.site import SITE_KEYS, Site
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS
-from rivertemp_pipeline.models.seasons import Array, column
-from rivertemp_pipeline.schemas import AIR, PREDICTIONS, WATER
+from rivertemp_pipeline.models.seasons import Array, column, planned_discharge
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, PREDICTIONS, WATER
 
 DAYS_AT_ONCE = 400  # bounds the memory of a long hindcast
 
@@ -29,7 +30,7 @@ DAYS_AT_ONCE = 400  # bounds the memory of a long hindcast
 class Pretrained(Forecaster):
     """Networks that learnt from 300 other rivers. They need no fitting, and a water record is optional."""
 
-    modes = ("past", "weather")
+    modes = ("past", "weather", "planned")
     leads = LEADS
     requires = (AIR,)
     weather_inputs = (AIR, *OTHER_WEATHER)
@@ -59,12 +60,15 @@ def by_mode(station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFram
     site = Site.of({key: station.site.get(key) for key in SITE_KEYS})
     rows = (issued - station.days.index[0]).days.to_numpy()
     record = Record.of(station.days).between(0, rows.max() + 1)
+    discharge = planned_discharge(outlook, issued, LEADS) if DISCHARGE in station.days else None
     parts = []
     for start in range(0, len(rows), DAYS_AT_ONCE):
         some = slice(start, start + DAYS_AT_ONCE)
         outlooks = [Ahead.unknown(len(rows[some]))]
         if outlook is not None:
             outlooks.append(_ahead(outlook, issued[some]))
+        if discharge is not None:
+            outlooks.append(replace(outlooks[-1], discharge=discharge[some]))
         history = summarize(record, rows[some], site, target == WATER_MAX)
         values = np.stack(predict(history, outlooks))
         if target == WATER_MAX and (means := ~history.has_record).any():
@@ -73,7 +77,7 @@ def by_mode(station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFram
                 highest = to_maximum(mode[means].reshape(len(days), -1), days, site)
                 mode[means] = highest.reshape(-1, LEADS, len(COLUMNS))
         parts.append(values)
-    return dict(zip(("past", "weather"), np.concatenate(parts, axis=1), strict=False))
+    return dict(zip(Pretrained.modes, np.concatenate(parts, axis=1), strict=False))
 
 
 def _ahead(outlook: pd.DataFrame, issued: pd.DatetimeIndex) -> Ahead:
