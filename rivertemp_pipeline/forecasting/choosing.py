@@ -67,13 +67,13 @@ def _study_ranking(
     return _ranked(workspace.lake, record.path, record.sha256), {record.path: record.sha256}
 
 
-# A round asks these at every station and for every missed day. The table's hash is there to key them.
-@lru_cache(maxsize=1)
+# A round asks these at every station and for every missed day. The hash of a target's table keys them.
+@lru_cache(maxsize=2)
 def _ranked(lake: Lake, metrics: str, _sha256: str) -> list[Choice]:
     return ranking.ranking(lake.table(metrics, ranking.COLUMNS))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _last_test_start(lake: Lake, origins: Sequence[str], _sha256: str) -> pd.Timestamp:
-    starts = (pd.Timestamp(record.facts["test_start"]) for record in map(lake.record, origins) if record)
-    return max(starts, default=pd.Timestamp.min)
+    starts = (record.facts["test_start"] for record in map(lake.record, origins) if record)
+    return max(map(pd.Timestamp, filter(None, starts)), default=pd.Timestamp.min)

@@ -11,7 +11,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import RAW, hash_in, short_hash
 from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.operational import LAST_STAGE, Refitted, refit_origins
+from rivertemp_pipeline.stages.operational import Refitted, last_stages, refit_origins
 from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
@@ -112,5 +112,5 @@ def _refit_stages(workspace: Workspace) -> Iterator[tuple[Refitted, str]]:
     """Those of the newest refit. New days make it stale at once, so only its failures are worth telling."""
     for origin in refit_origins(workspace)[-1:]:
         refitted = Refitted.of(workspace, origin)
-        stages = graph.needed_for(graph.stages(refitted.study), [LAST_STAGE])
+        stages = graph.needed_for(graph.stages(refitted.study), last_stages(refitted))
         yield from ((refitted, stage.name) for stage in stages if refitted.moves(stage.name))

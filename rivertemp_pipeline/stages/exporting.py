@@ -1,17 +1,21 @@
 """Read a study's tables back from the lake, by name."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.schemas import Table
+from rivertemp_pipeline.schemas import WATER, Column, Table
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import graph
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.stages.workspace import Workspace, twin_name
+
+TARGET = Column("text", "What the row is of: the day's mean or its maximum")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,17 @@ class Export:
             raise RivertempError(f"the table {self.table.name} {state}: {reason}. Run `rivertemp build`")
 
 
+@dataclass(frozen=True)
+class BothTargets(Export):
+    """A table of the mean followed by its twin for the maximum, with a column that tells them apart."""
+
+    targets: Mapping[str, str]  # by path
+
+    def _read(self) -> Iterator[pd.DataFrame]:
+        for path, part in zip(self.paths, super()._read(), strict=True):
+            yield part.assign(target=self.targets[path]).filter(list(self.table.columns))
+
+
 def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
     """Find any table of the study by its name. Nothing is written to the lake."""
     # The issued forecasts stand outside the graph, and the code that scores them imports this module.
@@ -55,7 +70,20 @@ def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) ->
     tables = {stage.table.name: stage.table for stage in staleness.stages.values() if stage.table}
     if name not in tables:
         raise RivertempError(unknown("table", name, [*tables, *scoring.TABLES]))
-    stages = [stage for stage in staleness.stages.values() if stage.table is tables[name]]
+    stages = [stage for stage in staleness.stages.values() if stage.table and stage.table.name == name]
+    if twin_name(stages[0].name) == stages[0].name or len(workspace.study.targets) == 1:
+        return _find(staleness, stages, stations)
+    twins = [staleness.stages[twin_name(stage.name)] for stage in stages]
+    mean, maximum = _find(staleness, stages, stations), _find(staleness, twins, stations)
+    both = replace(
+        mean.table, columns={"target": TARGET, **mean.table.columns}, keys=("target", *mean.table.keys)
+    )
+    targets = dict.fromkeys(mean.paths, WATER) | dict.fromkeys(maximum.paths, MAXIMUM)
+    return BothTargets(workspace.lake, both, list(targets), maximum.lacking | mean.lacking, stations, targets)
+
+
+def _find(staleness: StalenessCheck, stages: Sequence[Stage], stations: Sequence[str]) -> Export:
+    assert stages[0].table is not None
     chosen = stations if stations and stages[0].per_station else staleness.partitions(stages[0])
     paths, lacking = [], {}
     for station in chosen:
@@ -64,7 +92,7 @@ def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) ->
         else:
             records = [record for stage in stages for record in staleness.records(stage, station)]
             paths += [record.path for record in records if "rows" in record.facts]
-    return Export(workspace.lake, tables[name], paths, lacking, stations)
+    return Export(staleness.lake, stages[0].table, paths, lacking, stations)
 
 
 def read_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> pd.DataFrame:

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 from rivertemp_pipeline.config import plugins
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Stage
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM
+from rivertemp_pipeline.schemas import Table
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import (
     catu,
@@ -25,33 +28,63 @@ from rivertemp_pipeline.stages import (
     report,
     scores,
     simulations,
+    standards,
     windows,
     yangtze,
 )
 from rivertemp_pipeline.stages.declare import Declared
 from rivertemp_pipeline.stages.inputs import Input, named_inputs, table_inputs
+from rivertemp_pipeline.stages.workspace import TWIN, plan_for, twin_name
 
 # Each of these has a function `stages(study)`.
 RECORDS = (raw, readings, daily, reach, reconstruction)
 MODELS = (origins, windows, readiness, fits, predictions)
 # These declare tables and figures. A study has each one whose inputs it has.
-RESULTS = (daily, reach_tables, simulations, scores, yangtze, catu, record_tables, figures)
+RESULTS = (daily, reach_tables, simulations, scores, yangtze, catu, record_tables, standards, figures)
+# The maximum's twins of these read the mean's: it shares the test period, and stays above the mean.
+AFTER_THE_MEAN = ("origins", "predictions/", "reconstruction")
 
 
 def stages(study: Study) -> list[Stage]:
     modules = (*RECORDS, *(MODELS if study.models else ()))
     found = [stage for module in modules for stage in module.stages(study)]
+    found += _twins(study) if len(study.targets) > 1 and not study.is_second_target else []
     declared = [each for module in RESULTS for each in vars(module).values() if isinstance(each, Declared)]
     offered = named_inputs(study, found)
     for each in declared:
         if stage := each.stage(study, offered):
             found.append(stage)
             offered |= table_inputs([stage])
+    if study.is_second_target:
+        return found
     for name in study.tables:
         if stage := _users_stage(name, study, offered, found):
             found.append(stage)
             offered |= table_inputs([stage])
     return [*found, report.stage(found)]
+
+
+def _twins(study: Study) -> list[Stage]:
+    """The maximum's stages in a study of both targets: the mean's once more, under names of their own."""
+    return [
+        replace(
+            stage,
+            name=twin_name(stage.name),
+            description=f"For the daily maximum. {stage.description}",
+            plan=partial(plan_for, MAXIMUM, stage.plan),
+            deps=[
+                *map(twin_name, stage.deps),
+                *([stage.name] if stage.name.startswith(AFTER_THE_MEAN) else []),
+            ],
+            table=stage.table and _twin_table(stage.table),
+        )
+        for stage in stages(study.for_target(MAXIMUM))
+        if twin_name(stage.name) != stage.name
+    ]
+
+
+def _twin_table(table: Table) -> Table:
+    return replace(table, name=table.name + TWIN, description=f"For the daily maximum. {table.description}")
 
 
 def _users_stage(

@@ -5,7 +5,7 @@ Besides the names here, any table of the study can be asked for by its own name,
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -65,6 +65,7 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
     found |= {
         "station": _fact("station", lambda _, station: station),
         "site": Input(_site),
+        "station_standards": Input(_standards),
         "southern": _fact("southern", is_southern, *([] if placed else ["origins" if models else "daily"])),
         "test_start": Input(_test_start, ["origins"]),
         "test_starts": Input(_test_starts, ["origins"], per_station=False),
@@ -151,6 +152,11 @@ def _site(workspace: Workspace, station: str) -> Argument:
     entry = workspace.study.by_station[station]
     site = entry.model_dump(include={"name", "group", "latitude", "longitude", "timezone", "labels"})
     return _setting("site", site | {"depth_m": entry.depth_m or (entry.reach and entry.reach.depth_m)})
+
+
+def _standards(workspace: Workspace, station: str) -> Argument:
+    own = workspace.study.standards_at(station)
+    return Argument(lambda: own, settings={"standards": list(map(asdict, own))})
 
 
 def _table(stages: Sequence[Stage], workspace: Workspace, station: str | None) -> Argument:

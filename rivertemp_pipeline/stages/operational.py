@@ -30,9 +30,13 @@ class Refitted(Workspace):
     def moves(self, stage: str) -> bool:
         return stage.partition("/")[0] not in SHARED
 
-    def path(self, *parts: str, suffix: str = ".parquet") -> str:
-        folder = (FOLDER, str(self.origin)) if self.moves(parts[0]) else ()
-        return super().path(*folder, *parts, suffix=suffix)
+    def _folder(self, stage: str) -> tuple[str, ...]:
+        return (FOLDER, str(self.origin)) if self.moves(stage) else ()
+
+
+def last_stages(workspace: Workspace) -> list[str]:
+    """Where a refit ends, for each target."""
+    return [workspace.for_target(target).named(LAST_STAGE) for target in workspace.study.targets]
 
 
 def announce(workspace: Refitted) -> None:
@@ -48,7 +52,7 @@ def refit_origins(workspace: Workspace) -> list[date]:
 def newest_refit(workspace: Workspace, station: str, today: date) -> Refitted | None:
     """The station's newest finished refit that has seen no day from `today` on."""
     for origin in reversed(refit_origins(workspace)):
-        scores = workspace.path(FOLDER, str(origin), LAST_STAGE, station)
+        scores = workspace.path(FOLDER, str(origin), workspace.named(LAST_STAGE), station)
         if origin <= today and workspace.lake.record(scores):
             alone = workspace.study.model_copy(update={"stations": (workspace.study.by_station[station],)})
             return Refitted.of(Workspace(alone, workspace.lake), origin)

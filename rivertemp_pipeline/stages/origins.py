@@ -21,6 +21,7 @@ from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.starts import (
     FEWEST_RECORD_DAYS,
     FEWEST_TEST_DAYS,
+    asked_start,
     choose_start,
     days_before,
     read_pin,
@@ -79,7 +80,7 @@ def scored_starts(workspace: Workspace) -> dict[str, pd.Timestamp]:
     starts = {name: own.test_start for name, own in every.items() if not own.why_young}
     asked = {name: study.asked_test_start(study.by_station[name]) for name in starts}
     unmet = set(asked.values()) - {day for name, day in asked.items() if day == starts[name].date()}
-    if starts and set(asked.values()) == unmet - {None}:
+    if starts and not study.is_second_target and set(asked.values()) == unmet - {None}:
         raise RivertempError(
             f"no station has {windows.FEWEST_DAYS} observed days before the test starts on "
             f"{next(iter(asked.values()))}; set a later test_start, or none"
@@ -92,7 +93,8 @@ def is_southern(workspace: Workspace, station: str) -> bool:
     entry = workspace.study.by_station[station]
     if (south := placed_south(entry.latitude, entry.timezone)) is not None:
         return south
-    record = workspace.lake.require(workspace.path("origins" if workspace.study.models else "daily", station))
+    first = workspace.for_target(WATER) if workspace.study.is_second_target else workspace
+    record = workspace.lake.require(first.path("origins" if workspace.study.models else "daily", station))
     return bool(record.facts["warms_in_january"])
 
 
@@ -104,6 +106,7 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     if start.day is None:
         notes = lake.require(workspace.path("readings", station)).facts.get("notes", ())
         settings["unread"] = [note for note in notes if "columns not read" in note][:3]
+        settings |= {"other_target": study.targets[1]} if len(study.targets) > 1 else {}
         make = partial(_young, lake, daily, **settings)
     else:
         settings |= {
@@ -113,22 +116,25 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
         }
         if any(model.uses_shipped_weights for model in study.models.values()):
             settings["place"] = entry.model_dump(include={"latitude", "longitude"})
-        make = partial(_choose, lake, daily, start.pin, station, study.asked_test_start(entry), **settings)
+        make = partial(_choose, lake, daily, start.pin, station, asked_start(workspace, station), **settings)
     return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": start.pin})]
 
 
-def _young(lake: Lake, daily: str, target: str, unread: Sequence[str]) -> Product:
+def _young(
+    lake: Lake, daily: str, target: str, unread: Sequence[str], other_target: str | None = None
+) -> Product:
     """No origin, and the reason. A record that cannot be a new or an ungauged station's is refused."""
     days = lake.table(daily).set_index("date")
     counts = days.reindex(columns=list(VARIABLES)).count()
     count, water = int(counts[target]), counts.filter(like="water_temp")
-    if not count and water.max() >= windows.FEWEST_DAYS:
+    has_other = bool(other_target and counts[other_target])
+    if not (count or has_other) and water.max() >= windows.FEWEST_DAYS:
         raise CheckError(
             "enough_days",
             f"{target} has no values, though {water.idxmax()} has; change `target`. {HOW_IT_IS_READ}",
         )
     # A logger's first hours make no whole day yet.
-    if not (count or counts[AIR]) and len(days) > 2:
+    if not (count or has_other or counts[AIR]) and len(days) > 2:
         raise CheckError("enough_days", f"{target} has no values, and neither has {AIR}. {HOW_IT_IS_READ}")
 
     why = f"it has {count or 'no'} observed day{'s' * (count != 1)} of {target}"
@@ -136,7 +142,12 @@ def _young(lake: Lake, daily: str, target: str, unread: Sequence[str]) -> Produc
     if doubt := bool(unread and not count):
         why += f" ({'; '.join(unread)}; if one of them is the water, set `columns: {{HEADING: {target}}}`)"
     served = "pretrained gives its forecast" if counts[AIR] else f"its forecast needs a source of {AIR}"
-    message, passed = f"not fitted or scored yet: {why}; {served}", bool(counts[AIR]) and not doubt
+    if from_mean := has_other and other_target == WATER and not count:
+        served = "its maximum is estimated from the forecast of its mean"
+    message, passed = (
+        f"not fitted or scored yet: {why}; {served}",
+        bool(counts[AIR] or from_mean) and not doubt,
+    )
     facts: dict[str, Any] = {"test_start": None, "origins": [], "why_young": why}
     facts |= {"warms_in_january": warms_in_january(days), **({"notice": message} if passed else {})}
     return Product(ORIGINS.empty(), [Check("enough_days", passed, message)], facts)
@@ -186,7 +197,7 @@ def _choose(
         facts["seen"] = _seen_splits(days, Origins(start, sorted(purposes)), place)
     if pin and (asked or not pinned):
         why = f"the test_start {asked} leaves too few days before it" if asked else "no test_start is set"
-        facts["notice"] = f"{why}, so the test starts on {test_start}"
+        facts["notice"] = f"{why}, so the test{f' of {target}' * (target != WATER)} starts on {test_start}"
     if pin and not pinned:
         facts["notice"] += f"; {write_pin(lake, pin, test_start, days_before(observed, test_start))}"
 

@@ -12,6 +12,7 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
+from rivertemp_pipeline.evaluation.ordering import above_mean_forecasts
 from rivertemp_pipeline.evaluation.required_inputs import with_required_inputs
 from rivertemp_pipeline.evaluation.same_days import same_days
 from rivertemp_pipeline.lake.store import Lake
@@ -150,14 +151,17 @@ def stages(study: Study) -> list[Stage]:
 def _plan(name: str, scheme: windows.Scheme, workspace: Workspace, station: str) -> Sequence[Target]:
     fitted = Fitted.of(workspace, name, scheme, station)
     path = workspace.path("predictions", name, scheme, station)
-    return [Target(path, partial(_predict, fitted), fitted.inputs, fitted.settings)]
+    means = workspace.of_the_mean("predictions", name, scheme, station)
+    return [Target(path, partial(_predict, fitted, means), [*fitted.inputs, *means], fitted.settings)]
 
 
-def _predict(fitted: Fitted) -> Product:
+def _predict(fitted: Fitted, means: Sequence[str]) -> Product:
     if not fitted.paths:
         return Product(PREDICTIONS.empty(), facts={"empty": f"the station or model sits out {fitted.scheme}"})
     days = fitted.days()
     parts = [
         hindcast(fitted.model, fitted.fits(day), days, day, fitted.origins.end(day)) for day in fitted.paths
     ]
+    for of_mean in map(fitted.lake.table, means):
+        parts = [above_mean_forecasts(part, of_mean) for part in parts]
     return Product(pd.concat(parts).assign(station=fitted.station, model=fitted.name, scheme=fitted.scheme))

@@ -9,6 +9,8 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Station, Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
+from rivertemp_pipeline.evaluation.ordering import bounded
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models.pretrained.reconstruction import FEWEST_SHARED_DAYS, reconstruct
 from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
@@ -121,13 +123,19 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
     names = lake.require(workspace.path(NEIGHBOURS.name, station)).settings["neighbours"]
     others = {str(name): workspace.path("daily", name) for name in names}
     site = study.by_station[station].site_for((*SITE_KEYS, "target"), study.target)
-    make = partial(_reconstruct, lake, station, daily, others, site)
+    means = workspace.of_the_mean(RECONSTRUCTION.name, station)
+    make = partial(_reconstruct, lake, station, daily, others, site, means)
     path = workspace.path(RECONSTRUCTION.name, station)
-    return [Target(path, make, [daily, *others.values()], {"site": site, "neighbours": names})]
+    return [Target(path, make, [daily, *others.values(), *means], {"site": site, "neighbours": names})]
 
 
 def _reconstruct(
-    lake: Lake, station: str, daily: str, others: Mapping[str, str], site: Mapping[str, Any]
+    lake: Lake,
+    station: str,
+    daily: str,
+    others: Mapping[str, str],
+    site: Mapping[str, Any],
+    means: Sequence[str],
 ) -> Product:
     days = lake.table(daily).set_index("date").asfreq("D")
     water, air = (days.reindex(columns=[name])[name] for name in (site["target"], AIR))
@@ -139,7 +147,18 @@ def _reconstruct(
     else:
         rows = pd.DataFrame(dict.fromkeys([site["target"], *QUANTILES], water)).assign(filled=False)
     rows = rows[water.notna() | wanted].reset_index().assign(station=station)
+    if site["target"] == WATER and MAXIMUM in days:
+        highest = pd.DataFrame(dict.fromkeys(QUANTILES, days[MAXIMUM])).reset_index()
+        rows = _within(rows, WATER, highest, above=False)
+    for of_mean in map(lake.table, means):
+        rows = _within(rows, MAXIMUM, of_mean, above=True)
     return Product(rows, facts={"filled_days": int(wanted.sum()), "neighbours_tried": list(used)})
+
+
+def _within(rows: pd.DataFrame, target: str, bounds: pd.DataFrame, above: bool) -> pd.DataFrame:
+    """Keep the estimates on their side of the other target. An observed day keeps its value."""
+    rows = bounded(rows, bounds[bounds["date"].isin(rows["date"][rows["filled"]])], ["date"], above)
+    return rows.assign(**{target: rows["q50"]})
 
 
 def _most_useful(neighbours: Mapping[str, pd.DataFrame], water: pd.Series, wanted: pd.Series) -> list[str]:

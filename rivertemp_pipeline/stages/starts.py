@@ -24,13 +24,19 @@ class Start:
     pin: str | None = None  # where the lake keeps the day, unless the study gives it
 
 
+def asked_start(workspace: Workspace, station: str) -> date | None:
+    """The study's test_start for the station. As a second target, the maximum asks for the mean's."""
+    study = workspace.study
+    for of_mean in map(workspace.lake.require, workspace.of_the_mean("origins", station)):
+        if day := of_mean.facts["test_start"]:
+            return date.fromisoformat(day)
+    return study.asked_test_start(study.by_station[station])
+
+
 def choose_start(workspace: Workspace, station: str) -> Start:
     """The day that the study asks for, or else the pinned or the default one. It writes nothing."""
     study, lake = workspace.study, workspace.lake
-    asked, pin = (
-        study.asked_test_start(study.by_station[station]),
-        workspace.path("pins", station, suffix=".json"),
-    )
+    asked, pin = asked_start(workspace, station), workspace.path("pins", station, suffix=".json")
     last = lake.record(workspace.path("origins", station))
     # A day that has served stays, so that a record which has lost its past is a fault and not a new station.
     if asked and last and last.facts["test_start"] == str(asked):
@@ -45,8 +51,8 @@ def choose_start(workspace: Workspace, station: str) -> Start:
         return Start(asked)
     if isinstance(workspace, Refitted) or (len(observed) < FEWEST_RECORD_DAYS and not pinned):
         return Start(None)
-    # A station that began after the study's shared test_start gets a day of its own.
-    if asked and asked not in study.shared_test_starts:
+    # A station that began after the study's shared test_start gets a day of its own. So do late maxima.
+    if asked and asked not in study.shared_test_starts and not study.is_second_target:
         return Start(asked)
     if pinned and not (
         provisional and windows.FEWEST_DAYS <= days_before(observed, pinned) < len(observed) / 2
