@@ -99,6 +99,12 @@ def test_rules_2_and_5_every_model_passes_the_check_that_users_run_on_their_own(
     check_model(workspace.study.models[name])
 
 
+@pytest.mark.parametrize("model", MODELS.values())
+def test_rule_5_default_settings_are_the_same_once_written_and_read_back(model):
+    written = model().model_dump(mode="json", by_alias=True)
+    assert model(**written).model_dump(mode="json", by_alias=True) == written
+
+
 def test_rule_2_holds_from_the_raw_file_on_even_across_a_gap(workspace, predictions, tmp_path):
     # Were the gap in the air's record interpolated, these later values would reach the days inside it.
     changed = {name: days.copy() for name, days in RIVERS.items()}

@@ -36,7 +36,9 @@ class Ensemble(TakesWeather):
     site_keys = Pretrained.site_keys
     uses_shipped_weights: ClassVar[bool] = True
 
-    inputs: tuple[str, ...] = Field(OTHER_WEATHER, description="Weather to read beside the air temperature.")
+    inputs: tuple[str, ...] = Field(
+        OTHER_WEATHER, validate_default=True, description="Weather to read beside the air temperature."
+    )
     seed: int = Field(42, ge=0, description="Seeds the network's first weights and its batches.")
 
     def check(self, history: StationDays) -> None:
