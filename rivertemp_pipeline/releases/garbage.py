@@ -19,7 +19,7 @@ from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.histories import LOCAL_KINDS, import_listings
 from rivertemp_pipeline.stages.listings import all_listings, last_listed
 from rivertemp_pipeline.stages.raw import listing_path
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.stages.workspace import Workspace, twin_name
 
 # Only what a build can make again.
 REMAKEABLE = ("windows", "fits", "predictions", "scores", "tables", "figures")
@@ -173,6 +173,8 @@ def _unplanned(workspace: Workspace) -> list[str]:
     if any(staleness.why_stale(*part) for part in parts):
         return []
     planned = {target.path for part in parts for target in staleness.targets(*part)}
-    folders = [f"{workspace.study.name}/{folder}/" for folder in REMAKEABLE]
+    folders = [
+        f"{workspace.study.name}/{folder}/" for name in REMAKEABLE for folder in {name, twin_name(name)}
+    ]
     found = (record.path for folder in folders for record in _records(workspace.lake, folder))
     return [path for path in found if path not in planned and path.startswith(tuple(folders))]

@@ -13,6 +13,7 @@ from rivertemp_pipeline.lake.store import RAW
 from rivertemp_pipeline.lake.versions import library_versions
 from rivertemp_pipeline.schemas import Column, Table
 from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import plain_name
 
 FORMAT = 1
 # By a stage's name, or else its first part. Any other stage is a step of scoring.
@@ -31,6 +32,7 @@ KINDS = {
 
 def kind_of(stage: str) -> Kind:
     """A record holds only its stage's name, and today's graph may no longer have that stage."""
+    stage = plain_name(stage)
     return KINDS.get(stage) or KINDS.get(stage.partition("/")[0], Kind.SCORES)
 
 

@@ -71,6 +71,11 @@ class Replay:
         pins |= {
             ("pins/reach", r.station): r.facts.get("test_start") for r in files if r.stage == "reach/history"
         }
+        pins |= {
+            ("pins_max", r.station): r.facts["test_start"]
+            for r in files
+            if r.stage == "origins_max" and r.settings["pin"]
+        }
         self.workspace = Workspace(frozen_study.load(study, allowed, folder / "absent"), self.lake)
         for (place, station), day in pins.items():
             if day and station in self.workspace.study.by_station:

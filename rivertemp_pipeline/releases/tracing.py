@@ -20,6 +20,7 @@ from rivertemp_pipeline.releases.manifest import exact_source, of_a_model
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, Table
 from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.workspace import plain_name
 
 COUNTS = ("days", "count", "pairs", "stations", "fits")
 # The steps of a chain, by the first part of their stages' names. Any other stage is a step of scoring.
@@ -119,9 +120,9 @@ class _Scored:
 
     def __init__(self, release: Release, table: str, row: pd.Series, column: str) -> None:
         self.release, self.row = release, row
-        self.sites = {entry["station"]: entry for entry in release.manifest.study["stations"]}
-        scores = (record for record in release.manifest.files.values() if record.stage == "scores")
-        self.southern = {record.station: record.settings["southern"] for record in scores}
+        scores = (r for r in release.manifest.files.values() if plain_name(r.stage) == "scores")
+        # By predictions file, since late maxima have a test_start of their own.
+        self.scoring = {path: record.settings for record in scores for path in record.inputs}
         on_dates = table in ON_DATES or row.get("pairing") == "paper" or column == "mean_error_c"
         self.dates = None
         if on_dates and column not in OF_THE_TEST:
@@ -140,7 +141,7 @@ class _Scored:
         self.wanted |= row.filter(["origin", "split", "mode", "lead", "date", *own]).dropna().to_dict()
 
     def rows(self, record: Record) -> pd.DataFrame:
-        rows, site = self.release.frame(record.path).dropna(subset="observed_c"), self.sites[record.station]
+        rows, site = self.release.frame(record.path).dropna(subset="observed_c"), self.scoring[record.path]
         start = pd.Timestamp(site["test_start"])
         for name, value in (self.wanted if self.every_origin else {"origin": start, **self.wanted}).items():
             rows = rows[rows[name] == value]
@@ -149,7 +150,7 @@ class _Scored:
         elif self.every_origin:
             rows = rows[rows["origin"] >= start]
         if pd.notna(season := self.row.get("season")) and season != ALL:
-            rows = rows[season_of(rows["date"], self.southern[record.station]) == season]
+            rows = rows[season_of(rows["date"], site["southern"]) == season]
         if "month" in self.row:
             rows = rows[rows["date"].dt.to_period("M") == self.row["month"].to_period("M")]
         return rows
@@ -172,7 +173,7 @@ def _steps(
     windows = {path for fit in used for path in files[fit].parents}
     for path in sorted(files, key=lambda path: (path != table, path)):
         record = files[path]
-        step = STEPS.get(record.stage.partition("/")[0], "scoring")
+        step = STEPS.get(plain_name(record.stage).partition("/")[0], "scoring")
         unused = (step == "fits" and path not in used) or (step == "windows" and path not in windows)
         if unused or record.stage.startswith("raw/") or record.facts.get("rows") == 0:
             continue
