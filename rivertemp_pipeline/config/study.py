@@ -20,8 +20,10 @@ from rivertemp_pipeline.cleaning.settings import Deployment, Quality
 from rivertemp_pipeline.config import plugins
 from rivertemp_pipeline.config.forecast import ForecastSettings
 from rivertemp_pipeline.config.operations import OperationsSettings
+from rivertemp_pipeline.config.site import SiteKey, SiteSettings
 from rivertemp_pipeline.config.standards import Limit, by_station, threshold_standards
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.scenarios import Scenario
 from rivertemp_pipeline.evaluation.standards import Standard
 from rivertemp_pipeline.evaluation.thermal import MAXIMUM
 from rivertemp_pipeline.models.pinn.forecaster import PinnLstm
@@ -36,6 +38,7 @@ from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.windows import Scheme
 
 MOST_STATIONS = 10_000
+MOST_SCENARIOS = 50
 PRETRAINED = "pretrained"
 NETWORK_KEYS = ("grid", "epochs", "seed")
 
@@ -127,6 +130,10 @@ class Study(Settings):
     attribution: bool | None = None
     reconstruction: bool = True
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    scenarios: Annotated[
+        tuple[Scenario, ...], BeforeValidator(as_list), Field(max_length=MOST_SCENARIOS)
+    ] = ()
+    site: SiteKey = Field(default_factory=SiteSettings)
     operations: OperationsSettings = Field(default_factory=OperationsSettings)
     threshold_c: float = Field(21.0, ge=0, le=45)
     tables: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
@@ -180,6 +187,14 @@ class Study(Settings):
         _refuse_repeats("station", (station.station for station in self.stations))
         _refuse_repeats("scheme", self.schemes)
         _refuse_repeats("date", map(str, self.dates))
+        _refuse_repeats("scenario", (scenario.name for scenario in self.scenarios))
+        if self.scenarios and not self.models:
+            raise ValueError("`scenarios` need a test period; list a model, such as `models: [persistence]`")
+        for scenario in self.scenarios:
+            if strays := [name for name in scenario.stations if name not in self.by_station]:
+                raise ValueError(
+                    f"scenario {scenario.name}: {unknown('station', strays[0], self.by_station)}"
+                )
         if self.standards:
             _ = self._standards_by_station
         classes: dict[str, type] = {}

@@ -26,6 +26,8 @@ from rivertemp_pipeline.stages import (
     reconstruction,
     record_tables,
     report,
+    scenario_fits,
+    scenario_tables,
     scores,
     simulations,
     standards,
@@ -38,9 +40,12 @@ from rivertemp_pipeline.stages.workspace import TWIN, plan_for, twin_name
 
 # Each of these has a function `stages(study)`.
 RECORDS = (raw, readings, daily, reach, reconstruction)
-MODELS = (origins, windows, readiness, fits, predictions)
+MODELS = (origins, windows, readiness, fits, predictions, scenario_fits)
 # These declare tables and figures. A study has each one whose inputs it has.
-RESULTS = (daily, reach_tables, simulations, scores, yangtze, catu, record_tables, standards, figures)
+RESULTS = (
+    *(daily, reach_tables, simulations, scores, yangtze, catu),
+    *(record_tables, standards, scenario_tables, figures),
+)
 # The maximum's twins of these read the mean's: it shares the test period, and stays above the mean.
 AFTER_THE_MEAN = ("origins", "predictions/", "reconstruction")
 

@@ -16,9 +16,10 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.evaluation import seen_days
 from rivertemp_pipeline.evaluation.comparisons import Rivals
+from rivertemp_pipeline.evaluation.scenarios import Scenario
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.publishing.names import station_names
-from rivertemp_pipeline.stages import fits
+from rivertemp_pipeline.stages import fits, scenario_fits
 from rivertemp_pipeline.stages.origins import is_southern, origins, scored_starts
 from rivertemp_pipeline.stages.predictions import Fitted, Forecasts
 from rivertemp_pipeline.stages.reach import solvable
@@ -66,6 +67,8 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
         "station": _fact("station", lambda _, station: station),
         "site": Input(_site),
         "station_standards": Input(_standards),
+        "station_scenarios": _fact("scenarios", _scenarios),
+        "responses": Input(_responses, ["daily", scenario_fits.FIT]),
         "southern": _fact("southern", is_southern, *([] if placed else ["origins" if models else "daily"])),
         "test_start": Input(_test_start, ["origins"]),
         "test_starts": Input(_test_starts, ["origins"], per_station=False),
@@ -157,6 +160,16 @@ def _site(workspace: Workspace, station: str) -> Argument:
 def _standards(workspace: Workspace, station: str) -> Argument:
     own = workspace.study.standards_at(station)
     return Argument(lambda: own, settings={"standards": list(map(asdict, own))})
+
+
+def _scenarios(workspace: Workspace, station: str) -> list[Scenario]:
+    return [scenario for scenario in workspace.study.scenarios if scenario.applies(station, "record")]
+
+
+def _responses(workspace: Workspace, station: str) -> Argument:
+    """The scenario model of each target."""
+    paths, daily = scenario_fits.fit_paths(workspace, station), workspace.path("daily", station)
+    return Argument(partial(scenario_fits.responses, workspace.lake, paths, daily), [daily, *paths.values()])
 
 
 def _table(stages: Sequence[Stage], workspace: Workspace, station: str | None) -> Argument:
