@@ -12,6 +12,7 @@ from rivertemp_pipeline.cleaning.flags import Mask, Trace
 from rivertemp_pipeline.cleaning.settings import Quality
 
 ROOM_C = (16, 28)
+OFFICE_C = (18, 25)  # narrower, for a log that begins there, with no move to show it
 HANDLING_C = 3  # within an hour
 FEWEST_DAYS = 3  # in water, to know what is usual there
 LONGEST_PAUSE = np.timedelta64(14, "D")  # after it, the days before say nothing of the river
@@ -53,6 +54,7 @@ def out_of_water(trace: Trace, limits: Quality) -> Mask:
         else:  # just deployed, so judge by what is rare in any river
             rough = shape.bends > 0.75 * shape.swing or jolts[rows].any()
             unusual = shape.swing > limits.daily_range_c * (1 / 3 if rough else 2 / 3)
+        whole, waiting = np.ptp(day.second) >= 18 * HOUR_S, False
         if day.accepted.all():
             out, in_doubt = False, 0
         elif (
@@ -62,6 +64,8 @@ def out_of_water(trace: Trace, limits: Quality) -> Mask:
             and _roomlike(shape, recent if days_in_water >= FEWEST_DAYS else (), days_indoors > 0)
         ):
             out, in_doubt, days_indoors = True, 1, days_indoors + 1
+        elif whole and not (recent or days_in_water) and days_indoors < 7 and _waits_indoors(shape):
+            out, in_doubt, days_indoors, waiting = True, 1, days_indoors + 1, True
         elif (
             _follows_the_air(day)
             or shape.swing > 2 * limits.daily_range_c
@@ -72,10 +76,10 @@ def out_of_water(trace: Trace, limits: Quality) -> Mask:
             out, in_doubt = True, in_doubt - 1
         else:
             out, in_doubt = False, 0
-        exposed[rows], moved = out, out or bool(jolts[rows].any())
+        exposed[rows], moved = out, (out and not waiting) or bool(jolts[rows].any())
         if not out:
             days_indoors = 0
-            if np.ptp(day.second) >= 18 * HOUR_S:
+            if whole:
                 days_in_water += 1
                 if shape.high > limits.ice_c:
                     recent.append(shape)
@@ -95,6 +99,11 @@ def _roomlike(day: Shape, in_water: Sequence[Shape], was_indoors: bool) -> bool:
     steady = day.swing < (2 if was_indoors else 1)
     unlike_the_river = not in_water or abs(day.mean - median(each.mean for each in in_water)) > 4
     return steady and ROOM_C[0] < day.mean < ROOM_C[1] and unlike_the_river
+
+
+def _waits_indoors(day: Shape) -> bool:
+    """A logger is often started days before it goes into the river. Only a warm spring is as still."""
+    return day.swing < 0.3 and OFFICE_C[0] < day.mean < OFFICE_C[1]
 
 
 def _airlike(day: Shape, recent: Sequence[Shape], usual: float, widest: float, wide_c: float) -> bool:

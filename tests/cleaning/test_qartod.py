@@ -259,3 +259,12 @@ def test_a_warm_spring_loses_a_week_at_most_after_a_hot_ride():
 
 def test_a_warm_steady_river_passes_after_its_probe_was_lifted_for_a_download():
     assert set(moved((0, 23, 0.2), (20.5, 30, 0), (20.55, 23, 0.2))) <= {20}
+
+
+def test_a_log_that_begins_in_a_room_loses_those_days_and_none_in_the_river():
+    assert moved((0, 22.7, 0.05), (3.6, 12, 1.5)) == [0, 1, 2, 3]
+
+
+def test_a_spring_as_still_and_warm_as_a_room_loses_its_first_week_and_a_slow_river_one_still_day():
+    assert moved((0, 22.7, 0.05)) == list(range(7))
+    assert moved((0, 22.7, 0.05), (1, 22.7, 0.4)) == [0]

@@ -57,8 +57,8 @@ def test_every_real_sample_gives_its_known_reading(shared):
 
 def test_every_kind_of_field_file_gives_its_right_reading_or_asks(shared):
     with (shared / "failing/expected.csv").open() as file:
-        samples = [row for row in csv.DictReader(file) if not row["file"].startswith("qc_")]
-    assert len(samples) >= 18
+        samples = list(csv.DictReader(file))
+    assert len(samples) >= 21
     for sample in samples:
         arguments = [shared / "failing" / sample["file"], *shlex.split(sample["options"])]
         if sample["file"] in QUESTIONS:
