@@ -27,11 +27,9 @@ _EXTREMES = [(f"{medium}_temp_min_c", f"{medium}_temp_max_c") for medium in ("wa
 # These variables, in one of their units, may have a mark between their thousands.
 LARGE = {name for name, variable in VARIABLES.items() if variable.high >= 1000} | {"supply_v", "sunshine_h"}
 GARBLED_SHARE = 0.05  # of a log's lines; more than this is a misreading, not line noise
-UNIT = r"(?:(.+) )??(?:units?|unidades?)(?: of measure| de medida| code)?"
-FLAG = r"(?:(.+?) )??(?:(?:flags?|qc|qa|quality|qualidade|qualifier|status|cd)\b ?)+"
-_BAD = (
-    r"\b(?:bad|fail(?:ed)?|reject(?:ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|reprovad[ao]|duvidoso)\b"
-)
+UNIT = r"(?:(.+) )??(?:units?|unidades?)(?: of measure| de medida| code| abbreviation| name| symbol)?"
+FLAG = r"(?:(.+?) )??(?:(?:flags?|qc|qa|quality|qualidade|qualifier|status|cd)\b ?)+(?:identifier)?"
+_BAD = r"\b(?:bad|fail(ed)?|reject(ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|reprovad[ao]|duvidoso)\b"
 # An estimated discharge is the agency's record, but an estimated temperature is no observation.
 _ESTIMATED = r"^(?:\w )*(?:e|est)(?: \w)*$|\bestima[td]"
 SHORT = "for lack of a cell, perhaps in the middle"
@@ -87,6 +85,8 @@ def column_values(table: Table, column: int, kind: str, settings: ReadOptions) -
     """A column in our unit, and its unreadable cells. A cell may end in its unit, as `21.5 °C` does."""
 
     def bare(text: str) -> str:
+        if text == "T" and kind == "precipitation_mm" and text not in settings.missing:
+            return "0"  # a trace: too little to measure
         match = SUFFIXED.fullmatch(text)
         return match[1] if match and unit and unit_named(match[2], kind) == unit else text
 
@@ -195,12 +195,8 @@ class _Reading:
 
 
 def _categories(cells: pa.ChunkedArray) -> pd.Series:
-    """They sort quickly; `settle` makes them text."""
-    blocks = [distinct(chunk) for chunk in cells.chunks]  # one at a time, so no wide index spans the record
-    names = pd.Categorical(pd.array([plain(x) or None for texts, _ in blocks for x in texts.tolist()], "str"))
-    lookups = np.split(names.codes, np.cumsum([len(texts) for texts, _ in blocks]))
-    codes = np.concatenate([lookup.take(index) for lookup, (_, index) in zip(lookups, blocks, strict=False)])
-    return pd.Series(pd.Categorical.from_codes(codes, dtype=names.dtype, validate=False))
+    texts, index = distinct(cells)  # categories sort quickly, and `settle` makes them text
+    return pd.Series(pd.Categorical(pd.array([plain(x) or None for x in texts.tolist()], "str"))[index])
 
 
 def _mark(frame: pd.DataFrame, rows: Rows, fault: str) -> None:

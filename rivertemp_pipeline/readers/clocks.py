@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rivertemp_pipeline.readers.grids import Table, distinct, mostly, respell
 from rivertemp_pipeline.readers.options import PARTS, TIME_ROLES, ReadOptions
 from rivertemp_pipeline.readers.stamps import CLOCK, StampCells, Stamps
-from rivertemp_pipeline.readers.zones import offset_of, to_utc
+from rivertemp_pipeline.readers.zones import offset_in, offset_of, to_utc
 
 Roles = Mapping[str, int]  # the column of each role
 PLAIN_CLOCK = re.compile(r"(\d{1,4}|\d{6})(?:\.0)? ?(?:h|hs|utc|z)?|0[.,]\d+", re.I)
@@ -51,7 +51,9 @@ def read_stamps(table: Table, roles: Roles, settings: ReadOptions) -> Stamps:
             wall[known[1:]] += np.cumsum(np.diff(wall[known]) < np.timedelta64(-1, "h")).astype("m8[D]")
         if "zone" in roles:
             texts, index = distinct(table.columns[roles["zone"]])
-            offsets = np.array([offset_of(text) for text in texts.to_pylist()], dtype=float)[index]
+            offsets = np.array(
+                [offset_in(text, settings.timezone) for text in texts.to_pylist()], dtype=float
+            )[index]
             offset = np.where(np.isnan(offset), offsets, offset)
         return Stamps(wall, offset)
 
@@ -113,4 +115,4 @@ def local_dates(stamps: Stamps, settings: ReadOptions) -> pd.Series:
     in_utc = np.where(np.isnan(stamps.offset), offset_of(settings.clock or "") == 0, stamps.offset == 0)
     if settings.timezone and in_utc.all() and (wall > wall.normalize()).any():
         wall = wall.tz_localize("UTC").tz_convert(settings.timezone).tz_localize(None)
-    return pd.Series((wall - pd.Timedelta(seconds=int(settings.stamp_type == "day_ending"))).normalize())
+    return pd.Series((wall - pd.Timedelta(hours=int(settings.stamp_type == "day_ending"))).normalize())

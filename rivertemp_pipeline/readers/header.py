@@ -18,7 +18,7 @@ from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.stamps import CLOCK, looks_like_date
 from rivertemp_pipeline.readers.units import fold, unit_named
-from rivertemp_pipeline.schemas import VARIABLES, WATER
+from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES, WATER
 
 _TIME_ROLES = {"stamp", "date", "time", "year", "day", "uptime"}
 _MOST_TABLES = 2_000
@@ -83,7 +83,9 @@ def _split(table: Table, plan: Plan) -> list[Table]:
     for row in np.flatnonzero(wording)[:100_000].tolist():
         cells = [cell for cell in table.row(row) if cell]
         is_header = cells[1:] and _is_wording(cells) and _header_merit(cells, plan.stated)
-        is_new = is_header and list(map(fold, cells)) != current and not cells[0].endswith(":")
+        under = table.row(row + 1) if is_header and wording[row + 1 : row + 2].any() else []
+        has_units = any(unit_named(cell, kind) for cell in under for kind in (WATER, DISCHARGE))
+        is_new = is_header and (has_units or list(map(fold, cells)) != current) and not cells[0].endswith(":")
         if is_new and not (starts and row == starts[-1] + 1):  # which would be its row of units
             starts.append(row)
             current = list(map(fold, cells))

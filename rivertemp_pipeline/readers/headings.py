@@ -34,7 +34,7 @@ _ROLES = {
     "am_pm": "am ?pm",
     "day_of_year": "doy|yday|jday|day of year|julian day|dia juliano",
     "day_length_s": "dayl(?: s)?",
-    "zone": "tz|tz cd|(?:activity start time )?time ?zone(?: code)?|utc offset|fuso(?: horario)?",
+    "zone": "tz(?: cd)?|(?:activity start time )?time ?zone(?: code)?|(?:utc|gmt) ?offset|fuso(?: horario)?",
     "uptime": r"(?:time |elapsed )?(?:millis|ms|milliseconds|uptime|elapsed)(?: \w+)?",
     "station": rf"(?:(?:cod(?:igo)?|cd|id) (?:d[ao] )?)?{_STATION}{_ID}"
     "|monitoring location id(?:entifier)?",
@@ -66,7 +66,7 @@ _NAMES = {  # tried in this order
     "air_temp_max_c": "tmax",
     "air_temp_min_c": "tmin",
     DISCHARGE: r"discharge|(?:stream ?)?flow(?: ?rate)?|q|qobs|vazao|vazoes|descarga(?: liquida)?"
-    "|caudal|debit|abfluss|流量",
+    "|caudal|(?:discharge )?debit|abfluss|流量",
     "humidity_pct": r"(?:rel(?:ative)? ?)?(?:humidity|hum)|rh(?:2m)?|ur"
     r"|(?:h?umidade|umid|umi)(?: rel(?:ativa)?)?",
     "wind_speed_ms": r"wind ?(?:speed|spd|velocity)?|ws(?:2m|10m)?|wspd|awnd"
@@ -83,15 +83,16 @@ _NAMES = {  # tried in this order
     "supply_v": r"(?:enviro ?diy mayfly )?(?:v ?batt?|batt?v?|battery|bateria|supply|vcc)(?: volt(?:age)?)?",
 }
 _OF_WATER = re.compile(r"\b(?:water|agua|stream|river|rio|creek|h2o|wasser|eau|acqua)\b")
-_OF_AIR = re.compile(
-    r"\b(?:air|aire|aria|luft|ar|ambiente?|atmospheric|outdoor|outside|seco|dry bulb|dht\d*|sht\d+)\b"
+_OF_AIR = re.compile(  # S-THB and S-THC are Onset's sensors of air temperature and humidity
+    r"\b(?:air|aire|aria|luft|ar|ambiente?|atmospheric|outdoor|outside|seco|dry bulb|[ds]ht\d*|s th[bc])\b"
 )
 _DS18B20 = r"\bds ?18(?: ?[bs] ?20)?"
 _PROBE = r"(?:probe|sensor|sonda|device|ch|channel|canal)"
 _LOWEST, _HIGHEST = r"\bmin(?:imum|im[ao])?\b", r"\bmax(?:imum|im[ao])?\b"
 _FILLER = re.compile(
-    r"\b(?:in|em|d[aoe]|del|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|total|sum|acumulada"
-    r"|obs|observed|observada|measured|value|valor|ins|inst|deg|degrees|compensada|comp|bulbo)\b"
+    r"\b(?:in|em|d[aoe]|del|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|mittelwert"
+    r"|tot(?:al)?|sum|acumulada|obs|observed|observada|measured|value|valor|ins|inst|instantaneous|deg"
+    r"|degrees|compensada|comp|bulbo)\b"
 )
 # Columns about a measurement, and temperatures of things that are neither the river nor the air.
 _NOT_A_MEASUREMENT = re.compile(
@@ -99,11 +100,12 @@ _NOT_A_MEASUREMENT = re.compile(
     r"|err|diff|delta|change|range|anomaly|offset|lag\d*|pred|predicted|forecast|sim|simulated|model|modell?ed"
     r"|prevista|units?|notes?|comments?|id|time|date|hora|raw|adc|setpoint|cpu|board|rtc|ds323\d|mayfly"
     r"|internal|int|panel|chip|box|case|enclosure|batt?|battery|soil|solo|ground|snow|road|sediment|wet|umido|apparent"
-    r"|feels|bm[ep]\d+|dew|orvalho|tm[xn]|variance|pts|uncert\w*|qf"
-    r"|heat index|chill|room|threshold|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm)\b"
+    r"|feels|bm[ep]\d+|dew|orvalho|tm[xn]|variance|pts|uncert\w*|qf|heat index|chill|room|threshold"
+    r"|limit|normal|compensated|rolling|moving|7 ?da?y?|7 ?dadm|attributes|heure|days)\b"
 )
 # HOBOware appends `(LGR S/N: 1, SEN S/N: 2, LBL: Air)`, of which only the label has a meaning.
 _SERIALS = re.compile(r"(?i)(?:LGR|SEN) S/N: ?[^,)]*|#\d{5,}|LBL:|\(AUT\)|\bc:\d+")
+_SENSOR_AND_PLACE = re.compile(r"\(S-\w{3} [^)]*\)(,[^,]*).*")  # HOBOlink's `RH (S-THB 1:2-2), %, Roof`
 _SUMMARY = re.compile(
     r"(?:sub ?|grand |monthly |annual )?(?:totals?|totais|sum|soma|mean|average|avg|medias?|median|count|sd"
     r"|st ?d|st ?dev|desvio|(?:min|max)(?:imum|im[ao])?)\b"
@@ -158,8 +160,9 @@ def meaning_of(heading: str) -> Meaning | None:
         return None
     if (name := words.replace(" ", "_")) in VARIABLES:
         return Meaning(name, split_unit(words, name)[0], EXACT)
+    unplaced = fold(_SERIALS.sub("", _SENSOR_AND_PLACE.sub(r"\1", heading[:300])))
     for variable, pattern in _NAMES.items():
-        unit, rest = split_unit(words, variable)
+        unit, rest = split_unit(unplaced, variable)
         place = "river|stream|rio" if variable in (WATER, DISCHARGE) else "air|ar|2 ?m|10 ?m"
         if re.fullmatch(pattern, " ".join(re.sub(rf"\b(?:{place})\b", "", _FILLER.sub("", rest)).split())):
             return Meaning(variable, unit, USUAL)

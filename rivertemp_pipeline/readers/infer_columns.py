@@ -36,6 +36,8 @@ _ON_LAND = re.compile(r"\b(?:snow\w*|swe|gusts?|wind|soil|vwc?|leaf|visib\w*)\b"
 _OF_AIR = re.compile(r"\b(?:air|ar|baro\w*)\b|\b(?:unit|level) (?:kpa|psi|mbar)\b")
 _WEATHER = {AIR, "precipitation_mm", "wind_speed_ms", "humidity_pct", "dew_point_c", "evaporation_mm"}
 _PLAIN = re.compile(r"press(?!.*(atm|\b(air|ar|baro)))")  # a pressure that does not say of what
+_UNIT_LINE = re.compile(r"(?i)[#\w ]{0,20}?(?:unit|unidade)(?:[\w ]{0,14}[:=]|s| ?symbol)? +(.{1,30})$")
+_OTHER_FLOW = re.compile(r"(?i)(?:^|[(\[])((?:mm|in|af|ac\w*.f[et]+|gpm|gal\w*|hm[3³])(?:/\w+)?)[)\]]?$")
 _WIDEST_DAY_C = 12  # of a river, on most days of a record
 
 
@@ -94,8 +96,16 @@ def _rows_around(table: Table, column: int) -> list[list[str]]:
 
 
 def _unit_around(table: Table, column: int, kind: str) -> Unit | None:
-    rows = _rows_around(table, column) if kind in VARIABLES else []
-    return next(filter(None, (unit_named(row[column], kind) for row in reversed(rows))), None)
+    """From a row of units, or from lines such as `Value units: ft^3/s`, if they give this variable one."""
+    if kind not in VARIABLES:
+        return None
+    cells = [row[column] for row in reversed(_rows_around(table, column))]
+    lines = [line[1] for row in table.above if (line := _UNIT_LINE.match(" ".join(row).strip()))]
+    above = {unit_named(text, kind) for text in lines} - {None}
+    units = [*(unit_named(text, kind) for text in cells), *(above if len(above) == 1 else ())]
+    # A flow in a unit that is not known is asked about, and never taken for m³/s.
+    others = map(_OTHER_FLOW.search, [table.headings[column], *cells, *lines] if kind == DISCHARGE else ())
+    return next(filter(None, units), None) or next((Unit(match[1]) for match in others if match), None)
 
 
 def _by_position(table: Table) -> Meanings:
@@ -118,8 +128,7 @@ def _by_position(table: Table) -> Meanings:
 def _cells_without_heading(table: Table, meanings: Meanings, plan: Plan) -> Meanings:
     """Sketches write several probes under one heading. Other numbers there mean that a row has slipped."""
     last = max((column for column, heading in enumerate(table.headings) if heading), default=-1)
-    read = (m for m in meanings.values() if m.doubt > MAPPED or plan.stated.header_line)
-    if last < 0 or not any(meaning.kind in VARIABLES for meaning in read):
+    if last < 0 or not any(meaning.kind in VARIABLES for meaning in meanings.values()):
         return {}
     probes, shared, comma = {}, meanings.get(last), plan.get("delimiter") == ","
     for column in (column for column in range(last + 1, len(table.columns)) if column not in meanings):

@@ -21,7 +21,7 @@ from rivertemp_pipeline.readers.zones import Times, offset_of, to_utc, zone_in
 _STAMPS = ("stamp", "date", "time")
 _ZONE = re.compile(r"[(\[]?[A-Z]{3,4}(?: ?[-+][\d:]+)?[)\]]?")
 _ZONE_LINE = re.compile(
-    r"(?i)(?:time ?(?:zone|offset)|fuso|zeit(?:zone|bezug)|\btimes (?:are|in)\b)(?!.*\bnot\b)(.*)"
+    r"(?i)(?:time ?(?:zone|offset)|utc.?offset|fuso|zeit(?:zone|bezug)|\btimes (?:are|in)\b)(?!.*\bnot\b)(.*)"
 )
 _MONTH = r"\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|[A-Za-zç]{3,9}\.?[-/ ]+(\d\d|\d{4})"
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
@@ -39,6 +39,8 @@ def time_columns(table: Table, meanings: Meanings, plan: Plan) -> dict[str, int]
     used = ["am_pm", "zone", *(["year", "month", "day", "day_of_year"] if dated is None else [])]
     used += ["minute", "second"] if clock is not None else []
     roles = {role: parts[role] for role in used if role in parts}
+    if dated is not None and zone_in(table.headings[dated]) == "UTC+00:00":
+        roles.pop("zone", None)  # it belongs to a column of local times
     roles |= {} if dated is None else {"date": dated}
     return roles | ({} if clock is None else {"hour" if clock == parts.get("hour") else "time": clock})
 
@@ -116,7 +118,7 @@ def _what_stamps_mean(table: Table, cells: StampCells, wall: Times, is_log: bool
         raise coarse(table.name)
     # Campbell's loggers stamp a statistic with the end of its interval.
     words = [*table.headings, *itertools.chain(*table.below)]
-    statistics = not hours[0] and any(re.search(r"(?:^|_)(?:Avg|AVG|Max|Min|Tot)$", word) for word in words)
+    statistics = hours[0] < _HOUR and any(re.search(r"(?:^|_)(?:Avg|AVG|Max|Min|Tot)$", x) for x in words)
     campbell = "RECORD" in table.headings or any(row[:1] == ["TOA5"] for row in table.above)
     first = str(cells.cells[int(np.isnat(wall).argmin())])
     if (statistics and campbell) or re.search(r"(?<![\d:])24:00", first):

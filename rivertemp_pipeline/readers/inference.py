@@ -170,19 +170,24 @@ def _units(table: Table, measured: Meanings, plan: Plan) -> None:
     needed = [i for i, m in measured.items() if m.kind == "pressure_hpa" or (unstated and "_temp_" in m.kind)]
     values = {i: column_values(table, i, measured[i].kind, plan.settings())[0] for i in {*unstated, *needed}}
     frame, preamble = pd.DataFrame(values, copy=False), str([*table.above, *table.below])
-    uses_f = "F" in known.values() or bool(re.search(r"(?i)fahrenheit|(?:[°º]|\bdeg\w*) ?F\b", preamble))
+    titled_f = bool(re.search(r"(?i)fahrenheit|(?:[°º]|\bdeg\w*) ?F\b", preamble))
     for column in (column for column in unstated if frame[column].count()):
         label, kind = table.labels[column], measured[column].kind
         # The variable that the user maps a column to names its unit, unless that was asked for too.
         is_named = measured[column].doubt == MAPPED and plan.stated.units.get(label, "") is not None
         water, air = (frame.filter([i for i in values if x in measured[i].kind]).mean(axis=1) for x in _MEDIA)
         others = None if is_named or _METRIC_WORDS.search(fold(label)) else (water, air)
-        if doubt := _doubt(kind, frame[column], others, is_named, uses_f):
+        uses_f = titled_f or (not is_named and "F" in known.values())
+        unit, own = SYSTEMS.get(plan.stated.unit_system or "", {}).get(VARIABLES[kind].unit), frame[column]
+        # Many records have °C beside ft³/s, and some of NOAA's metric ones are in tenths.
+        misfit = sign_in_size(kind, own) if unit == "C" else unit == "F" and not _could_be_f(kind, own)
+        doubt = None if unit else _doubt(kind, own, others, is_named, uses_f)
+        if doubt := f"cannot be in the °{unit} of its `unit_system`" if misfit else doubt:
             _ask(plan, label, kind, f"states no unit, and {doubt}")
             continue
-        unit = next(unit.name for unit in units_of(kind) if unit.is_ours)
-        plan.choose(("units", label), unit, "stated" if is_named else "assumed")
-        if not is_named and (kind == DISCHARGE or _could_be_f(kind, frame[column])):
+        ours = next(each.name for each in units_of(kind) if each.is_ours)
+        plan.choose(("units", label), unit or ours, "stated" if unit or is_named else "assumed")
+        if not (unit or is_named) and (kind == DISCHARGE or _could_be_f(kind, own)):
             plan.notes.append(f"{quoted(label)} states no unit, and is read as {VARIABLES[kind].unit}")
     for column in (i for i, m in measured.items() if m.kind == "pressure_hpa" and m.doubt != MAPPED):
         if plan.get(("units", label := table.labels[column])) and frame[column].quantile(0.9) > _HIGHEST_HPA:
@@ -204,7 +209,7 @@ def _stated_unit(table: Table, column: int, meaning: Meaning, plan: Plan) -> str
     given = [text for key, text in stated.units.items() if text and column in columns_called(table, key)]
     text = given[-1] if given else stated.units.get(kind)
     own = None if text else meaning.unit.name if meaning.unit else _unit_in_cells(table, column, kind)
-    if not (text := text or own or SYSTEMS.get(stated.unit_system or "", {}).get(VARIABLES[kind].unit)):
+    if not (text := text or own):
         return None
     per_day = plan.get("stamp_type") != "instant" and unit_named(f"{text}/d", kind)  # as a day's MJ/m² is
     if unit := unit_named(text, kind) or per_day:
@@ -229,8 +234,9 @@ def _unit_of_related(table: Table, column: int, measured: Meanings, known: dict[
     if len(related) == 1 and "_temp_" in kind and measured[column].doubt != MAPPED:
         return related.pop()
     is_noaa = {"STATION", "DATE"} <= set(table.headings) and table.headings[column] in _NOAA
-    in_f = any(unit == "F" and table.headings[i] in _NOAA for i, unit in known.items())
-    return SYSTEMS["us"][VARIABLES[kind].unit] if is_noaa and in_f else None
+    given = {unit for i, unit in known.items() if table.headings[i] in _NOAA and is_noaa}
+    tenths = "0.1mm" if "0.1C" in given and VARIABLES[kind].unit == "mm" else None
+    return SYSTEMS["us"][VARIABLES[kind].unit] if "F" in given else tenths
 
 
 def _doubt(kind: str, values: pd.Series, others: Pair | None, is_named: bool, uses_f: bool) -> str | None:
@@ -241,7 +247,7 @@ def _doubt(kind: str, values: pd.Series, others: Pair | None, is_named: bool, us
         is_open = bool(others) if ours.unit in _IN_DOUBT else odd and kind != "supply_v" and not is_named
         return "the values cannot tell" if is_open else None
     sign = sign_in_size(kind, values := values.mask(values.isin(_PROBE_CODES)))
-    if not sign and not is_named and uses_f and _could_be_f(kind, values):
+    if not sign and uses_f and _could_be_f(kind, values):
         sign = "the file has °F elsewhere"
     sign = sign or (sign_beside(kind, values, *others) if others else None)
     return sign and f"may be {'K or tenths of °C' if values.median() > 130 else '°F'}: {sign}"

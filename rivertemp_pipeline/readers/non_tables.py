@@ -135,17 +135,13 @@ def grid_of_capture(text: bytes, plan: Plan) -> Grid:
     return grid_of_rows(plan.name, [["date", "time", *headings], *table], [0, *numbers], header=0)
 
 
-def is_solinst(text: bytes) -> bool:
-    return b"<Body_xle" in text[:999] or (text.startswith(b"Data file for DataLogger") and b"[Data]" in text)
-
-
 def grid_of_solinst(data: bytes, plan: Plan) -> Grid:
     """A column for each channel, headed by its name and unit. The logger's model and place are titles."""
     head = re.split(r"<Data>|\[Data\]", text := data.decode(errors="replace"), maxsplit=1)[0]
     channels = {}  # a .lev describes each twice, and the later one is the data's
     for number, about in re.findall(r"(?s)(?:<Ch|\[Channel )(\d+)(.*?)(?=<Ch\d|\[|\Z)", head):
         name = re.search(_FIELD.format("Identification"), about)
-        unit = re.search(r"(?:Unit\s*[>=]|Reference\s*=\s*[-\d.]+)([^<\r\n]*)", about)
+        unit = re.search(r"(?:Unit\s*[>=]|Reference(?: level)?\s*=\s*[-\d.]+)([^<\r\n]*)", about)
         channels[number] = f"{name[1].strip() if name else ''} ({unit[1].strip() if unit else ''})"
     titles = [[title] for title in re.findall(_FIELD.format("(?:Instrument.type|Location|Project.ID)"), head)]
     titles += [[heading] for heading in channels.values()]

@@ -39,14 +39,13 @@ SPELLINGS = {"MJ/m²": "MJ/m2/d", "mp/h": "mph"}
 
 
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and any(
-        block in document and f"{block}_units" in document for block in ("daily", "hourly")
-    )
+    return isinstance(document, dict) and any({x, f"{x}_units"} <= set(document) for x in ("daily", "hourly"))
 
 
 def read(document: Any, name: str) -> pd.DataFrame:
     """The daily values or the hourly ones, whichever hold more of our variables."""
-    days, hours = arrays(document, "daily", DAILY, name), arrays(document, "hourly", HOURLY, name)
+    blocks = (("daily", DAILY), ("hourly", HOURLY))
+    days, hours = (by_heading(document, block, ours, name).rename(columns=ours) for block, ours in blocks)
     if days.shape[1] == hours.shape[1] == 0:
         raise UnrecognisedError(f"{name} is a reply of Open-Meteo with none of the variables that are read")
     if days.shape[1] >= hours.shape[1]:
@@ -60,13 +59,8 @@ def read(document: Any, name: str) -> pd.DataFrame:
     return pd.concat(parts).dropna(how="all").sort_index().reset_index(names="time")
 
 
-def arrays(document: Any, block: str, variables: Mapping[str, str], name: str) -> pd.DataFrame:
-    """One block in our names and units. `variables` gives our name for each of Open-Meteo's."""
-    return by_heading(document, block, variables, name).rename(columns=variables)
-
-
 def by_heading(document: Any, block: str, variables: Mapping[str, str], name: str) -> pd.DataFrame:
-    """One block in our units, by its own stamps and headings."""
+    """One block in our units, by its own stamps and headings. `variables` gives our name for each."""
     given = document.get(block, {"time": []})
     try:
         stamps = pd.to_datetime(given["time"], format="ISO8601").as_unit("us")

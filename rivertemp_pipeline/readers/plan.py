@@ -52,11 +52,6 @@ class Plan:
         self.questions.append(question)
         self.parts |= {key: Part(None, "open", choices) for key, choices in blanks.items()}
 
-    def assumed_celsius(self) -> list[tuple[str, str]]:
-        """The variable and the heading of each temperature that is read as °C only by default."""
-        labels = (key[1] for key, part in self.parts.items() if part == Part("C", "assumed"))
-        return [(self.get(("columns", label)), label) for label in labels]
-
     def settings(self) -> ReadOptions:
         values: dict[str, Any] = {key: part.value for key, part in self.parts.items() if isinstance(key, str)}
         for key in (key for key in self.parts if not isinstance(key, str)):

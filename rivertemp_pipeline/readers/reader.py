@@ -19,7 +19,7 @@ from rivertemp_pipeline.readers.header import find_tables, has_known_header
 from rivertemp_pipeline.readers.inference import infer_plan
 from rivertemp_pipeline.readers.layouts import reshape
 from rivertemp_pipeline.readers.options import ReadOptions
-from rivertemp_pipeline.readers.plan import Plan, as_yaml, open_questions
+from rivertemp_pipeline.readers.plan import Part, Plan, as_yaml, open_questions
 from rivertemp_pipeline.readers.records import Record, settle, station_key
 from rivertemp_pipeline.readers.stamps import MONTHS
 from rivertemp_pipeline.readers.workbooks import PARQUET, grid_of_parquet, grids_of_workbook, is_workbook
@@ -68,7 +68,8 @@ class FileReader:
         if record.frame.empty:
             known, remedy = listed(sorted(set(record.stations))), f"choose with {setting('station', 'NAME')}"
             raise RivertempError(f"{name} has no rows for station '{station}', only for {known}; {remedy}")
-        celsius = {variable: label for plan in plans for variable, label in plan.assumed_celsius()}
+        assumed = ((p, key[1]) for p in plans for key, x in p.parts.items() if x == Part("C", "assumed"))
+        celsius = {plan.get(("columns", label)): label for plan, label in assumed}
         record.frame.attrs = {"plan": self.plan_as_yaml(), "notes": list(dict.fromkeys(record.notes))}
         record.frame.attrs |= {"timezone": record.timezone, "assumed_celsius": celsius}
         return record.frame
@@ -83,7 +84,7 @@ class FileReader:
             raise UnrecognisedError(f"{name} is an archive inside an archive; unpack the outer one")
         text = to_utf8(data, plan)
         opening = b"" if stated.header_line or stated.first_line else text[:200].lstrip().lower()
-        if non_tables.is_solinst(text):
+        if b"<Body_xle" in text[:999] or (text.startswith(b"Data file for DataLog") and b"[Data]" in text):
             return self._grid(non_tables.grid_of_solinst(text, plan), plan)
         if opening.startswith((b"<!doctype", b"<html", b"<?xml")) and b"BDMEP" not in text[:9999]:
             raise UnrecognisedError(f"{name} is a web page or XML, not a table; download or export it as CSV")
@@ -91,6 +92,8 @@ class FileReader:
             return self._json(text, plan)
         if re.match(rb"#|agency_cd", opening) and b"agency_cd\tsite_no\t" in text[: 2**22]:
             text = text.replace(b"\tCST\t", b"\t-06:00\t")  # USGS's is Chicago's
+        if b"Date/Time,Unit,Value" in text[:9999]:  # an iButton's software does not quote a decimal comma
+            text = re.sub(rb"(?m)(,[CF],-?\d+),(\d+\r?)$", rb"\1.\2", text)
         text = non_tables.without_monitor_stamps(text)
         is_capture, is_open = stated.layout == "capture", not (stated.layout or stated.delimiter)
         if is_open and stated.header_line is None and non_tables.is_capture(text):

@@ -41,21 +41,8 @@ def settle(frame: pd.DataFrame, place: Place, remedy: str = "") -> pd.DataFrame:
     if not _ascending(ranks := _ranks(frame)).all():
         frame = _in_order(frame, ranks, place, remedy)
     frame = frame[[name for name in (*KEYS, "fault", *VARIABLES) if name in frame]]
-    return frame.assign(**{x: _as_text(frame[x]) for x in ("station", "probe", "fault") if x in frame})
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    """Long runs, as of a station, repeat one block, which costs no time and no memory."""
-    labels = column.astype("category").cat
-    codes, texts = labels.codes.to_numpy(), pa.array([*labels.categories, None], pa.large_string())
-    starts = np.flatnonzero(np.append(len(codes) > 0, codes[1:] != codes[:-1]))
-    if len(starts) * 1000 > len(codes):
-        return pd.Series(texts.take(codes % np.int64(len(texts))), dtype="str")
-    chunks = []
-    for code, count in zip(codes[starts].tolist(), np.diff(starts, append=len(codes)).tolist(), strict=True):
-        block = pa.repeat(texts[code], min(count, 2**14))
-        chunks += [block[: count - done] for done in range(0, count, len(block))]
-    return pd.Series(pa.chunked_array(chunks, texts.type), dtype="str")
+    labels = {x: pa.array(frame[x]).cast("large_string") for x in ("station", "probe", "fault") if x in frame}
+    return frame.assign(**{x: pd.Series(texts, dtype="str") for x, texts in labels.items()})  # astype is slow
 
 
 def _in_order(frame: pd.DataFrame, ranks: list[Rank], place: Place, remedy: str) -> pd.DataFrame:

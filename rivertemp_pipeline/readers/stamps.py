@@ -40,9 +40,7 @@ _RESPELLINGS = (  # a pattern, its usual spelling, and the sign that a column ha
     (r"^(.*[a-z].*?) (\d\d?:[\d:]+)(.*) (\d{4})$", r"\1 \4 \2\3", r":\d\d.* \d{4}$"),  # C's ctime
 )
 _FIRST_YEAR, _LAST_YEAR = 1700, 2200  # beyond these a year is a slip of the pen; two digits mean 1950 to 2049
-_PATTERN = re.compile(
-    r"(?<![a-z])(dd?|tt|jj|mm?|y{2,4}|a{2,4})([-/.])(?:dd?|mm?)\2[dyaj]{1,4}(?![a-z])", re.I
-)
+_PATTERN = re.compile(r"(?i)(?<![a-z])(dd?|tt|jj|mm?|[ya]{2,4})([-/.])(?:dd?|mm?)\2[dyaj]{1,4}(?![a-z])")
 
 
 class Stamps(NamedTuple):

@@ -68,9 +68,7 @@ def statements(document: Any, name: str) -> pd.DataFrame:
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RivertempError(f"{name} is not a reply of the USGS `daily` collection") from None
     if rows.empty and any(each["statistic_id"] == INSTANTANEOUS for each in features):
-        raise RivertempError(
-            f"{name} holds instantaneous values; save the `daily` collection, or an RDB file"
-        )
+        raise RivertempError(f"{name} holds instantaneous values; save the `daily` collection, or RDB")
     values[values == NO_VALUE] = np.nan
     for variable, spelt in rows[["variable", "unit"]].drop_duplicates().itertuples(index=False):
         unit = unit_named(str(spelt), variable)

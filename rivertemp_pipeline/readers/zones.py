@@ -22,6 +22,8 @@ _ABBREVIATIONS = {name: float(hours) for name, hours in re.findall(r"(\w+) (\S+)
 _SEASONAL = [f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles", "Anchorage")]
 _SEASONAL += ["America/Halifax", "America/St_Johns", "Europe/London", "Europe/Paris", "Australia/Sydney"]
 _zone_names = functools.cache(available_timezones)
+# A `Standard Time` is left out: Windows calls a zone so all the year round.
+_DAYLIGHT = re.compile(r"(?<!AUSTRALIAN )(?=PACIFIC|MOUNTAIN|CENTRAL|EASTERN|ATLANTIC)(\w)\w+ DAYLIGHT TIME")
 _OFFSET = r"([-+])\s*(\d\d?)(?::?([0-5]\d))?"
 
 
@@ -50,11 +52,12 @@ def zone_in(heading: str, near: str | None = None) -> str | None:
     """
     if (name := re.search(r"[A-Z][a-z]+/[\w/+-]+", heading)) and name[0] in _zone_names():
         return name[0]
-    text = heading.upper().replace("_", " ").replace("−", "-")
+    text = _DAYLIGHT.sub(r"\1DT", heading.upper().replace("_", " ").replace("−", "-"))
     words = re.findall("[A-Z]+", text.replace("MEZ", "CET").replace("MESZ", "CEST"))
     if pair := next((zone for zone in _SEASONAL if _seasons(zone).keys() <= set(words)), None):
         return pair
     own = _seasons(near) if near else {}
+    own |= {"LST": min(own.values())} if own else {}  # local standard time
     if len(found := [word for word in words if word in own.keys() - _ABBREVIATIONS]) == 1:
         return _named(own[found[0]])
     side = np.sign(sum(own.values()))
@@ -63,6 +66,13 @@ def zone_in(heading: str, near: str | None = None) -> str | None:
     names = "|".join(name for name in _ABBREVIATIONS if name not in ("Z", "WET", "WEST"))  # these are words
     match = re.search(rf"(?:UTC|GMT)\s*{_OFFSET}|(?<![A-Z])(?:{names})\b(?! ?\d)|UTC$|\(WES?T\)", text)
     return _named(minutes) if match and (minutes := offset_of(match[0])) is not None else None
+
+
+def offset_in(cell: str, near: str | None) -> int | None:
+    """Of a cell in a column of zones, which may also be a number of hours, or an abbreviation of `near`."""
+    if re.fullmatch(r"[-+]?(?:\d|1[0-4])(?:\.\d+)?", cell):
+        return round(float(cell) * 60)
+    return _seasons(near).get(cell, offset_of(cell)) if near else offset_of(cell)
 
 
 def zone_name(zone: str | None) -> str | None:

@@ -45,7 +45,7 @@ def test_units_that_leave_no_doubt_need_not_be_stated():
     ],
 )
 def test_a_unit_mentioned_elsewhere_is_not_passed_over(text):
-    assert "states no unit" in refusal(text)
+    assert blanks(text)["units"]
 
 
 @pytest.mark.parametrize(

@@ -145,3 +145,89 @@ def test_a_plain_value_takes_the_unit_column_wherever_it_stands():
 
 def test_a_day_366_of_a_common_year_is_not_the_next_new_year():
     assert "line 3" in refusal("year,doy,tw\n2023,365,1\n2023,366,2\n")
+
+
+@pytest.mark.parametrize(
+    ("above", "variable", "expected"),
+    [
+        ("# Value units: ft^3/s", "discharge_m3s", 35 * 0.3048**3),
+        ("#Unit Symbol,Ml/d", "discharge_m3s", 35 / 86.4),
+        ("#ts_unitsymbol,l/s", "discharge_m3s", 0.035),
+        ("LEVEL\nUNIT: ft\nTEMPERATURE\nUNIT: °F", "water_temp_c", 5 / 3),
+        ("Hydrologic unit: 17090003", "discharge_m3s", 35),
+    ],
+)
+def test_a_unit_above_the_header_counts_for_a_mapped_column(above, variable, expected):
+    frame = read(f"{above}\nTimestamp,Value\n2021-01-13,35\n", columns={"Value": variable})
+    assert frame[variable].tolist() == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(
+    ("header", "variable"),
+    [
+        ("date,Runoff (mm/d)", "discharge_m3s"),
+        ("date,Release\n,ac-ft/day", "discharge_m3s"),
+        ("Units: gpm\ndate,Release", "discharge_m3s"),
+        ("Daily mean water temperature (°F)\ndate,Upper", "water_temp_c"),
+    ],
+)
+def test_mapping_a_column_does_not_overrule_another_unit_in_the_file(header, variable):
+    assert blanks(f"{header}\n2021-01-13,33\n", columns={"column 2": variable})["units"]
+
+
+def test_a_unit_system_that_the_values_contradict_is_asked_about():
+    assert blanks("date,water temp,flow\n2021-01-13,5,100\n", unit_system="us") == {
+        "units": {"water temp": None}
+    }
+    tenths = 'STATION,DATE,PRCP,TMAX,TMAX_ATTRIBUTES,TMIN\nUS1,2021-01-13,25,122,",,7,",-11\n'
+    assert blanks(tenths, unit_system="metric") == {"units": {"TMAX": None}}
+    frame = read(tenths, unit_system="metric", units={"TMAX": "0.1C"})
+    assert frame.iloc[0, 2:].tolist() == [-1.1, 12.2, 2.5]
+
+
+def test_an_unquoted_decimal_comma_never_costs_a_mapped_column_its_decimals():
+    assert "more cells" in refusal("Data,Leitura\n2021-06-15,12,5\n", columns={"Leitura": "water_temp_c"})
+    ibutton = "Date/Time,Unit,Value\n2021-06-15 10:00,C,-0,5\n2021-06-15 11:00,C,13\n"
+    frame = read(ibutton, columns={"Value": "water_temp_c"}, timezone="UTC")
+    assert frame["water_temp_c"].tolist() == [-0.5, 13]
+
+
+def test_a_header_that_comes_again_brings_its_own_row_of_units():
+    parts = ((13, "°C", 2), (14, "°F", 32), (15, "°C", 3))
+    text = "".join(f"Date,Water temp\n,{unit}\n2021-01-{day},{value}\n" for day, unit, value in parts)
+    assert read(text)["water_temp_c"].tolist() == [2, 0, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date/Time (LST),tw\n2021-07-14 04:00,10\n",
+        "# UTC offset: (UTC-06:00)\ntime,tw\n2021-07-14 04:00,10\n",
+        "Time Zone: Pacific Daylight Time\ntime,tw\n2021-07-14 03:00,10\n",
+        "time,time zone,tw\n2021-07-14 04:00,CST,10\n",
+        "LocalDateTime,UTCOffset,tw\n2021-07-14 03:00,-7.0,10\n",
+        "LocalDateTime,UTC offset,tw\n2021-07-14 15:30,5.5,10\n",
+        "LocalDateTime,UTC offset,DateTimeUTC,tw\n2021-07-14 03:00,-7,2021-07-14 10:00,10\n",
+    ],
+)
+def test_the_zone_that_a_file_states_comes_before_the_stations(text):
+    assert stamps(read(text, timezone="America/Chicago")) == ["2021-07-14 10:00"]
+
+
+def test_a_weather_stations_air_is_not_water_because_its_site_is_a_creek():
+    sensors = ("Water Temperature (S-TMB 1:2-1), *C", "Temperature (S-THB 1:3-1), *C", "RH (S-THB 1:3-2), %")
+    header = ",".join(f'"{sensor}, Mill Creek"' for sensor in sensors)
+    frame = read(f"Date,{header}\n06/15/21 10:00:00 -0700,12,22,50\n", day_first=False)
+    assert frame.iloc[0, 1:].to_dict() == {"water_temp_c": 12, "air_temp_c": 22, "humidity_pct": 50}
+
+
+def test_a_campbell_day_written_just_after_midnight_is_the_day_before():
+    rows = "".join(f"2021-06-{day} 00:01:00,{day},5\n" for day in (17, 18, 19))
+    assert stamps(read("TIMESTAMP,RECORD,AirTC_Avg\n" + rows))[0] == "2021-06-16 00:00"
+
+
+def test_a_trace_of_rain_is_none_and_a_rejected_result_is_missing():
+    assert read("date,Rain (in)\n2021-01-13,T\n2021-01-14,1\n")["precipitation_mm"].tolist() == [0, 25.4]
+    header = "date,CharacteristicName,ResultMeasureValue,ResultStatusIdentifier\n"
+    frame = read(header + "2021-05-14,Water temp,9,Final\n2021-05-15,Water temp,19,Rejected\n")
+    assert frame["water_temp_c"].dropna().tolist() == [9]
