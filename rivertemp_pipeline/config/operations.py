@@ -12,3 +12,4 @@ class OperationsSettings(Settings):
     backfill: Cron | None = None
     refit: Cron | None = None
     alert_probability: float = Field(0.5, gt=0, le=1)  # of crossing threshold_c, for the webhook
+    keep_runs_days: int | None = Field(30, ge=1)  # in Dagster's run history; None keeps all

@@ -1,6 +1,7 @@
 """What the Dagster UI shows of an asset, and how it words a failure."""
 
 import base64
+import io
 import json
 import logging
 import re
@@ -22,7 +23,8 @@ from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import Table
 
-PREVIEW_ROWS, MOST_LISTED, MOST_PLOTS = 10, 50, 4
+PREVIEW_ROWS, STATION_ROWS, MOST_LISTED, MOST_PLOTS = 10, 5, 50, 4
+PLOT_PIXELS = 900
 AS_TYPED = "on the command line"  # the metadata that holds a failure's message before `for_ui`
 
 
@@ -32,8 +34,11 @@ def schema(table: Table) -> dict[str, dg.TableSchema]:
 
 
 def metadata(lake: Lake, table: Table | None, records: Sequence[Record]) -> dict[str, Any]:
-    """An asset's files with their hashes, what they were made from, their warnings, and a look at them."""
-    shown: dict[str, Any] = {"files": len(records)}
+    """An asset's files with their hashes, what they were made from, their warnings, and a look at them.
+
+    The run history keeps all this for each station and day, so it is in Dagster's most compact forms.
+    """
+    shown: dict[str, Any] = {} if len(records) == 1 else {"files": len(records)}
     if not records:
         return shown
     first = records[0]
@@ -43,15 +48,14 @@ def metadata(lake: Lake, table: Table | None, records: Sequence[Record]) -> dict
         "all files": {record.path: record.sha256 for record in records} if len(records) > 1 else {},
         "made from": {path: digest for record in records for path, digest in record.parents.items()},
     }
-    for name, files in hashes.items():
-        rows = pd.DataFrame(list(files.items())[:MOST_LISTED], columns=["path", "sha256"])
-        shown |= {name: as_table(rows)} if files else {}
+    shown |= {name: dict(list(files.items())[:MOST_LISTED]) for name, files in hashes.items() if files}
     if warnings := [check.message for record in records for check in record.checks if not check.passed]:
         shown["warnings"] = "; ".join(dict.fromkeys(warnings))
     if table and (tables := [record for record in records if "rows" in record.facts]):
         shown["dagster/row_count"] = sum(record.facts["rows"] for record in tables)
         if filled := [record for record in tables if record.facts["rows"]]:
-            shown["preview"] = as_table(_telling_rows(table, lake.table(filled[-1].path), first.station))
+            rows = _telling_rows(table, lake.table(filled[-1].path), first.station)
+            shown["preview"] = _as_text(rows) if first.station else as_table(rows)
     for record in [record for record in records if record.path.endswith(".png")][:MOST_PLOTS]:
         shown[record.path.rsplit("/", 1)[1]] = plot(lake.read(record.path))
     return shown
@@ -59,12 +63,18 @@ def metadata(lake: Lake, table: Table | None, records: Sequence[Record]) -> dict
 
 def _telling_rows(table: Table, rows: pd.DataFrame, station: str | None) -> pd.DataFrame:
     """The headline scores, a station's newest rows, or else rows from all over the table."""
-    if table is metrics.METRICS and len(headline := metrics.headline(rows)):
+    if table.columns == metrics.METRICS.columns and len(headline := metrics.headline(rows)):
         return headline
     if station and "date" in rows:
-        newest = rows.nlargest(PREVIEW_ROWS, "date", keep="all")
-        return newest.sort_values([name for name in ("date", "time") if name in rows]).tail(PREVIEW_ROWS)
-    return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, PREVIEW_ROWS).round().astype(int))]
+        newest = rows.nlargest(STATION_ROWS, "date", keep="all")
+        return newest.sort_values([name for name in ("date", "time") if name in rows]).tail(STATION_ROWS)
+    places = np.linspace(0, len(rows) - 1, STATION_ROWS if station else PREVIEW_ROWS)
+    return rows.iloc[np.unique(places.round().astype(int))]
+
+
+def _as_text(rows: pd.DataFrame) -> dg.MarkdownMetadataValue:
+    rows = rows.drop(columns="station", errors="ignore").dropna(axis="columns", how="all")
+    return verbatim(rows.to_string(index=False, na_rep="", float_format="{:.5g}".format))
 
 
 def as_table(rows: pd.DataFrame) -> dg.TableMetadataValue:
@@ -75,7 +85,15 @@ def as_table(rows: pd.DataFrame) -> dg.TableMetadataValue:
 
 
 def plot(png: bytes) -> dg.MarkdownMetadataValue:
-    return dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")
+    """A small copy of a picture. The full one is in the lake."""
+    from PIL import Image
+
+    image, small = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    image.thumbnail((PLOT_PIXELS, 2 * PLOT_PIXELS))
+    image.save(small, "webp", quality=60, method=2)
+    return dg.MetadataValue.md(
+        f"![plot](data:image/webp;base64,{base64.b64encode(small.getvalue()).decode()})"
+    )
 
 
 def verbatim(text: str) -> dg.MarkdownMetadataValue:

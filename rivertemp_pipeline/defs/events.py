@@ -176,18 +176,24 @@ class Reporter:
         self._versions.clear()
 
 
+def latest_events(
+    instance: dg.DagsterInstance, key: dg.AssetKey, observed: bool = False
+) -> Sequence[dg.EventLogRecord]:
+    """The newest materialization, or observation, of each of an asset's partitions."""
+    fetch = instance.fetch_observations if observed else instance.fetch_materializations
+    kind = dg.DagsterEventType["ASSET_OBSERVATION" if observed else "ASSET_MATERIALIZATION"]
+    ids = list(instance.event_log_storage.get_latest_storage_id_by_partition(key, kind).values())
+    return fetch(dg.AssetRecordsFilter(key, storage_ids=ids or None), limit=len(ids) or 1).records
+
+
 def _latest_tags(
     instance: dg.DagsterInstance, key: dg.AssetKey, observed: bool
 ) -> dict[str | None, Mapping[str, str]]:
     """By partition. One that a run has planned since then has no state, so that it is reported again."""
-    store, types = instance.event_log_storage, dg.DagsterEventType
-    fetch = instance.fetch_observations if observed else instance.fetch_materializations
-    kind = types.ASSET_OBSERVATION if observed else types.ASSET_MATERIALIZATION
-    ids = list(store.get_latest_storage_id_by_partition(key, kind).values())
-    records = fetch(dg.AssetRecordsFilter(key, storage_ids=ids or None), limit=len(ids) or 1).records
+    store, records = instance.event_log_storage, latest_events(instance, key, observed)
     found = {record.partition_key: dict(record.event_log_entry.tags or {}) for record in records}
     planned: Iterable[str | None] = ()
-    if ids and not observed:
+    if any(found) and not observed:
         planned = store.get_latest_asset_partition_materialization_attempts_without_materializations(key)
     elif records and not observed and (last := instance.get_latest_planned_materialization_info(key)):
         planned = [None] if last.storage_id > records[0].storage_id else []

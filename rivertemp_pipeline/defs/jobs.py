@@ -55,7 +55,8 @@ def refit_job(study: Study) -> dg.JobDefinition:
                 raise RivertempError(f"a refit's origin cannot be after today, {today}")
             refitted = operational.Refitted.of(reporter.workspace, origin)
             operational.announce(refitted)
-            failures = steps.build(reporter, until=[operational.LAST_STAGE], jobs=config.jobs, refit=refitted)
+            until = operational.last_stages(refitted)
+            failures = steps.build(reporter, until=until, jobs=config.jobs, refit=refitted)
             steps.report_state(reporter)
             paths = {name: refitted.path(operational.LAST_STAGE, name) for name in refitted.stations}
             if done := {name: r.sha256 for name, path in paths.items() if (r := refitted.lake.record(path))}:

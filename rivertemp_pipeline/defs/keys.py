@@ -8,22 +8,21 @@ import dagster as dg
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.sources.asset import AssetSource
+from rivertemp_pipeline.stages.graph import PHASES
 from rivertemp_pipeline.stages.kinds import Kind
 
+JOBS = ("backfill", "refit", "inbox", "publish", "audit", "daily_forecast", "explain", *PHASES)
 UP_TO_DATE = "up_to_date"
 STUDY = "study"  # the asset that stands for the study file and all its sources
 
 
 def asset_key(study: Study, name: str) -> dg.AssetKey:
     """The graph labels an asset by the last part of its key, so that part says what the asset is."""
-    match name.split("/"):
-        case ["fits", model, scheme]:
-            return dg.AssetKey([study.name, "fits", f"{model}_{scheme}_fit"])
-        case ["predictions", model, scheme]:
-            return dg.AssetKey([study.name, "predictions", f"{model}_{scheme}_predictions"])
-        case ["windows", scheme]:
-            return dg.AssetKey([study.name, "windows", f"{scheme}_windows"])
-    return dg.AssetKey([study.name, *name.split("/")])
+    folder, *rest = name.split("/")
+    kind, _, target = folder.partition("_")  # as in fits_max
+    if label := {"fits": "fit", "predictions": "predictions", "windows": "windows"}.get(kind):
+        rest = ["_".join(filter(None, [*rest, target, label]))]
+    return dg.AssetKey([study.name, folder, *rest])
 
 
 def source_key(study: Study, raw: Stage) -> dg.AssetKey:
@@ -48,3 +47,8 @@ def check_names(stage: Stage) -> Sequence[str]:
 def identifier(study: Study, name: str) -> str:
     """A name for a job, group or sensor, which may hold only letters, digits and underscores."""
     return re.sub(r"\W", "_", f"{study.name}_{name}")
+
+
+def is_ours(study: Study, run: dg.DagsterRun) -> bool:
+    assets = {key.path[0] for key in run.asset_selection or ()}
+    return study.name in assets or run.job_name in [identifier(study, job) for job in JOBS]

@@ -11,7 +11,7 @@ from rivertemp_pipeline.defs import steps
 from rivertemp_pipeline.defs.events import Reporter, digest, source_versions
 from rivertemp_pipeline.defs.in_process import note_location, reasons
 from rivertemp_pipeline.defs.instance import COMMAND_TAG, UNDER_WAY, close_abandoned_runs
-from rivertemp_pipeline.defs.keys import identifier
+from rivertemp_pipeline.defs.keys import identifier, is_ours
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.engine.code_versions import forget_code
 from rivertemp_pipeline.operating import webhook
@@ -33,7 +33,7 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
         note_location(context, study)
         close_abandoned_runs(instance, workspace.lake)
         if building.is_building(workspace) or any(
-            _is_ours(study, run) for run in instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY))
+            is_ours(study, run) for run in instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY))
         ):
             return dg.SkipReason("A run is under way, and reports for itself.")
         stages = graph.stages(workspace.study)
@@ -62,14 +62,8 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
     def failed_runs(context: dg.RunFailureSensorContext) -> None:
         """Calls the webhook. A command tells of its own failure."""
         run = context.dagster_run
-        if _is_ours(study, run) and run.tags.get(COMMAND_TAG) != run.run_id:
+        if is_ours(study, run) and run.tags.get(COMMAND_TAG) != run.run_id:
             told = "; ".join(reasons([*context.get_step_failure_events(), context.failure_event]))
             webhook.alert("failure", f"{run.job_name} failed: {told}", job=run.job_name, run=run.run_id)
 
     return dg.Definitions(sensors=[status, *([failed_runs] if os.environ.get(webhook.VARIABLE) else [])])
-
-
-def _is_ours(study: Study, run: dg.DagsterRun) -> bool:
-    jobs = ("backfill", "refit", "inbox", "publish", "audit", "daily_forecast", *graph.PHASES)
-    assets = {key.path[0] for key in run.asset_selection or ()}
-    return study.name in assets or run.job_name in [identifier(study, job) for job in jobs]

@@ -61,9 +61,9 @@ def test_a_run_shows_its_checks_and_the_newest_rows(tmp_path):
     assert not checks["daily", "gaps"].passed
     shown = {m.asset_key.path[1]: m.metadata for m in result.asset_materializations_for_node("test_build")}
     assert shown["daily"]["dagster/row_count"].value == 800
-    assert {shown[name]["preview"].records[-1].data["date"] for name in ("readings", "daily")} == {
-        "2021-03-10"
-    }
+    assert all(
+        "2021-03-10" in shown[name]["preview"].value.splitlines()[-1] for name in ("readings", "daily")
+    )
 
 
 def test_a_blocking_check_shows_as_an_error_and_nothing_is_built_on_it(tmp_path):

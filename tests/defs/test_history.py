@@ -1,11 +1,16 @@
 import subprocess
 import sys
+from datetime import timedelta
 
 import dagster as dg
+import time_machine
 
+import rivertemp_pipeline as rt
 from rivertemp_pipeline.defs.instance import open_instance
+from rivertemp_pipeline.defs.running import run_publication
 from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.lake.store import Lake
+from tests.studies import river, write_study
 
 FOLLOWER = """
 import sys, threading
@@ -31,3 +36,19 @@ def test_the_ui_follows_a_run_whose_log_is_folded_in_only_at_its_end(tmp_path):
         assert log.stat().st_size > 0
     assert not log.exists()
     assert [entry.message for entry in instance.all_logs(run.run_id)] == ["first", "second"]
+
+
+def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp_path):
+    def build(days):
+        study = rt.open_study(write_study(tmp_path, {"a": river().head(days)}, models=[]), tmp_path / "lake")
+        rt.build(study, jobs=1)
+        return study
+
+    assert not run_publication(build(100), "v1")
+    build(101)
+    instance = open_instance(build(102).lake)
+    shown, replaced, *published = instance.get_run_ids()
+    with time_machine.travel(timedelta(days=31)):
+        build(103)
+    assert instance.get_run_ids()[1:] == [shown, *published]
+    assert not (tmp_path / f"lake/_dagster/history/runs/{replaced}.db").exists()

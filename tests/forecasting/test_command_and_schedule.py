@@ -88,7 +88,7 @@ def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
 
     settings = {"forecast": {"cron": "30 5 * * *", "timezone": "America/Bahia", "scheduled": True}}
     shown, checks = tick(gauge.on("2021-07-10", **settings))
-    assert shown["dagster/row_count"].value == 7 and "image/png" in shown["fan chart"].value
+    assert shown["dagster/row_count"].value == 7 and "image/webp" in shown["fan chart"].value
     assert [name for name, check in checks.items() if check.passed] == [
         "current",
         "sources",
