@@ -24,6 +24,11 @@ MODES = {
     "weather": "with the weather known",
     "planned": "with the weather and discharge known",
 }
+ISSUED_MODES = {
+    "past": MODES["past"],
+    "weather": "with a weather forecast",
+    "planned": "with the planned discharge",
+}
 TARGETS = {"water_temp_c": "daily mean", "water_temp_max_c": "daily maximum"}
 MEASURED = {name: f"{variable.label}, {variable.unit}" for name, variable in VARIABLES.items()}
 
@@ -96,6 +101,13 @@ def model_name(model: str) -> str:
     if model.endswith(TWIN):
         return f"{model_name(model.removesuffix(TWIN))} without physics"
     return MODELS.get(model, model)
+
+
+def chance(probability: float) -> str:
+    """No forecast is certain, so none rounds to 0 or 100 %."""
+    if probability < 0.01:
+        return "under 1 %"
+    return "over 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
 
 
 def column_name(column: str) -> str:
