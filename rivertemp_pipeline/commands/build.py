@@ -90,13 +90,15 @@ def _print_headline(workspace: "Workspace") -> None:
 
     if not workspace.study.models:
         return
-    metrics = workspace.lake.table(workspace.path("tables/metrics"))
-    rows = headline(metrics)
-    if not rows.empty:
+    for target in workspace.study.targets:
+        metrics = workspace.lake.table(workspace.for_target(target).path("tables/metrics"))
+        if (rows := headline(metrics)).empty:
+            continue
         cells = rows.assign(
             **{str(name): [printed(METRICS, str(name), cell) for cell in rows[name]] for name in rows}
         )
         data = "simulated data" if workspace.study.simulated else "the test days"
+        data += f", for {target}" * (len(workspace.study.targets) > 1)
         typer.echo(f"\nOne day ahead, on {data}, as means over stations:\n{cells.to_string(index=False)}\n")
         if warning := seen_warning(metrics.loc[rows.index]):
             typer.echo(f"{warning.strip()}\n")

@@ -40,6 +40,9 @@ def forecast(
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Copy the fan chart to a .png or .svg."),
     ] = None,
+    standards: Annotated[
+        bool, typer.Option("--standards", help="Print the chances of breaking the standards instead.")
+    ] = False,
 ) -> None:
     """Print the coming week as CSV, from the newest readings and the stored fits."""
     from rivertemp_pipeline.engine.staleness import few
@@ -61,9 +64,17 @@ def forecast(
         raise RivertempError(f"the chart {chart} must end in .png or .svg")
 
     issues = issue_forecasts(workspace, stations, today.date() if today else None, model)
-    weeks = (issue.rows.drop(columns=FOR_SCORING) for issue in issues if issue.status != REFUSED)
+    weeks = (
+        issue.chances.drop(columns="edition")
+        if standards
+        else issue.rows[issue.rows["status"] != REFUSED].drop(columns=FOR_SCORING)
+        for issue in issues
+        if issue.status != REFUSED
+    )
     sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
     tell(issues)
+    if workspace.study.standards:
+        warn_of_risks(issues, workspace.study.operations.alert_probability)
     draw(workspace, issues, chart)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
         raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
@@ -81,6 +92,14 @@ def tell(issues: Sequence["Issue"]) -> None:
             about[message].append(issue.station)
     for message, stations in about.items():
         typer.echo(f"{few(stations)}: {message}", err=True)
+
+
+def warn_of_risks(issues: Sequence["Issue"], probability: float) -> None:
+    from rivertemp_pipeline.evaluation.chances import at_risk, warning
+
+    for issue in issues:
+        for row in at_risk(issue.chances, probability).to_dict("records"):
+            typer.echo(f"{issue.station}: {warning(row)}", err=True)
 
 
 def draw(workspace: "Workspace", issues: Sequence["Issue"], copy: Path | None) -> None:

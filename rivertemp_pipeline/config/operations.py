@@ -11,5 +11,5 @@ class OperationsSettings(Settings):
 
     backfill: Cron | None = None
     refit: Cron | None = None
-    alert_probability: float = Field(0.5, gt=0, le=1)  # of crossing threshold_c, for the webhook
+    alert_probability: float = Field(0.5, gt=0, le=1)  # of breaking a standard in the coming week
     keep_runs_days: int | None = Field(30, ge=1)  # in Dagster's run history; None keeps all

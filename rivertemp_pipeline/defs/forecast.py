@@ -17,6 +17,7 @@ from rivertemp_pipeline.defs.instance import DAILY_TAG
 from rivertemp_pipeline.defs.jobs import parse_day
 from rivertemp_pipeline.defs.keys import asset_key, identifier
 from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.evaluation.chances import at_risk
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, schedule_zone
@@ -24,6 +25,7 @@ from rivertemp_pipeline.forecasting.tables import CURRENT, FORECASTS, ISSUED, RE
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.operating.webhook import alert_round
 from rivertemp_pipeline.stages.building import note_activity
+from rivertemp_pipeline.stages.workspace import twin_name
 
 CHECKS = {
     "current": "Every station has a forecast for today, from yesterday's readings.",
@@ -31,8 +33,8 @@ CHECKS = {
     "skill": "The recent forecasts are about as skilful as the model was on validation.",
     "coverage": f"The recent 90 % intervals held at least {decay.LEAST_COVERAGE_PCT} % of the observations.",
 }
-DEPS = ("daily", "scores")
-GLANCE = ["station", "model", "status", "date", "predicted_c", "q05", "q95", "exceedance_probability", "note"]
+GLANCE = ["station", "target", "model", "status", "date", "predicted_c", "q05", "q95"]
+GLANCE += ["exceedance_probability", "note"]
 
 
 class Round(dg.Config):
@@ -45,7 +47,7 @@ def forecast_definitions(study: Study) -> dg.Definitions:
     key = asset_key(study, "forecast")
     spec = dg.AssetSpec(
         key,
-        deps=[asset_key(study, name) for name in DEPS],
+        deps=_deps(study),
         description="Each station's coming week, from the newest readings and stored fits. Materialize it "
         "by itself to issue today's. With the report, as in Materialize all, it issues nothing.",
         group_name=identifier(study, FORECASTING),
@@ -70,7 +72,7 @@ def forecast_definitions(study: Study) -> dg.Definitions:
             today, run = parse_day(config.today), context.run.run_id
             issues = issue_forecasts(reporter.workspace, today=today, scheduled=True, run=run)
             if not _is_replay(issues):
-                alert_round(reporter.workspace, [issue.rows for issue in issues if not issue.replayed])
+                alert_round(reporter.workspace, [issue for issue in issues if not issue.replayed])
             else:
                 context.log.info(
                     f"The forecast as on {today}, which is not kept:\n{_glance(issues).to_string()}"
@@ -110,10 +112,19 @@ def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
         "path": dg.MetadataValue.path(str(workspace.lake.root / workspace.path(ISSUED.name, suffix=""))),
         "preview": display.as_table(_glance(issues)),
     }
+    chances = pd.concat(issue.chances for issue in issues)
+    shown["standards at risk"] = len(at_risk(chances, workspace.study.operations.alert_probability))
+    if len(chances):
+        likeliest = at_risk(chances, 0).nlargest(display.MOST_LISTED, "week_probability")
+        shown["standards"] = display.as_table(
+            likeliest[["station", "standard", "limit_c", "week_probability"]]
+        )
     if paths := fan_chart(workspace, issues):
         shown["fan chart"] = display.plot(workspace.lake.read(paths[".png"]))
-    deps = {asset_key(reporter.study, name): "by_station" for name in DEPS}
-    reporter.materialize((key, None), digest([issue.rows.to_csv() for issue in issues]), deps, shown)
+    deps = dict.fromkeys(_deps(reporter.study), "by_station")
+    reporter.materialize(
+        (key, None), digest([issue.rows.to_csv() + issue.chances.to_csv() for issue in issues]), deps, shown
+    )
 
     found = [Finding(issue.station, check) for issue in issues for check in _checks(issue)]
     findings = {name: [each for each in found if each.check.name == name] for name in CHECKS}
@@ -125,8 +136,14 @@ def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
     report_findings(reporter, {dg.AssetCheckKey(key, name): own for name, own in findings.items()})
 
 
+def _deps(study: Study) -> list[dg.AssetKey]:
+    scores = ["scores", twin_name("scores")][: len(study.targets)]
+    return [asset_key(study, name) for name in ("daily", *scores)]
+
+
 def _checks(issue: Issue) -> list[Check]:
-    return [Check("current", issue.status == CURRENT, "; ".join([issue.status, *issue.notes])), *issue.checks]
+    statuses = list(issue.rows["status"].unique())
+    return [Check("current", statuses == [CURRENT], "; ".join([*statuses, *issue.notes])), *issue.checks]
 
 
 def _is_replay(issues: Sequence[Issue]) -> bool:
@@ -134,8 +151,9 @@ def _is_replay(issues: Sequence[Issue]) -> bool:
 
 
 def _glance(issues: Sequence[Issue]) -> pd.DataFrame:
-    """Each station's first and last day."""
-    ends = (issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues[: display.MOST_LISTED])
+    """Each station's first and last day, of each target."""
+    weeks = (rows for issue in issues[: display.MOST_LISTED] for _, rows in issue.rows.groupby("target"))
+    ends = (rows.iloc[[0, -1]].drop_duplicates() for rows in weeks)
     return pd.concat(ends, ignore_index=True)[GLANCE]
 
 

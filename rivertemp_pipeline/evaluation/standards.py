@@ -21,6 +21,12 @@ class Statistic(NamedTuple):
     variable: str
     days: int  # it is the mean of this many, and counts on the last of them
 
+    def of(self, days: Array) -> Array:
+        """Its value on consecutive days, which run along the first axis. NaN where it lacks one."""
+        padded = np.concatenate([np.full((self.days - 1, *days.shape[1:]), np.nan), days])
+        total = sum(padded[first : first + len(days)] for first in range(self.days))
+        return np.asarray(np.round(total / self.days, DECIMALS))
+
 
 STATISTICS: dict[StatisticName, Statistic] = {
     "7dadm": Statistic("7-day average of daily maxima", MAXIMUM, 7),
@@ -105,10 +111,7 @@ class Standard:
         return pd.Series(limits, dates)
 
     def values(self, days: Array) -> Array:
-        """The statistic of consecutive days, which run along the first axis. NaN where it lacks one."""
-        padded = np.concatenate([np.full((self.days - 1, *days.shape[1:]), np.nan), days])
-        total = sum(padded[first : first + len(days)] for first in range(self.days))
-        return np.asarray(np.round(total / self.days, DECIMALS))
+        return STATISTICS[self.statistic].of(days)
 
     def years(self, dates: pd.DatetimeIndex, southern: bool) -> pd.Series:
         """The year in which each date counts. A season that crosses New Year stays whole."""

@@ -5,10 +5,12 @@ they were independent. Whole years are therefore drawn at random: each day follo
 days are tied together as autoregressions (a Gaussian copula).
 """
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.evaluation.intervals import LEVELS
+from rivertemp_pipeline.evaluation.intervals import from_normal_scores
 from rivertemp_pipeline.evaluation.thermal import THERMAL, year_of
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import QUANTILES, STATION, Column, Table
@@ -68,14 +70,11 @@ def whole_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.Da
 
 def draw(quantiles: Array, count: int) -> Array:
     """(day, draw): series whose days have these (day, quantile) values, and whose errors persist."""
-    from scipy.special import ndtri
+    return from_normal_scores(quantiles, _normal_scores(len(quantiles), count))
 
-    lags = np.abs(np.subtract.outer(*[np.arange(len(quantiles))] * 2))
+
+@lru_cache(maxsize=16)
+def _normal_scores(length: int, count: int) -> Array:
+    lags = np.abs(np.subtract.outer(*[np.arange(length)] * 2))
     correlation = sum(share * np.exp(-lags / days) for days, share in MEMORY_SHARES.items())
-    normal = np.linalg.cholesky(correlation) @ np.random.default_rng(0).normal(size=(len(quantiles), count))
-    # Linear in the normal score between quantiles, and at the same slope beyond the outermost.
-    scores = ndtri(LEVELS)
-    upper = np.searchsorted(scores, normal).clip(1, len(scores) - 1)
-    low, high = (np.take_along_axis(quantiles, side, axis=1) for side in (upper - 1, upper))
-    drawn = low + (high - low) * (normal - scores[upper - 1]) / (scores[upper] - scores[upper - 1])
-    return np.asarray(np.maximum(drawn, np.minimum(quantiles[:, :1], 0)))
+    return np.asarray(np.linalg.cholesky(correlation) @ np.random.default_rng(0).normal(size=(length, count)))

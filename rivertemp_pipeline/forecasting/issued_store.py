@@ -1,17 +1,19 @@
-"""The issued forecasts in the lake: a file for each station, day and edition, which is never rewritten."""
+"""The issued forecasts in the lake: a file for each station, day, target and edition, never rewritten."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.code_versions import code_version
-from rivertemp_pipeline.forecasting.tables import ISSUED
+from rivertemp_pipeline.forecasting.tables import CHANCES, ISSUED
+from rivertemp_pipeline.forecasting.targets import forecast_targets
 from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
 from rivertemp_pipeline.lake.parquet import to_parquet
 from rivertemp_pipeline.lake.record import Provenance, sha256
-from rivertemp_pipeline.lake.store import RECORDS
-from rivertemp_pipeline.stages.workspace import Workspace
+from rivertemp_pipeline.lake.store import RECORDS, Lake
+from rivertemp_pipeline.stages.workspace import TWIN, Workspace
 
 DECIMALS = 3
 
@@ -41,19 +43,33 @@ def issued_rows(study: Study, request: Request, week: Week) -> pd.DataFrame:
     return rows.round(dict.fromkeys(rows.select_dtypes("float"), DECIMALS))
 
 
-def keep(workspace: Workspace, request: Request, week: Week, run: str | None) -> pd.DataFrame:
-    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows."""
+def chance_rows(chances: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """A forecast's chances as rows of `CHANCES`. `rows` are its own, of `ISSUED`."""
+    own = rows[["station", "today", "target", "edition", "replayed"]].iloc[0].to_dict()
+    chances = CHANCES.conform(chances.assign(**own))
+    return chances.round(dict.fromkeys(chances.select_dtypes("float"), DECIMALS))
+
+
+def keep(
+    workspace: Workspace, request: Request, week: Week, run: str | None, chances: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows.
+
+    Its `chances` of breaking the standards go in a file of the same name, which its record names.
+    """
     lake, study, station = workspace.lake, workspace.study, request.station
     rows = issued_rows(study, request, week)
-    content, day = sha256(rows.to_csv().encode()), f"{request.today:%Y-%m-%d}"
+    chances = chance_rows(CHANCES.empty() if chances is None else chances, rows)
+    content, day = sha256((rows.to_csv() + chances.to_csv()).encode()), f"{request.today:%Y-%m-%d}"
     with lake.lock(f"issue-{study.name}-{station}"):
         earlier = editions(workspace, station).get(day, [])
         for path in earlier:
             if (record := lake.record(path)) and record.facts["content"] == content and lake.intact(record):
                 return lake.table(path)
-        edition = (
-            max((int(path.removesuffix(".parquet").rpartition("_")[2]) for path in earlier), default=0) + 1
-        )
+        stem = f"{day}{TWIN * study.is_second_target}"
+        edition = _next_edition(lake, earlier, stem, study.target)
+        name = f"{stem}_{edition:03}"
+        beside = workspace.path(CHANCES.name, station, name) if len(chances) else None
         rows = ISSUED.conform(rows.assign(edition=edition))
         code = code_version(keep, forecast_week)
         provenance = Provenance(
@@ -65,9 +81,29 @@ def keep(workspace: Workspace, request: Request, week: Week, run: str | None) ->
             source=code.source,
             run=run,
             raw={path: lake.require(path).sha256 for path in week.raw},
-            facts={**week.facts, "content": content, "rows": len(rows), "columns": list(rows.columns)},
+            facts={
+                **week.facts,
+                "content": content,
+                "rows": len(rows),
+                "columns": list(rows.columns),
+                "target": study.target,
+                CHANCES.name: beside,
+            },
         )
-        lake.write(
-            workspace.path(ISSUED.name, station, f"{day}_{edition:03}"), to_parquet(rows, ISSUED), provenance
-        )
+        if beside:
+            made_by = Provenance(CHANCES.name, station, code=code_version(forecast_targets).logic, run=run)
+            lake.write(beside, to_parquet(chance_rows(chances, rows), CHANCES), made_by)
+        lake.write(workspace.path(ISSUED.name, station, name), to_parquet(rows, ISSUED), provenance)
     return rows
+
+
+def _next_edition(lake: Lake, earlier: Sequence[str], stem: str, target: str) -> int:
+    """It follows the day's files with this stem, and those of this target from before `target` changed."""
+    numbers = [0]
+    for path in earlier:
+        its_stem, _, number = path.rpartition("/")[2].removesuffix(".parquet").rpartition("_")
+        if its_stem == stem or (
+            (record := lake.record(path)) and record.facts.get("target", target) == target
+        ):
+            numbers.append(int(number))
+    return max(numbers) + 1

@@ -1,7 +1,7 @@
 """A day's round at a station: bring its records up to date, forecast, keep the forecast, and score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -12,8 +12,10 @@ from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting.issued_store import editions, issued_rows, keep
+from rivertemp_pipeline.forecasting.issued_store import chance_rows, editions, issued_rows, keep
 from rivertemp_pipeline.forecasting.scoring import TABLES, rescore
+from rivertemp_pipeline.forecasting.tables import CHANCES, REFUSED
+from rivertemp_pipeline.forecasting.targets import TargetWeek, forecast_targets
 from rivertemp_pipeline.forecasting.week import Request, forecast_week, refusal
 from rivertemp_pipeline.lake.record import Check, to_json
 from rivertemp_pipeline.stages import graph
@@ -25,11 +27,12 @@ SOURCES = "sources"  # the check that fails when a station's newest records coul
 @dataclass(frozen=True)
 class Issue:
     station: str
-    rows: pd.DataFrame  # today's, as kept; a replay's are not kept, and have no edition
+    rows: pd.DataFrame  # today's as kept, target by target; a replay's are not kept, and have no edition
     notes: Sequence[str]
     checks: Sequence[Check]  # `sources`, and but for a replay those on the decay of the earlier forecasts
     caught_up: int = 0  # missed days that now have a forecast or a reason
     wrote: bool = True  # False only if the station's files in the lake are known to be as they were
+    chances: pd.DataFrame = field(default_factory=CHANCES.empty)  # of breaking the standards
 
     @property
     def replayed(self) -> bool:
@@ -37,7 +40,8 @@ class Issue:
 
     @property
     def status(self) -> str:
-        return str(self.rows["status"].iloc[0])
+        """That of the first target that has a forecast."""
+        return next((str(status) for status in self.rows["status"] if status != REFUSED), REFUSED)
 
 
 def schedule_zone(study: Study) -> str:
@@ -100,8 +104,28 @@ def run_round(
 
 
 def _replay(workspace: Workspace, request: Request, warnings: Sequence[str], _: str | None) -> Issue:
-    week = forecast_week(workspace, request).noting(warnings)
-    return Issue(request.station, issued_rows(workspace.study, request, week), week.notes, [], wrote=False)
+    weeks = _weeks(workspace, request, warnings)
+    rows = [issued_rows(each.workspace.study, request, each.week) for each in weeks]
+    return replace(_as_issue(request.station, weeks, rows), wrote=False)
+
+
+def _weeks(workspace: Workspace, request: Request, warnings: Sequence[str] = ()) -> list[TargetWeek]:
+    weeks = forecast_targets(workspace, request, forecast_week)
+    return [replace(each, week=each.week.noting(warnings)) for each in weeks]
+
+
+def _kept(request: Request, weeks: Sequence[TargetWeek], run: str | None) -> list[pd.DataFrame]:
+    return [keep(each.workspace, request, each.week, run, each.chances) for each in weeks]
+
+
+def _as_issue(station: str, weeks: Sequence[TargetWeek], rows: Sequence[pd.DataFrame]) -> Issue:
+    first = weeks[0].week.notes
+    notes = [
+        *first,
+        *(f"maximum: {note}" for each in weeks[1:] for note in each.week.notes if note not in first),
+    ]
+    chances = pd.concat(map(chance_rows, (each.chances for each in weeks), rows), ignore_index=True)
+    return Issue(station, pd.concat(rows, ignore_index=True), notes, [], chances=chances)
 
 
 def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run: str | None) -> Issue:
@@ -114,9 +138,9 @@ def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run:
         warnings = [*warnings, f"missed days cannot be made up: {error}"]
     with workspace.lake.in_use():
         for earlier in (replace(request, today=day, replayed=True) for day in missed):
-            keep(workspace, earlier, forecast_week(workspace, earlier), run)
-        week = forecast_week(workspace, request).noting([*warnings, *_left_out(workspace, station)])
-        rows = keep(workspace, request, week, run)
+            _kept(earlier, _weeks(workspace, earlier), run)
+        weeks = _weeks(workspace, request, [*warnings, *_left_out(workspace, station)])
+        issue = _as_issue(station, weeks, _kept(request, weeks, run))
     try:
         checks = rescore(workspace, station, run)
         # These tables list every edition among their inputs.
@@ -124,7 +148,7 @@ def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run:
     except Exception as error:
         checks = [Check("skill", False, f"the forecasts cannot be scored: {Failure.of(error).reason}")]
         wrote = True
-    return Issue(station, rows, week.notes, checks, len(missed), wrote)
+    return replace(issue, checks=checks, caught_up=len(missed), wrote=wrote)
 
 
 def _update_records(staleness: StalenessCheck, station: str, run: str | None) -> tuple[list[str], bool]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.engine.materialize import materialize
@@ -12,16 +13,17 @@ from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics
+from rivertemp_pipeline.evaluation.standards import STATISTICS
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.issued_store import editions
-from rivertemp_pipeline.forecasting.tables import CASE, FORECAST_SCORES, FORECASTS
+from rivertemp_pipeline.forecasting.tables import CASE, CHANCES, FORECAST_SCORES, FORECASTS
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.stages.exporting import Export
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
 
-TABLES = {table.name: table for table in (FORECASTS, FORECAST_SCORES)}
+TABLES = {table.name: table for table in (FORECASTS, FORECAST_SCORES, CHANCES)}
 
 
 def rescore(workspace: Workspace, station: str, run: str | None = None) -> Sequence[Check]:
@@ -45,7 +47,9 @@ class IssuedExport(Export):
     def _read(self) -> Iterator[pd.DataFrame]:
         for station in self.stations or self.workspace.stations:
             path, kept, daily = _files(self.workspace, station)
-            if kept:
+            if kept and self.table is CHANCES:
+                yield _chances_beside_observations(self.lake, kept, daily)
+            elif kept:
                 rows = _beside_observations(self.lake, path, kept, daily)
                 yield rows if self.table is FORECASTS else _scores(_counted(rows), station)
 
@@ -86,6 +90,17 @@ def _beside_observations(lake: Lake, path: str, kept: Sequence[str], daily: Sequ
     return FORECASTS.conform(rows.sort_values(list(FORECASTS.keys)))
 
 
+def _chances_beside_observations(lake: Lake, kept: Sequence[str], daily: Sequence[str]) -> pd.DataFrame:
+    files = filter(None, (lake.require(path).facts.get(CHANCES.name) for path in kept))
+    rows = pd.concat([CHANCES.empty(), *map(lake.table, files)], ignore_index=True).assign(observed_c=np.nan)
+    for days in (lake.table(path).set_index("date").asfreq("D") for path in daily):
+        for name, statistic in STATISTICS.items():
+            if statistic.variable in days and (own := rows["statistic"] == name).any():
+                values = pd.Series(statistic.of(days[statistic.variable].to_numpy(float)), days.index)
+                rows.loc[own, "observed_c"] = values.reindex(rows["date"][own]).to_numpy()
+    return CHANCES.conform(rows.sort_values(list(CHANCES.keys)))
+
+
 def _plan_scores(workspace: Workspace, station: str) -> Sequence[Target]:
     forecasts = workspace.path(FORECASTS.name, station)
     make = partial(_judged, workspace.lake, forecasts, station)
@@ -94,7 +109,14 @@ def _plan_scores(workspace: Workspace, station: str) -> Sequence[Target]:
 
 def _judged(lake: Lake, forecasts: str, station: str) -> Product:
     rows = _counted(lake.table(forecasts))
-    checks = [Check(name, *judge(decay.recent(rows))) for name, judge in decay.CHECKS.items()]
+    recent = decay.recent(rows)
+    # Each target is judged by itself, and one that has decayed speaks for the station.
+    parts = {str(target): decay.recent(own) for target, own in recent.groupby("target")} or {"": recent}
+    checks = []
+    for name, judge in decay.CHECKS.items():
+        verdicts = {target: judge(own) for target, own in parts.items()}
+        target, (passed, message) = min(verdicts.items(), key=lambda verdict: verdict[1][0])
+        checks.append(Check(name, passed, f"{target}: " * (len(parts) > 1) + message))
     return Product(_scores(rows, station), checks)
 
 

@@ -25,9 +25,7 @@ ISSUED = Table(
             "to speak for today; or refused",
         ),
         "replayed": Column("boolean", "It was made on a later day, from the days before today"),
-        "edition": Column(
-            "integer", "Counts the different forecasts of a target for one today"
-        ),
+        "edition": Column("integer", "Counts the different forecasts of a target for one today"),
         "origin": PREDICTIONS.columns["origin"],
         "persistence_c": Column("number", "The observation on the issue day, °C; empty if there was none"),
         "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
@@ -61,6 +59,7 @@ CHANCES = Table(
         "week_probability": Column(
             "number", "The chance that it is on any day of this forecast; the same in each of its rows"
         ),
+        "observed_c": Column("number", "The statistic as it has been observed since, °C", optional=True),
     },
     keys=("station", "today", "edition", "standard", "date"),
 )

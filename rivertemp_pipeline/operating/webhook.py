@@ -1,4 +1,4 @@
-"""Tell a webhook of a failed run, a station without a forecast, or a likely crossing of the threshold."""
+"""Tell a webhook of a failed run, a station without a forecast, or a standard that is likely to be broken."""
 
 import html
 import http.client
@@ -6,18 +6,21 @@ import logging
 import os
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import pandas as pd
 import tenacity
 
-from rivertemp_pipeline.forecasting.tables import REFUSED
+from rivertemp_pipeline.evaluation.chances import at_risk, warning
+from rivertemp_pipeline.forecasting.issuing import Issue
+from rivertemp_pipeline.forecasting.tables import CHANCES, REFUSED
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.sources.service import pause
 from rivertemp_pipeline.stages.workspace import Workspace
 
 VARIABLE = "RIVERTEMP_WEBHOOK_URL"
 ATTEMPTS, TIMEOUT_S, LONGEST_TEXT = 3, 10, 3000
+CROSSING = ("station", "standard", "statistic", "limit_c", "probability", "week_probability")
 
 log = logging.getLogger("rivertemp")
 
@@ -56,45 +59,56 @@ def _post(address: str, body: bytes) -> None:
     urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
 
 
-def alert_round(workspace: Workspace, forecasts: Sequence[pd.DataFrame]) -> None:
-    """Tell of the stations that have lost their forecast, or have become likely to exceed the threshold.
+def alert_round(workspace: Workspace, issues: Sequence[Issue]) -> None:
+    """Tell of the stations that have lost their forecast, or have become likely to break a standard.
 
-    Each spell is told once, and one that could not be told is tried again in the next round.
+    One alert is sent when that starts, and none while it lasts. One that fails is sent in the next round.
     """
-    study, rows = workspace.study, pd.concat(forecasts).sort_values(["station", "date"])
+    study = workspace.study
     name = study.name + (" (simulated data)" if study.simulated else "")
-    refused, issued = rows[rows["status"] == REFUSED], rows[rows["status"] != REFUSED]
-    likely = issued[issued["exceedance_probability"] >= study.operations.alert_probability]
+    refusals = {issue.station: issue.rows["note"].iloc[0] for issue in issues if issue.status == REFUSED}
+    chances = pd.concat([CHANCES.empty(), *(issue.chances for issue in issues)], ignore_index=True)
+    risks = {
+        _spell(row["station"], row["standard"]): row
+        for row in at_risk(chances, study.operations.alert_probability).to_dict("records")
+    }
+    judged = [
+        _spell(issue.station, standard.name)
+        for issue in issues
+        for standard in study.standards_at(issue.station)
+        if standard.variable in set(issue.rows["target"][issue.rows["status"] != REFUSED])
+    ]
 
-    def tell_refusals(new: pd.DataFrame) -> bool:
-        reasons = dict(zip(new["station"], new["note"], strict=True))
+    def tell_refusals(stations: Sequence[str]) -> bool:
+        reasons = {station: refusals[station] for station in stations}
         told = "; ".join(f"{station} ({reason})" for station, reason in reasons.items())
         return alert("refusal", f"{name}: there is no forecast for {told}", study=study.name, reasons=reasons)
 
-    def tell_crossings(new: pd.DataFrame) -> bool:
-        crossings = [
-            {"station": station, "date": day.date(), "probability": chance}
-            for station, day, chance in new[["station", "date", "exceedance_probability"]].to_numpy()
-        ]
-        places = ", ".join(f"{c['station']} on {c['date']} ({c['probability']:.0%})" for c in crossings)
-        message = f"{name}: the water is likely to be above {study.threshold_c:g} °C at {places}"
-        return alert("threshold", message, study=study.name, crossings=crossings)
+    def tell_crossings(spells: Sequence[str]) -> bool:
+        new = [risks[spell] for spell in spells]
+        crossings = [{key: row[key] for key in CROSSING} | {"date": row["date"].date()} for row in new]
+        told = "; ".join(f"{row['station']}: {warning(row)}" for row in new)
+        return alert("threshold", f"{name}: {told}", study=study.name, crossings=crossings)
 
-    _tell_once(workspace, "refusal", refused, rows, tell_refusals)
-    _tell_once(workspace, "threshold", likely, issued, tell_crossings)
+    _tell_once(workspace, "refusal", refusals, [issue.station for issue in issues], tell_refusals)
+    _tell_once(workspace, "threshold", risks, judged, tell_crossings)
+
+
+def _spell(station: str, standard: str) -> str:
+    return station if standard == "threshold" else f"{station}/{standard}"
 
 
 def _tell_once(
     workspace: Workspace,
     event: str,
-    found: pd.DataFrame,
-    judged: pd.DataFrame,
-    tell: Callable[[pd.DataFrame], bool],
+    found: Collection[str],
+    judged: Collection[str],
+    tell: Callable[[Sequence[str]], bool],
 ) -> None:
-    """A station's spell ends when it is among the rows `judged`, and not among those `found`."""
+    """A spell ends when it is among those `judged`, and not among those `found`."""
     note = f"_alerts/{workspace.study.name}/{event}.json"
-    told = set(workspace.lake.pinned(note) or ()) - (set(judged["station"]) - set(found["station"]))
-    new = found[~found["station"].isin(told)].drop_duplicates("station")
-    if len(new) and tell(new):
-        told |= set(new["station"])
+    told = set(workspace.lake.pinned(note) or ()) - (set(judged) - set(found))
+    new = sorted(set(found) - told)
+    if new and tell(new):
+        told |= set(new)
     workspace.lake.put(note, to_json(sorted(told)))

@@ -11,7 +11,7 @@ from rivertemp_pipeline.schemas import WATER
 # In a study of both targets these belong to the mean, and each has a twin for the maximum.
 PER_TARGET = (
     *("pins", "origins", "windows", "readiness", "fits", "predictions", "scores"),
-    *("neighbours", "reconstruction", "issued", "issued_standards"),
+    *("neighbours", "reconstruction"),
     *("tables/metrics", "tables/backtests", "tables/thermal_reconstructed"),
 )
 TWIN = "_max"

@@ -1,10 +1,13 @@
 import json
 import logging
+from functools import partial
 
 import pandas as pd
 import pytest
 
 from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.forecasting.issuing import Issue
+from rivertemp_pipeline.forecasting.tables import CHANCES
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.operating import webhook
 from tests.fakes.server import status
@@ -47,26 +50,53 @@ def test_a_webhook_that_fails_stops_nothing_and_its_address_is_never_logged(
     assert "could not be called" in caplog.text and SECRET not in caplog.text
 
 
+def issue(station, status="current", **chances):
+    """`chances` has each standard's by day. The week's is a tenth above the highest."""
+    parts = [
+        pd.DataFrame({"probability": own, "date": pd.date_range("2024-07-01", periods=len(own))}).assign(
+            station=station,
+            standard=name,
+            statistic="daily_mean",
+            limit_c=21,
+            week_probability=max(own) + 0.1,
+        )
+        for name, own in chances.items()
+    ]
+    rows = pd.DataFrame({"status": [status], "target": "water_temp_c", "note": ""})
+    return Issue(station, rows, [], [], chances=pd.concat([CHANCES.empty(), *parts]))
+
+
+def crossings(hook, workspace, *issues):
+    hook.requests.clear()
+    webhook.alert_round(workspace, issues)
+    return [each for call in hook.calls() if call["event"] == "threshold" for each in call["crossings"]]
+
+
 def test_a_warm_spell_is_told_once_with_its_first_likely_day(hook, tmp_path):
-    workspace = open_study(write_study(tmp_path, stations=["a"]), tmp_path / "lake")
-
-    def told(*chances):
-        hook.requests.clear()
-        dates = pd.date_range("2024-07-01", periods=len(chances))
-        week = pd.DataFrame({"station": "a", "date": dates, "exceedance_probability": chances})
-        week["status"] = week["exceedance_probability"].isna().map({True: "refused", False: "current"})
-        webhook.alert_round(workspace, [week.assign(note="")])
-        return [call for call in hook.calls() if call["event"] == "threshold"]
-
-    assert told(0.1, 0.4) == []
+    told = partial(crossings, hook, open_study(write_study(tmp_path, stations=["a"]), tmp_path / "lake"))
+    assert told(issue("a", threshold=[0.1, 0.3])) == []
     hook.outage = status(500)
-    told(0.2, 0.6, 0.9)
+    told(warm := issue("a", threshold=[0.2, 0.6, 0.9]))
     hook.outage = None
-    (call,) = told(0.2, 0.6, 0.9)
-    assert call["crossings"] == [{"station": "a", "date": "2024-07-02", "probability": 0.6}]
-    assert "21 °C at a on 2024-07-02 (60%)" in call["text"]
-    refused = float("nan")
-    assert [len(told(chance)) for chance in (0.9, refused, 0.9, 0.1, 0.9)] == [0, 0, 0, 0, 1]
+    (crossing,) = told(warm)
+    assert crossing.items() >= {"station": "a", "date": "2024-07-02", "probability": 0.6}.items()
+    assert "above 21 °C this week (threshold), 60% on 2024-07-02" in hook.calls()[0]["text"]
+    rounds = (warm, issue("a", "refused"), warm, issue("a", threshold=[0.1]), warm)
+    assert [len(told(each)) for each in rounds] == [0, 0, 0, 0, 1]
+
+
+def test_each_standard_has_its_own_spell_which_ends_with_its_season(hook, tmp_path):
+    standards = [{"name": name, "statistic": "daily_mean", "limit_c": 21} for name in ("eggs", "fry")]
+    workspace = open_study(write_study(tmp_path, stations=["a"], standards=standards), tmp_path / "lake")
+
+    def told(**chances):
+        return {each["standard"]: each["date"] for each in crossings(hook, workspace, issue("a", **chances))}
+
+    # No single day is likely, but the week is.
+    assert told(eggs=[0.3, 0.45, 0.4], fry=[0.1]) == {"eggs": "2024-07-02"}
+    assert list(told(eggs=[0.8], fry=[0.8])) == ["fry"]
+    assert told(fry=[0.8]) == {}
+    assert list(told(eggs=[0.8], fry=[0.8])) == ["eggs"]
 
 
 def test_a_round_without_a_forecast_calls_once_with_each_stations_reason(hook, tmp_path):
@@ -79,6 +109,5 @@ def test_a_round_without_a_forecast_calls_once_with_each_stations_reason(hook, t
     assert list(call["reasons"]) == ["a", "b"] and "2020-05-14" in call["reasons"]["b"]
 
     for statuses in (["current", "refused"], ["refused", "refused"]):
-        rows = {"station": ["a", "b"], "status": statuses, "date": 0, "exceedance_probability": 0, "note": ""}
-        webhook.alert_round(workspace, [pd.DataFrame(rows)])
+        webhook.alert_round(workspace, list(map(issue, "ab", statuses)))
     assert [list(call["reasons"]) for call in hook.calls()] == [["a", "b"], ["a"]]
