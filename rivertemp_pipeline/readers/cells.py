@@ -83,7 +83,7 @@ def _arrow(column: pd.Series) -> pa.ChunkedArray:
 
 def as_numbers(column: pd.Series, name: str) -> pd.Series:
     """A column of `read_cells` as floats, NaN where empty. Either decimal mark will do."""
-    mark = "," if column.str.contains(",").any() and not column.str.contains(r"\.\d+$").any() else "."
+    mark = "," if column.str.contains(",").any() and not column.str.match(r"[^.]*\.\d+$").any() else "."
     values, unreadable = numbers.parse_numbers(_arrow(column), mark)
     grouped = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").to_numpy(bool)
     doubtful = grouped & (mark == "," and grouped.sum() == column.str.contains(",").sum())

@@ -38,6 +38,11 @@ def test_a_station_table_reads_the_same_however_it_was_saved(content, expect):
     assert as_dates(cells["test_start"], "").dropna().tolist() == [pd.Timestamp("2019-10-13")]
 
 
+def test_a_number_with_two_thousands_points_shows_no_decimal_point():
+    areas = read_cells(b"a;b\nx;1.234,5\ny;1.005.501\n", "")["b"]
+    assert as_numbers(areas, "").tolist() == [1234.5, 1_005_501]
+
+
 def test_one_column_is_a_table_and_the_index_is_the_line():
     assert read_cells(b"station\nrio 1\n\nrio 2\n", "")["station"].to_dict() == {2: "rio 1", 4: "rio 2"}
 
