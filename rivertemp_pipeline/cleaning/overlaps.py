@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from rivertemp_pipeline.cleaning.flags import passing, reject, series_numbers
+from rivertemp_pipeline.cleaning.flags import Mask, passing, reject, series_numbers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.schemas import DTYPES, READINGS, WATER, Flag
 
@@ -33,13 +33,17 @@ def stack(files: Sequence[pd.DataFrame], variables: Collection[str], revises: bo
     labels = wide[[*LABELS, "file"]].astype(LABELS).rename(columns={"fault": "reason"})
     faulty = labels["reason"].notna().to_numpy()
     parts = []
+    latest: dict[bytes, Mask] = {}  # by the files that have a variable, which are the same for most
     for variable in (name for name in variables if name in wide):
         values = wide[variable].to_numpy(np.float64)
         empty = np.isnan(values)
-        rows = np.array([variable in file for file in files])[labels["file"]]
+        having = np.array([variable in file for file in files])
+        rows = having[labels["file"]]
         if revises and len(files) > 1:
-            stamps = labels[rows].groupby(["time", "date", "probe", "position_m"], dropna=False)["file"]
-            rows[rows] = (stamps.transform("max") == labels["file"][rows]).to_numpy()
+            if having.tobytes() not in latest:
+                stamps = labels[rows].groupby(["time", "date", "probe", "position_m"], dropna=False)["file"]
+                latest[having.tobytes()] = (stamps.transform("max") == labels["file"][rows]).to_numpy()
+            rows[rows] = latest[having.tobytes()]
         rows &= ~empty | (faulty & (variable == WATER))
         flags = np.select([empty, faulty], [Flag.MISSING, Flag.FAIL], Flag.PASS)
         parts.append(labels.assign(variable=variable, value=values, flag=flags)[rows])

@@ -83,7 +83,7 @@ def _long(feed: Feed, zone: str | None) -> list[pd.DataFrame]:
                 "the station's days is not known; give the station a `timezone` such as America/Bahia "
                 "(rivertemp read --timezone America/Bahia)"
             )
-    return [
-        part.assign(source=feed.label, **{str(name): files[name].array.take(part["file"]) for name in files})
-        for part in parts
-    ]
+    if not parts:
+        return []
+    rows = pd.concat(parts, ignore_index=True)
+    return [rows.assign(source=feed.label, **{str(n): files[n].array.take(rows["file"]) for n in files})]

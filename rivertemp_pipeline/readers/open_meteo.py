@@ -44,8 +44,8 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, name: str) -> pd.DataFrame:
     """The daily values or the hourly ones, whichever hold more of our variables."""
-    blocks = (("daily", DAILY), ("hourly", HOURLY))
-    days, hours = (by_heading(document, block, ours, name).rename(columns=ours) for block, ours in blocks)
+    days = by_heading(document, "daily", DAILY, name).rename(columns=DAILY)
+    hours = by_heading(document, "hourly", HOURLY, name) if "hourly" in document else pd.DataFrame()
     if days.shape[1] == hours.shape[1] == 0:
         raise UnrecognisedError(f"{name} is a reply of Open-Meteo with none of the variables that are read")
     if days.shape[1] >= hours.shape[1]:
@@ -53,7 +53,7 @@ def read(document: Any, name: str) -> pd.DataFrame:
     # The whole reply has one offset, even across a change of the clocks.
     if not isinstance(offset := document.get("utc_offset_seconds"), int | float) or not abs(offset) < 86_400:
         raise RivertempError(f"{name} has no utc_offset_seconds for its hours; save the whole reply")
-    hours = hours.shift(freq=pd.Timedelta(seconds=-offset)).tz_localize("UTC")
+    hours = hours.rename(columns=HOURLY).shift(freq=pd.Timedelta(seconds=-offset)).tz_localize("UTC")
     spans = hours.filter(OF_THE_HOUR_BEFORE)
     parts = hours.drop(columns=spans.columns), spans.shift(freq="-30min")
     return pd.concat(parts).dropna(how="all").sort_index().reset_index(names="time")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,6 +109,7 @@ def split_unit(words: str, variable: str) -> tuple[Unit | None, str]:
     return unit, " ".join(f"{words[: match.start()]} {words[match.end() :]}".split())
 
 
+@lru_cache(maxsize=256)
 def unit_named(text: str, variable: str) -> Unit | None:
     unit, rest = split_unit(fold(text), variable)
     return None if rest else unit

@@ -1,13 +1,16 @@
 """A reply of the `daily` collection of the USGS Water Data OGC API."""
 
+from collections import Counter
 from collections.abc import Collection
-from typing import Any
+from datetime import date
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers.errors import listed, quoted
+from rivertemp_pipeline.readers.numbers import is_number
 from rivertemp_pipeline.readers.units import convert, unit_named
 from rivertemp_pipeline.schemas import DISCHARGE, WATER
 
@@ -17,8 +20,16 @@ SERIES = {  # by parameter and statistic
     ("00010", "00001"): "water_temp_max_c",
     ("00060", "00003"): DISCHARGE,
 }
-INSTANTANEOUS = "00011"
-NO_VALUE = -999_999
+INSTANTANEOUS, NO_VALUE, _LABELS = "00011", -999_999, ("station", "probe", "fault")
+
+
+class Statement(NamedTuple):
+    day: str
+    variable: str
+    probe: str
+    station: str
+    fault: str
+    value: float  # in our unit
 
 
 def recognises(document: Any) -> bool:
@@ -28,55 +39,40 @@ def recognises(document: Any) -> bool:
 def read(document: Any, name: str, series: Collection[str] = ()) -> pd.DataFrame:
     """A row for each day and series. `series` chooses among sensors, for the variables that they measure."""
     rows = statements(document, name)
-    for variable in rows["variable"][rows["probe"].isin(series)].unique():
-        rows = rows[rows["probe"].isin(series) | (rows["variable"] != variable)]
-    variables = [variable for variable in SERIES.values() if (rows["variable"] == variable).any()]
-    values = {variable: rows["value"].where(rows["variable"] == variable) for variable in variables}
-    frame = rows[["date", "station", "probe", "fault"]].assign(**values).reset_index(drop=True)
-    shared = rows[rows.duplicated(["date", "station", "variable"], keep=False)]
-    frame.attrs["notes"] = [
-        f"{variable} has several series on the same days ({listed(sorted(set(probes)))}); "
-        "their median is taken unless the source's `series` names one"
-        for variable, probes in shared.groupby("variable")["probe"]
-    ]
+    chosen, present = {row.variable for row in rows if row.probe in series}, {row.variable for row in rows}
+    rows = [row for row in rows if row.probe in series or row.variable not in chosen]
+    columns: dict[str, Any] = {"date": np.array([row.day for row in rows], "datetime64[us]")}
+    columns |= {x: pd.array([getattr(row, x) or None for row in rows], "str") for x in _LABELS}
+    counts, notes = Counter((row[:2], row.station) for row in rows), []
+    for variable in (variable for variable in SERIES.values() if variable in present):
+        columns[variable] = np.array([row.value if row.variable == variable else np.nan for row in rows])
+        if shared := {x.probe for x in rows if x.variable == variable and counts[x[:2], x.station] > 1}:
+            problem = f"{variable} has several series on the same days ({listed(sorted(shared))})"
+            notes.append(f"{problem}; their median is taken unless the source's `series` names one")
+    (frame := pd.DataFrame(columns)).attrs["notes"] = notes
     return frame
 
 
-def statements(document: Any, name: str) -> pd.DataFrame:
-    """The same in long form, with whether each value is still provisional."""
+def statements(document: Any, name: str) -> list[Statement]:
+    """The values in order. A daily round reads many small files, for which a frame would cost the most."""
     try:
         features = [feature["properties"] for feature in document["features"]]
-        rows = pd.DataFrame(
-            [
-                (
-                    each["time"],
-                    each["monitoring_location_id"].removeprefix("USGS-"),
-                    each.get("time_series_id"),
-                    "+".join(each.get("qualifier") or ()).lower(),
-                    variable,
-                    each["value"],
-                    each["unit_of_measure"],
-                    each.get("approval_status") == "Provisional",
-                )
-                for each in features
-                if (variable := SERIES.get((each["parameter_code"], each["statistic_id"])))
-            ],
-            columns=["date", "station", "probe", "fault", "variable", "value", "unit", "provisional"],
-        ).astype({"station": "str", "probe": "str", "fault": "str", "provisional": bool})
-        rows["date"] = pd.to_datetime(rows["date"], format="%Y-%m-%d").dt.as_unit("us")
-        values = np.array(pd.to_numeric(rows["value"], errors="coerce"), dtype=float)
+        variables = (SERIES.get((each["parameter_code"], each["statistic_id"])) for each in features)
+        rows = [_statement(each, x, name) for each, x in zip(features, variables, strict=True) if x]
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RivertempError(f"{name} is not a reply of the USGS `daily` collection") from None
-    if rows.empty and any(each["statistic_id"] == INSTANTANEOUS for each in features):
+    if not rows and any(each["statistic_id"] == INSTANTANEOUS for each in features):
         raise RivertempError(f"{name} holds instantaneous values; save the `daily` collection, or RDB")
-    values[values == NO_VALUE] = np.nan
-    for variable, spelt in rows[["variable", "unit"]].drop_duplicates().itertuples(index=False):
-        unit = unit_named(str(spelt), variable)
-        if unit is None:
-            raise RivertempError(f"{name} gives {variable} in the unknown unit {quoted(str(spelt))}")
-        at = ((rows["variable"] == variable) & (rows["unit"] == spelt)).to_numpy()
-        values[at] = convert(values[at], unit)
+    return sorted(rows, key=lambda row: row[:3])
+
+
+def _statement(feature: Any, variable: str, name: str) -> Statement:
+    if not (unit := unit_named(spelt := str(feature["unit_of_measure"]), variable)):
+        raise RivertempError(f"{name} gives {variable} in the unknown unit {quoted(spelt)}")
+    is_given = is_number(text := str(feature["value"])) and float(text) != NO_VALUE
+    value = float(convert(np.array(float(text)), unit)) if is_given else np.nan
+    codes = "+".join(feature.get("qualifier") or ()).lower()
     # An estimated discharge is the agency's record. An estimated temperature must not be scored as observed.
-    estimated = (rows["variable"] != DISCHARGE) & rows["fault"].str.contains("estimated")
-    rows["fault"] = rows["fault"].where((np.isnan(values) & (rows["fault"] != "")) | estimated)
-    return rows.assign(value=values).drop(columns="unit").sort_values(["date", "variable", "probe"])
+    fault = codes if not is_given or (variable != DISCHARGE and "estimated" in codes) else ""
+    day, site = date.fromisoformat(feature["time"]), feature["monitoring_location_id"].removeprefix("USGS-")
+    return Statement(str(day), variable, str(feature.get("time_series_id") or ""), site, fault, value)

@@ -74,7 +74,7 @@ class UsgsSource(DatedDownload):
                 holding.save(site.station)
         found: set[str] = set()
         for file in reversed(collected.files):
-            found.update(usgs_api.statements(json.loads(lake.read(file.path)), file.name)["probe"])
+            found.update(row.probe for row in usgs_api.statements(holding.document(file), file.name))
             if found and found.issuperset(self.series):
                 return collected
         if found:
