@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.staleness import few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import RAW, Lake
 from rivertemp_pipeline.publishing import numbers
@@ -40,6 +41,9 @@ def audit(
         verdict.findings += () if damaged else _mislisted(release)
     except (ValueError, KeyError, TypeError) as error:
         verdict.findings.append(Finding(f"a table is not what the manifest says of it: {error}"))
+    if added := release.additions():
+        problem = f"the archive also holds {few(added)}: that is no part of the release, and is not checked"
+        verdict.findings.append(Finding(problem, status=Status.INCOMPLETE))
     if damaged:
         rederivation.count()
     else:

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
+from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.report_checks import changed_words
@@ -23,12 +25,14 @@ def difference(
 ) -> Finding | None:
     """None if they hold the same. Numbers may differ by rounding, which is `least` near zero, or 0 for none.
 
-    With `new_columns`, those that only `now` has are passed over.
+    With `new_columns`, those that only `now` has are passed over. One that `then` has left empty is not new.
     """
     if then == now:
         return None
     if table and path.endswith(".parquet"):
-        return _cells(path, table, _filled(then), _filled(now), least, new_columns)
+        old, new = _filled(then), _filled(now)
+        known = {*old, *(from_parquet(then) if new_columns else new)}
+        return _cells(path, table, old, new[[name for name in new if name in known]], least)
     if path.endswith(".html"):
         return changed_words(then.decode(errors="replace"), now.decode())
     same = False
@@ -54,19 +58,18 @@ def is_close(then: Any, now: Any) -> bool:
 
 
 def _filled(data: bytes) -> pd.DataFrame:
-    """The columns that hold a value, as any reader of Parquet sees them."""
-    return pd.read_parquet(io.BytesIO(data)).reset_index(drop=True).dropna(axis="columns", how="all")
+    """The columns that hold a value, as any reader of Parquet sees them. pandas would hide its index."""
+    rows: pd.DataFrame = pq.ParquetFile(io.BytesIO(data)).read().to_pandas(ignore_metadata=True)
+    return rows.dropna(axis="columns", how="all")
 
 
 def _near(then: Any, now: Any, least: float) -> Any:
     return np.isclose(then, now, rtol=ROUNDING if least else 0, atol=least, equal_nan=True)
 
 
-def _cells(
-    path: str, table: Table, then: pd.DataFrame, now: pd.DataFrame, least: float, new_columns: bool
-) -> Finding | None:
+def _cells(path: str, table: Table, then: pd.DataFrame, now: pd.DataFrame, least: float) -> Finding | None:
     keys = [key for key in table.keys if key in then and key in now]
-    columns = [name for name in (then if new_columns else {**then, **now}) if name not in keys]
+    columns = [name for name in {**then, **now} if name not in keys]
     counts = len(then), len(now)
     then, now = _side_by_side(keys, then, now)
     then, now = (rows.reindex(columns=[*keys, *columns]) for rows in (then, now))

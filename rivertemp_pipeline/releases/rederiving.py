@@ -146,8 +146,8 @@ class Rederivation:
             return Finding(f"{now.path} cannot be compared with today's: {error}")
         if found or explained:
             return found
-        facts = (name for name in now.facts if name not in OF_THE_RUN)
-        wrong = [name for name in facts if not comparing.is_close(then.facts.get(name), now.facts[name])]
+        facts = (name for name in {**now.facts, **then.facts} if name not in OF_THE_RUN)
+        wrong = [name for name in facts if not comparing.is_close(then.facts.get(name), now.facts.get(name))]
         wrong += sorted(_warnings(now) - _warnings(then))
         return Finding(f"the manifest misstates {few(wrong)} of {now.path}") if wrong else None
 

@@ -1,8 +1,10 @@
 """Open a release, in a lake or in an archive, and read its frozen files."""
 
+import re
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +26,7 @@ from rivertemp_pipeline.settings import unknown
 MANIFEST, SEAL, REPORT = "datapackage.json", "datapackage.sha256", "report.html"
 UNFINISHED = "unfinished"  # while a folder has this file, it holds no release
 LARGEST_MEMBER_BYTES = 2 * 2**30
+PACKERS_OWN = re.compile(r"/$|^__MACOSX/(.*/)?\._|(^|/)\.DS_Store$")  # folders, and what macOS adds to a ZIP
 
 
 def release_folder(study: str, tag: str) -> str:
@@ -83,6 +86,10 @@ class Release(ABC):
 
     @abstractmethod
     def _bytes(self, stored: str) -> bytes | None: ...
+
+    def additions(self) -> list[str]:
+        """The files that came with the release and are no part of it."""
+        return []
 
     def location(self, path: str) -> str:
         return self._shown(self._stored(path))
@@ -172,6 +179,12 @@ class ArchivedRelease(Release):
             raise RivertempError(f"{file} is missing, or is not an archive from `rivertemp archive`")
         self.file = file.resolve()
         super().__init__()
+
+    def additions(self) -> list[str]:
+        """A second member of one name counts too, since another program may unpack that one."""
+        names = Counter(_opened(self.file, self.file.stat().st_mtime_ns).namelist())
+        others = names - Counter([MANIFEST, SEAL, *self.manifest.files])
+        return sorted(name for name in others if not PACKERS_OWN.search(name))
 
     def _own(self, name: str) -> str:
         return name

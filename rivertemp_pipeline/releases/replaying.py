@@ -103,10 +103,14 @@ class Replay:
             self.lake.frozen |= hidden
 
     def accept(self, remade: Remade) -> None:
-        """Give later steps the facts and columns that today's code adds to a file with the same values."""
+        """Give later steps today's facts and settings of a file, and today's file if it has more columns.
+
+        What the manifest says of them is not verified, and could steer those steps.
+        """
         now, then = remade.record, self.lake.frozen.pop(remade.record.path)
-        if set(now.facts.get("columns", ())) <= set(then.facts.get("columns", ())):
-            self.lake.frozen[now.path] = replace(then, facts={**then.facts, **now.facts})
+        wanted = set(now.facts.get("columns", ())) if now.sha256 != then.sha256 else set()
+        if not wanted or wanted <= set(self.release.frame(now.path)):
+            self.lake.frozen[now.path] = replace(then, facts=now.facts, settings=now.settings)
 
     def from_raw_files(self, table: str) -> pd.DataFrame:
         """A table when each step reads today's files. What the single steps have made is used again."""

@@ -26,7 +26,7 @@ class Status(StrEnum):
 
     FAILED = "failed"  # the release contradicts itself: it was altered or damaged, or a claim is wrong
     OTHER_VALUES = "other_values"  # other code made it, and today's code gives something else
-    INCOMPLETE = "incomplete"  # a part could not be made again here
+    INCOMPLETE = "incomplete"  # a part could not be made again here, or was added to the archive
     PASSED = "passed"
 
     @property

@@ -86,13 +86,15 @@ def test_the_smallest_edits_fail_where_the_same_code_and_machine_made_the_releas
     days = release.frame("test/daily/east.parquet")
     days.loc[3, "water_temp_c"] += 0.01
     release = forged(release, "test/daily/east.parquet", days.to_parquet())
-    release = forged(release, "test/daily/west.parquet", facts={"warms_in_january": True, "rows": 500})
+    facts = release.manifest.files["test/daily/west.parquet"].facts
+    release = forged(release, "test/daily/west.parquet", facts={**facts, "warms_in_january": True, "more": 1})
     text = dict(release.printed_numbers())[MEAN]
     page = release.page().replace(f">{text}</a>", f">{float(text):.0f}</a>")  # rounded in the author's favour
     verdict = audit(forged(release, REPORT, page.encode()))
     assert {finding.status for finding in verdict.findings} == {Status.FAILED}
     assert EAST not in said_of(verdict, METRICS).numbers
-    assert said_of(verdict, "test/daily/east") and said_of(verdict, "the manifest misstates warms_in_january")
+    assert said_of(verdict, "test/daily/east")
+    assert said_of(verdict, "the manifest misstates warms_in_january, more of")
     assert {
         MEAN,
         EAST.replace("rmse_c", "bias_c"),
