@@ -17,7 +17,7 @@ from rivertemp_pipeline.releases.release import LakeRelease, frozen_path, tags
 from rivertemp_pipeline.sources import history
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.histories import LOCAL_KINDS, import_listings
-from rivertemp_pipeline.stages.listings import all_listings, last_listed
+from rivertemp_pipeline.stages.listings import all_listings, collected_from, last_listed
 from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace, twin_name
 
@@ -143,11 +143,16 @@ def _check_named(lake: Lake, named: Collection[str], needed: dict[str, str]) -> 
 
 def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
     """Take files out of every history, and remove their listings, which the next build makes again."""
+    changed = set()
     for each in import_listings(lake).values():
         if len(files := [file for file in each.files if file.path not in named]) < len(each.files):
             history.save(lake, replace(each, files=files))
-    for listing in (listing for listing, paths in listings.items() if paths & named):
-        lake.remove(listing)
+            changed.add(each.path)
+    for listing, paths in listings.items():
+        if paths & named:
+            lake.remove(listing)
+        elif changed.intersection(collected_from(lake.record(listing))):  # it may warn of a file that is gone
+            lake.outdate(listing, "files")
 
 
 def _with_sizes(lake: Lake, reasons: dict[str, str]) -> dict[str, Unused]:

@@ -42,9 +42,10 @@ class FileSource(LocalSource):
         for path in self._files(site, self.optional or (self.accumulate and bool(earlier))):
             data = path.read_bytes()
             files.append(RawFile(path.name, lake.keep(data, path.name, str(path)).path, str(path)))
-            earlier = [
-                old for old in earlier if old.name != path.name or not lake.is_start_of(old.path, data)
-            ]
+            starts = [old for old in earlier if old.name == path.name and lake.is_start_of(old.path, data)]
+            # A file that has grown stands in for its earlier versions, but only if it can be read.
+            if set(starts) <= {files[-1]} or not self.why_unreadable(data, path.name, site):
+                earlier = [old for old in earlier if old not in starts]
         versions = merged(reversed(files), earlier)
         older = versions[len(merged(files)) :]
         if not self.accumulate:
@@ -55,8 +56,9 @@ class FileSource(LocalSource):
         for file in older:
             if reason := self.why_unreadable(lake.read(file.path), file.name, site):
                 warnings.append(
-                    f"an earlier version of {file.name} is set aside: {reason} (to be rid of it, run "
-                    f"`rivertemp gc --delete {file.path}`)"
+                    f"an earlier version of {file.name} is set aside: {reason}. To use its days, mend a copy "
+                    f"of {lake.root / file.path} and list it as another source. To end this warning, run "
+                    f"`rivertemp gc --delete {file.path}`"
                 )
             else:
                 files.insert(0, file)

@@ -206,6 +206,20 @@ def test_a_file_that_loses_days_says_so_and_can_accumulate_afterwards(tmp_path):
     assert len(project.build({"path": "a.csv", "accumulate": True})) == 400 and not project.warnings
 
 
+def test_a_version_that_grew_and_cannot_be_read_stands_in_for_no_earlier_one(tmp_path):
+    project, days, source = Project(tmp_path), river(90), {"path": "a.csv", "accumulate": True}
+    file = project.put("a.csv", days[:60])
+    project.build(source)
+    file.write_text(file.read_text() + "2019-01-01,25.0,1.0,1.0\n2019-02-30,1,2,3,4,5\n")
+    with pytest.raises(RivertempError):
+        project.build(source)
+    project.put("a.csv", days[60:])
+    assert len(project.build(source)) == 90
+    project.run("gc")
+    project.run("gc", "--delete", project.warnings.split("--delete ")[1].split("`")[0])
+    assert len(project.build(source)) == 90 and not project.warnings
+
+
 def test_rolling_exports_accumulate_and_the_newest_value_stands(tmp_path):
     project, days, source = Project(tmp_path), river(90), {"path": "a.csv", "accumulate": True}
     expected = days.set_index("date")["water_temp_c"].copy()
