@@ -19,9 +19,9 @@ from rivertemp_pipeline.windows import DAY
 
 DRAWS = 4000
 # Of `correlation`, fitted on validation days by benchmarks/standards.py.
-GROWTH, MEMORY_DAYS = 0.5, 8.0
+GROWTH, MEMORY_DAYS = 0.46, 7.4
 # Long after a reading, most of the error is in the site's level, which a week does not change.
-FORGOTTEN_DAYS, LASTING_SHARE = 30, 0.6
+FORGOTTEN_DAYS, LASTING_SHARE = 30, 0.57
 BOUNDS = ("q05", "q50", "q95")
 
 
