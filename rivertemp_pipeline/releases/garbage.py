@@ -149,10 +149,9 @@ def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
             history.save(lake, replace(each, files=files))
             changed.add(each.path)
     for listing, paths in listings.items():
-        if paths & named:
+        # A listing may warn of a file in its history without listing it.
+        if paths & named or changed.intersection(collected_from(lake.record(listing))):
             lake.remove(listing)
-        elif changed.intersection(collected_from(lake.record(listing))):  # it may warn of a file that is gone
-            lake.outdate(listing, "files")
 
 
 def _with_sizes(lake: Lake, reasons: dict[str, str]) -> dict[str, Unused]:
