@@ -5,11 +5,12 @@ from datetime import timedelta
 import dagster as dg
 import time_machine
 
-import rivertemp_pipeline as rt
+from rivertemp_pipeline.defs import running
 from rivertemp_pipeline.defs.instance import open_instance
-from rivertemp_pipeline.defs.running import run_publication
+from rivertemp_pipeline.defs.pruning import prune_runs
 from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.locations import open_study
 from tests.studies import river, write_study
 
 FOLLOWER = """
@@ -39,16 +40,17 @@ def test_the_ui_follows_a_run_whose_log_is_folded_in_only_at_its_end(tmp_path):
 
 
 def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp_path):
-    def build(days):
-        study = rt.open_study(write_study(tmp_path, {"a": river().head(days)}, models=[]), tmp_path / "lake")
-        rt.build(study, jobs=1)
-        return study
+    def build(days, **options):
+        study = write_study(tmp_path, {"a": river().head(days)}, models=[], reconstruction=False)
+        running.build(workspace := open_study(study, tmp_path / "lake"), **options)
+        return workspace
 
-    assert not run_publication(build(100), "v1")
-    build(101)
-    instance = open_instance(build(102).lake)
+    assert not running.run_publication(build(100), "v1")
+    build(101, until=["daily"])
+    instance = open_instance((workspace := build(102)).lake)
+    prune_runs(workspace, instance)
     shown, replaced, *published = instance.get_run_ids()
     with time_machine.travel(timedelta(days=31)):
-        build(103)
-    assert instance.get_run_ids()[1:] == [shown, *published]
+        prune_runs(workspace, instance)
+    assert instance.get_run_ids() == [shown, *published] and len(published) == 2
     assert not (tmp_path / f"lake/_dagster/history/runs/{replaced}.db").exists()
