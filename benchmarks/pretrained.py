@@ -153,7 +153,7 @@ def gaps(sets, before, with_neighbours=False):
         hidden = {station: GAPS["hidden"](station, days, length) for station, days in whole.items()}
         given = {s: days.assign(**{WATER: days[WATER].mask(hidden[s])}) for s, days in whole.items()}
         for station, days in given.items():
-            near = [given[other] for other in nearest(table, station)] if with_neighbours else []
+            near = {other: given[other] for other in nearest(table, station)} if with_neighbours else {}
             result = reconstruct(days, neighbours=near, **sites[station])
             observed = whole[station][WATER].where(hidden[station])
             errors = {"reconstruct": result[WATER], "regression": GAPS["regression"](given[station])}
