@@ -1,92 +1,138 @@
 """The forecasters against their peers on real rivers: python benchmarks/accuracy.py [SET ...] [MODEL ...]
 
-Each set is built by the pipeline and scored by the peers' own script, which refuses to skip a day. The
-settings are the defaults but for the tests on daily values: rejecting hard days would flatter a model.
-`ensemble` reads only the peers' three inputs, and `all_weather` is the same with its default `inputs`.
+Each model is fitted to the days before `test_start` as they stand, since rejecting hard days would flatter
+it. The peers' own script scores it, and refuses to skip a day. `ensemble` reads only the peers' three inputs.
+`neighbours` is the same fit when it is given the 20 nearest stations too, and `all_weather` has the default
+`inputs`.
 """
 
 import runpy
 import sys
-import tempfile
-from pathlib import Path
+from dataclasses import replace
 
 import pandas as pd
 from measuring import RIVERS, SHARED, row
+from pretrained import stations_of
 
+from rivertemp_pipeline import windows
 from rivertemp_pipeline.evaluation.intervals import covered
-from rivertemp_pipeline.evaluation.metrics import UPPER_BOUND
-from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
-from tests.studies import build, write_study
+from rivertemp_pipeline.models import neighbours
+from rivertemp_pipeline.models.air2stream.forecaster import Air2stream
+from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
+from rivertemp_pipeline.models.pretrained.record import WATER_MAX
+from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
+from rivertemp_pipeline.models.protocol import StationDays, perfect_outlook
+from rivertemp_pipeline.models.ridge import Ridge
+from rivertemp_pipeline.schemas import QUANTILES, WATER
 
-SETS = ("us9", "us90", "swiss3", "alaska2", "neon12")
+MAIN_SETS = ("us9", "us90", "swiss3", "alaska2")
+SETS = (*MAIN_SETS, "neon12", "maxima")
 MORE_WEATHER = ("us9", "alaska2")
-MODELS = {"air2stream": {}, "ridge": {}, "ensemble": {"inputs": []}, "all_weather": {"model": "ensemble"}}
+MODELS = {
+    "air2stream": Air2stream(),
+    "ridge": Ridge(),
+    "ensemble": Ensemble(inputs=(), neighbours=20),
+    "all_weather": Ensemble(),
+}
 # On alaska2 at 1, 3 and 7 days, in past mode and then weather mode, from `python benchmarks/pinn.py alaska`.
 PINN_LSTM_RMSE_C = [0.429, 0.870, 1.143, 0.328, 0.486, 0.573]
+PEERS = runpy.run_path(str(SHARED / "baselines/peers.py"))
 
 
-def forecasts(folder, rivers, models, scratch):
-    """The test forecasts of each station and model in turn."""
-    scheme = "with_discharge" if all(DISCHARGE in days for days, _ in rivers.values()) else "no_discharge"
-    study = write_study(
-        scratch,
-        stations=str(folder / "stations.csv"),
-        models=[{"name": name, "model": name, **MODELS[name]} for name in models],
-        schemes=[scheme],
-        quality={"daily_tests": False},
-    )
-    workspace = build(study, scratch / "lake", until="predictions")
-    for station in rivers:
-        for model in models:
-            rows = workspace.lake.table(workspace.path("predictions", model, scheme, station))
-            yield station, model, rows[rows["split"] == "test"]
+def load(name):
+    """Each station as a model sees it, and as the peers do."""
+    target, sites = WATER_MAX if name == "maxima" else WATER, stations_of(name).reindex(columns=SITE_KEYS)
+    stations, rivers = {}, {}
+    for station, (days, test_start) in PEERS["load"](RIVERS / name).items():
+        days = windows.calendar_days(days.reset_index(), "with_discharge", target)
+        stations[station] = StationDays(station, days, {**sites.loc[station].dropna(), "target": target})
+        rivers[station] = days, test_start
+    return stations, rivers
 
 
-def coverage(rows):
+def forecasts(name, stations, rivers):
+    """The test forecasts of each station. As in a study, a pool stops at the origin at all its stations."""
+    model, pools = MODELS[name], {}
+    for station, (days, origin) in rivers.items():
+        key = origin if model.scope == "study" else station
+        if key not in pools:
+            members = stations.values() if model.scope == "study" else [stations[station]]
+            pools[key] = model.fit({}, [replace(m, days=windows.before(m.days, origin)) for m in members])
+        fit, issued = pools[key], days[WATER].dropna()[origin - windows.DAY :].index
+        yield (
+            station,
+            name,
+            model.predict(fit, stations[station], issued, perfect_outlook(model, days, issued)),
+        )
+        if names := neighbours.named_by(fit.notes, station):
+            days = neighbours.joined(days, {other: stations[other].days for other in names})
+            yield station, "neighbours", model.predict(fit, replace(stations[station], days=days), issued)
+
+
+def coverage(name, rows):
     rows = rows[rows["observed_c"].notna()]
     inside = rows[["mode", "lead"]].assign(
         all_80=covered(rows, "q10", "q90"), all_90=covered(rows, "q05", "q95")
     )
     summer = rows["date"].dt.month.isin([6, 7, 8])
     inside = inside.assign(summer_80=inside["all_80"].where(summer), summer_90=inside["all_90"].where(summer))
+    table = 100 * inside.groupby(["mode", "lead"]).mean()
     crossed = (rows[list(QUANTILES)].diff(axis="columns") < 0).any(axis=None)
-    return 100 * inside.groupby(["mode", "lead"]).mean(), crossed
-
-
-def score_set(name, models, peers):
-    folder = RIVERS / name
-    models = [model for model in models if model != "all_weather" or name in MORE_WEATHER]
-    rivers, scores, ensemble = peers["load"](folder), [], []
-    with tempfile.TemporaryDirectory() as scratch:
-        for station, model, rows in forecasts(folder, rivers, models, Path(scratch)):
-            for (mode, lead), case in rows[rows["lead"].isin(peers["LEADS"])].groupby(["mode", "lead"]):
-                rmse = peers["score"](rivers, station, lead, case.set_index("issued")["predicted_c"])
-                scores.append({"set": name, "mode": mode, "lead": lead, "model": model, "rmse_c": rmse})
-            if model == "ensemble":
-                ensemble.append(rows)
-    table, crossed = coverage(pd.concat(ensemble))
+    ranges = table.groupby("mode").agg(["min", "max"]).round(1).to_string()
+    print(f"{name}: the ensemble's coverage over the leads, %\n{ranges}\nquantiles cross: {crossed}")
     off = (table - [80, 90, 80, 90]).abs().max()
-    print(f"{name}: the ensemble's coverage, %\n{table.round(1)}\nquantiles cross: {crossed}")
     for days, points, target in (("all", off[:2].max(), 3), ("summer", off[2:].max(), 5)):
         what = f"{name}, the ensemble's coverage on {days} days, most points off"
         row(what, points, at_most=target if name == "us90" else None)  # the others are too few to judge
+
+
+def score_set(name, models):
+    (stations, rivers), scores, ensemble = load(name), [], []
+    for chosen in (model for model in models if model != "all_weather" or name in MORE_WEATHER):
+        for station, model, rows in forecasts(chosen, stations, rivers):
+            for (mode, lead), case in rows[rows["lead"].isin(PEERS["LEADS"])].groupby(["mode", "lead"]):
+                rmse = PEERS["score"](rivers, station, lead, case.set_index("issued")["predicted_c"])
+                scores.append({"set": name, "mode": mode, "lead": lead, "model": model, "rmse_c": rmse})
+            if model == "ensemble":
+                dates = rows["issued"] + pd.to_timedelta(rows["lead"], unit="D")
+                ensemble.append(rows.assign(date=dates, observed_c=dates.map(stations[station].days[WATER])))
+    coverage(name, pd.concat(ensemble))
     return pd.DataFrame(scores).pivot_table("rmse_c", ["set", "mode", "lead"], "model")
 
 
+def best_peers():
+    planned = pd.read_csv(SHARED / "baselines/planned_flow.csv").assign(mode="planned")
+    published = pd.concat([pd.read_csv(SHARED / "baselines/peers.csv"), planned]).sort_values("rmse_c")
+    return published.groupby(["set", "mode", "lead"]).first().rename(columns={"rmse_c": "peer_rmse_c"})
+
+
 def main(sets, models):
-    peers = runpy.run_path(str(SHARED / "baselines" / "peers.py"))
-    table = pd.concat(score_set(name, models, peers) for name in sets)
-    published = pd.read_csv(SHARED / "baselines" / "peers.csv").sort_values("rmse_c")
-    best = published.groupby(["set", "mode", "lead"]).first().rename(columns={"rmse_c": "peer_rmse_c"})
-    table = table.join(best)
-    gain = 100 * (1 - table["ensemble"] / table["peer_rmse_c"])
-    print(table.assign(gain_pct=gain.round(1)).round(3).to_string())
-    print(f"weather mode is an {UPPER_BOUND}")
-    row("cells in which the ensemble beats the best peer", (gain > 0).sum(), at_least=len(gain))
-    neon = gain.index.get_level_values("set") == "neon12"
-    for cells, where, target in ((gain[~neon], "outside neon12", 8), (gain[neon], "on neon12", 9)):
-        if len(cells):
-            row(f"the ensemble's mean gain on the best peer {where}, %", cells.mean(), at_least=target)
+    table = pd.concat(score_set(name, models) for name in sets).join(best_peers())
+    table["neighbours"] = table["neighbours"].fillna(table["ensemble"])  # they change only past mode
+    gains = 100 * (1 - table[["ensemble", "neighbours"]].div(table["peer_rmse_c"], axis="index"))
+    print(table.round(3).join(gains.round(1).add_suffix("_gain_pct")).to_string())
+    print("The modes weather and planned are upper bounds on skill.")
+    gains = gains.dropna().reset_index()
+    row("cells in which the ensemble beats the best peer", (gains["ensemble"] > 0).sum(), at_least=len(gains))
+    planned = gains["mode"] == "planned"
+    for where, cells, target in (
+        (
+            f"on {', '.join(name for name in MAIN_SETS if name in sets)}",
+            gains["set"].isin(MAIN_SETS) & ~planned,
+            8,
+        ),
+        ("on neon12", gains["set"] == "neon12", 9),
+        ("on maxima", gains["set"] == "maxima", 5),
+        *((f"in planned mode on {name}", (gains["set"] == name) & planned, 5) for name in ("us9", "us90")),
+    ):
+        if cells.any():
+            alone, helped = gains.loc[cells, ["ensemble", "neighbours"]].mean()
+            row(
+                f"the ensemble's mean gain {where}, %",
+                alone,
+                f"{helped:.1f} with neighbours",
+                at_least=target,
+            )
     if "alaska2" in sets and "all_weather" in models:
         ratios = table.loc["alaska2", "all_weather"] / PINN_LSTM_RMSE_C
         row("alaska2, all weather: the ensemble's RMSE over pinn_lstm's, mean", ratios.mean(), at_most=1)

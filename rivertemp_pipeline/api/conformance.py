@@ -15,7 +15,7 @@ from rivertemp_pipeline.api.arguments import Model, as_model, site_for
 from rivertemp_pipeline.api.frames import as_days
 from rivertemp_pipeline.demo import basin
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models import neighbours, stored
 from rivertemp_pipeline.models.protocol import (
     Fit,
     Forecaster,
@@ -50,6 +50,7 @@ def check_model(model: Model, days: pd.DataFrame | None = None, **site: Any) -> 
             raise RivertempError(f"days: {WATER} {problem} before its last {TEST_DAYS} days")
         trial = _Trial(forecaster, stations if forecaster.scope == "study" else stations[:1])
         fit = trial.repeatable_fit()
+        trial = trial.with_neighbours(fit)
         rows = trial.complete_forecasts(fit)
         for day in trial.days_to_try():
             trial.require_no_later_days(fit, rows, day)
@@ -121,6 +122,11 @@ class _Trial:
             "the same days give another fit; draw from a generator of your own, with a fixed seed",
         )
         return stored.from_bytes(results[0])
+
+    def with_neighbours(self, fit: Fit) -> "_Trial":
+        first, names = self.stations[0], neighbours.named_by(fit.notes, self.stations[0].station)
+        others = {each.station: each.days for each in self.stations if each.station in names}
+        return replace(self, stations=[replace(first, days=neighbours.joined(first.days, others))])
 
     def forecasts(self, fit: Fit, days: pd.DataFrame, issued: pd.DatetimeIndex, outlook: Any) -> pd.DataFrame:
         station = replace(self.stations[0], days=days.copy())

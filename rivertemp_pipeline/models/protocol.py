@@ -92,7 +92,8 @@ class Forecaster(Settings):
         without one. `planned` mode reads the outlook's `discharge_m3s` too, as no other mode may. It is left
         out without that column, and by a fit that read no discharge. The days from `windows.validation_start`
         of the history up to the origin are scored as validation, so the weights that forecast them must not
-        have been fitted to them.
+        have been fitted to them. If a pooled fit lists other stations for this one in its note `neighbours`,
+        `station.days` has their water and air too, where known; see `neighbours.joined`.
         """
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.models import features, neighbours
 from rivertemp_pipeline.models.ensemble import blend, validation
 from rivertemp_pipeline.models.ensemble.state import observed
 from rivertemp_pipeline.models.more_weather import TakesWeather
@@ -39,6 +40,9 @@ class Ensemble(TakesWeather):
     inputs: tuple[str, ...] = Field(
         OTHER_WEATHER, validate_default=True, description="Weather to read beside the air temperature."
     )
+    neighbours: int = Field(
+        0, ge=0, le=50, description="The nearest stations whose last days it reads too, in past mode."
+    )
     seed: int = Field(42, ge=0, description="Seeds the network's first weights and its batches.")
 
     def check(self, history: StationDays) -> None:
@@ -53,19 +57,28 @@ class Ensemble(TakesWeather):
             outlook = windows.observed_outlook(history.days, issued, LEADS, planned=True)
             guides[history.station] = self._guide(history, issued, outlook)
 
+        near = (
+            neighbours.nearest({h.station: h.site for h in usable}, self.neighbours)
+            if self.neighbours
+            else {}
+        )
+
         def learn(records: dict[str, pd.DataFrame]) -> Weights:
             pool = [(days, guides[station]) for station, days in records.items()]
             places = {station: place for place, station in enumerate(records)}
-            return {
-                **blend.learn(pool, self.inputs, self.seed),
-                "places": np.array([places.get(s, -1) for s in whole]),
-            }
+            weights = dict(blend.learn(pool, self.inputs, self.seed))
+            weights["places"] = np.array([places.get(station, -1) for station in whole])
+            for station in filter(near.get, records):
+                days = neighbours.joined(records[station], {name: whole[name] for name in near[station]})
+                errors = self._errors(weights, places[station], records[station], guides[station])
+                weights[f"neighbours/{station}"] = neighbours.fit(days, near[station], observed(days), errors)
+            return weights
 
         arrays, pool_of = named("final", learn(whole)), {}
         for number, (served, records) in enumerate(validation.pools(whole)):
             arrays |= named(f"validation{number}", learn(records))
             pool_of |= dict.fromkeys(served, f"validation{number}")
-        return Fit(arrays, {**notes_on(whole), "validation": pool_of})
+        return Fit(arrays, {**notes_on(whole), "validation": pool_of, "neighbours": near})
 
     def predict(
         self, fit: Fit, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None = None
@@ -75,9 +88,26 @@ class Ensemble(TakesWeather):
         def forecast(weights: Weights, issued: pd.DatetimeIndex) -> dict[str, Array]:
             place = int(weights["places"][number]) if "places" in weights else number
             guide = self._guide(station, issued, outlook)
-            return blend.forecast(weights, place, station.days, self.inputs, issued, outlook, guide)
+            values = blend.forecast(weights, place, station.days, self.inputs, issued, outlook, guide)
+            if names := neighbours.named_by(fit.notes, station.station):
+                shift = neighbours.correction(
+                    station.days, names, issued, weights[f"neighbours/{station.station}"]
+                )
+                values["past"] = np.maximum(
+                    values["past"] + shift[..., None], weights["station/freezing"][place]
+                )
+            return values
 
         return predict_twice(fit, station.station, issued, forecast)
+
+    def _errors(self, weights: Weights, place: int, days: pd.DataFrame, guide: blend.Guide) -> Array:
+        """By (issue day, lead), in past mode, on the `days` that the weights learnt from."""
+        issued = observed(days)
+        values = blend.forecast(
+            weights, place, days, self.inputs, issued, None, {"past": guide["past"][: len(issued)]}
+        )
+        water = features.following(days[WATER].to_numpy(float))[days.index.get_indexer(issued)]
+        return np.asarray(water - values["past"][..., 0])
 
     def _guide(
         self, station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
