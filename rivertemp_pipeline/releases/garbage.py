@@ -22,7 +22,7 @@ from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace, twin_name
 
 # Only what a build can make again.
-REMAKEABLE = ("windows", "fits", "predictions", "scores", "tables", "figures")
+REMAKEABLE = ("windows", "fits", "predictions", "scores", "scenario", "tables", "figures")
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ FORMAT = 1
 KINDS = {
     "raw": Kind.RAW,
     **dict.fromkeys(("readings", "daily", "flagged_periods", "reach/history"), Kind.CLEANED),
-    **dict.fromkeys(("origins", "windows", "readiness"), Kind.SPLIT),
-    **dict.fromkeys(("fits", "reach/fit"), Kind.FIT),
+    **dict.fromkeys(("origins", "windows", "readiness", "scenario/history"), Kind.SPLIT),
+    **dict.fromkeys(("fits", "reach/fit", "scenario/fit"), Kind.FIT),
     **dict.fromkeys(("predictions", "simulations", "attribution", "reach/field"), Kind.PREDICTIONS),
     **dict.fromkeys(("neighbours", "reconstruction"), Kind.PREDICTIONS),
     "tables": Kind.TABLE,
