@@ -112,6 +112,14 @@ def find_moves(new: Sequence[History], old: Sequence[History]) -> dict[str, Hist
 
 
 def _moved_with_the_lake(old: History, new: History) -> bool:
+    """A copy under new names may be another river's project, unless it still has one of the old files."""
+    same_names = (old.study, old.station) == (new.study, new.station)
+    return _beside_the_lake(old, new) and (
+        same_names or old.is_gone or any(_lies_in(new, file) for file in reversed(old.files))
+    )
+
+
+def _beside_the_lake(old: History, new: History) -> bool:
     """Whether it lies beside the lake as the old path did, before the lake was moved or copied."""
     if old.lake is not None:
         return old.from_lake is not None and old.from_lake == new.from_lake
@@ -128,10 +136,16 @@ def _moved_with_the_study(old: History, new: History) -> bool:
 
 def _renamed(old: History, new: History) -> bool:
     """Whether the old inbox is gone, and its latest log lies in the new one."""
-    latest = old.files[-1]
-    if not (old.accumulates and old.is_gone) or not os.path.isfile(file := f"{new.path}/{latest.name}"):  # noqa: PTH113
-        return False
-    return os.access(file, os.R_OK) and short_hash(Path(file).read_bytes()) == hash_in(latest.path)
+    is_inbox = os.path.isdir(new.path)  # noqa: PTH112
+    return is_inbox and old.accumulates and old.is_gone and _lies_in(new, old.files[-1])
+
+
+def _lies_in(history: History, file: RawFile) -> bool:
+    """Whether a file is at this path, under its name and unchanged."""
+    folder = Path(history.path) if os.path.isdir(history.path) else Path(history.path).parent  # noqa: PTH112
+    found = folder / file.name
+    readable = os.path.isfile(found) and os.access(found, os.R_OK)  # noqa: PTH113
+    return readable and short_hash(found.read_bytes()) == hash_in(file.path)
 
 
 def _same_from_study(old: History, new: History) -> bool:
@@ -141,6 +155,8 @@ def _same_from_study(old: History, new: History) -> bool:
 
 
 def _may_precede(old: History, new: History, stations: set[str]) -> bool:
+    if _beside_the_lake(old, new):
+        return True
     if old.study != new.study:
         return _same_from_study(old, new) and old.is_gone
     return old.station == new.station or old.station not in stations

@@ -83,7 +83,8 @@ def test_two_studies_with_one_name_keep_their_inboxes_apart(project, tmp_path):
 
 @pytest.mark.parametrize("how", ["moved", "copied", "moved apart", "only the study moved"])
 def test_a_project_in_another_folder_keeps_its_logs_under_new_names(project, tmp_path, how):
-    (project.folder / "inbox/feb.csv").unlink()
+    if how != "copied":
+        (project.folder / "inbox/feb.csv").unlink()
     moved = Project(tmp_path / "else/where", {"moved apart": tmp_path / "lake"}.get(how))
     shutil.copytree(project.folder, moved.folder)
     if how == "moved apart":
@@ -100,6 +101,17 @@ def test_a_project_in_another_folder_keeps_its_logs_under_new_names(project, tmp
         shutil.rmtree(project.folder)
         moved.folder.rename(project.folder)
         assert len(project.build(inbox())) == 60
+
+
+@pytest.mark.parametrize("names", [{"station": "b"}, {"name": "other"}])
+def test_a_project_copied_for_another_river_takes_no_log_of_the_first_and_says_so(project, tmp_path, names):
+    copy = Project(shutil.copytree(project.folder, tmp_path / "second"))
+    (copy.folder / "inbox/feb.csv").unlink()
+    copy.put("inbox/feb.csv", month(2, 20))
+    water = copy.build(inbox(), **names)
+    assert len(water) == 20 and water.min() > 15
+    assert f"moved_from: '{project.folder.as_posix()}/inbox'" in copy.warnings
+    assert len(copy.build(inbox(moved_from="../first/inbox"), **names).loc["2020-01"]) == 20
 
 
 def test_an_ignore_that_is_taken_back_loses_nothing_even_to_gc(project):
