@@ -70,7 +70,9 @@ def _grids(data: bytes, name: str, encoding: str) -> list[Grid]:
 
 def _unquoted(cell: str) -> str:
     """Arrow leaves the quotes on a cell that follows a space; any others are the user's text."""
-    return plain(cell) if re.fullmatch(r'\s+"[^"]*"\s*', cell) else plain(f"<{cell.strip()}>")[1:-1]
+    return (
+        plain(cell) if re.fullmatch(r'\s+"[^"]*"\s*', cell) else plain(f"<{cell}>")[1:-1].strip("\0").strip()
+    )
 
 
 def _snake(heading: str) -> str:

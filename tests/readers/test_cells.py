@@ -47,6 +47,10 @@ def test_one_column_is_a_table_and_the_index_is_the_line():
     assert read_cells(b"station\nrio 1\n\nrio 2\n", "")["station"].to_dict() == {2: "rio 1", 4: "rio 2"}
 
 
+def test_the_padding_of_a_fixed_width_export_is_no_part_of_a_name():
+    assert read_cells(b"a,b\n1,Catu\0\0\n", "")["b"].tolist() == ["Catu"]
+
+
 def test_quotes_in_a_cell_are_the_users_text():
     assert read_cells(b'a,b\n1,"said ""dry"""\n', "")["b"].tolist() == ['said "dry"']
 
