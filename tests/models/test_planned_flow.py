@@ -32,8 +32,8 @@ def fits():
     return {name: fitted(model, ORIGIN, dam=DAYS) for name, model in MODELS.items()}
 
 
-def weeks(model, fit, outlook):
-    rows = model.predict(fit, StationDays("dam", DAYS), SUMMER, outlook)
+def weeks(model, fit, outlook, days=DAYS):
+    rows = model.predict(fit, StationDays("dam", days), SUMMER, outlook)
     return rows.set_index(["mode", "lead", "issued"]).sort_index()
 
 
@@ -70,6 +70,16 @@ def test_a_short_plan_holds_its_last_flow_and_an_empty_one_changes_nothing(fits,
     pd.testing.assert_frame_equal(short, whole)
     pd.testing.assert_frame_equal(empty.loc["planned"], whole.loc["weather"])
     assert not np.allclose(whole.loc["planned"], whole.loc["weather"], atol=0.1)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "pretrained"])
+def test_a_plan_counts_when_the_record_of_discharge_is_late(fits, name):
+    late = DAYS.assign(**{DISCHARGE: DAYS[DISCHARGE][: SUMMER[-4]]})
+    low, high = (
+        weeks(MODELS.get(name, Pretrained()), fits.get(name), OUTLOOK.assign(**{DISCHARGE: flow}), late)
+        for flow in (0.5, 200)
+    )
+    assert (low - high).loc[("planned", 3, SUMMER[-1]), "predicted_c"] > 0.5
 
 
 def test_the_interval_widens_for_a_flow_never_seen_and_for_a_plan_without_weather(fits):

@@ -51,33 +51,32 @@ def learn(records: Sequence[tuple[pd.DataFrame, Guide]], inputs: Sequence[str], 
     weights |= named("network", training.fit(states, air, changes, scale, seed))
 
     sizes = np.array([more_weather.scales(days, inputs) for days in frames])
+    outlooks = [windows.observed_outlook(days, observed(days), LEADS, planned=True) for days in frames]
+
+    def errors_of(fitted: Sequence[spread.Forecasts]) -> list[Array]:
+        return [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
+
     for mode in NETWORK_SHARE:
         fitted = [_blend(weights, i, s.state, mode, s.air, guides[i][mode]) for i, s in enumerate(stations)]
         if np.isfinite(sizes).any():
             plain = []
-            for forecasts, days, own in zip(fitted, frames, sizes, strict=True):
-                outlook = windows.observed_outlook(days, observed(days), LEADS) if mode == "weather" else None
-                plain.append(
-                    _uncorrected(
-                        forecasts, more_weather.departures(days, inputs, own, observed(days), outlook)
-                    )
-                )
-            slopes = more_weather.fit(plain, [c - f.change for c, f in zip(changes, fitted, strict=True)])
+            for forecasts, days, own, outlook in zip(fitted, frames, sizes, outlooks, strict=True):
+                known = outlook if mode == "weather" else None
+                departures = more_weather.departures(days, inputs, own, observed(days), known)
+                plain.append(_uncorrected(forecasts, departures))
+            slopes = more_weather.fit(plain, errors_of(fitted))
             weights |= {"weather/sizes": sizes, f"weather/{mode}": slopes}
             fitted = [_corrected(*each) for each in zip(fitted, plain, slopes, strict=True)]
-        errors = [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
-        weights |= named(f"spread/{mode}", spread.fit(mode, fitted, errors))
-    if not any(DISCHARGE in days for days in frames):
-        return weights
-
-    plans = []
-    for days, own, forecasts, guide in zip(frames, described, fitted, guides, strict=True):
-        outlook = windows.observed_outlook(days, observed(days), LEADS, planned=True)
-        plans.append(_plan(days, own, observed(days), outlook, forecasts, guide))
-    weights["planned"] = planned_flow.fit(plans, errors)
-    fitted = [_planned(*each) for each in zip(fitted, plans, weights["planned"], strict=True)]
-    errors = [change - forecasts.change for change, forecasts in zip(changes, fitted, strict=True)]
-    return weights | named("spread/planned", spread.fit("planned", fitted, errors))
+        weights |= named(f"spread/{mode}", spread.fit(mode, fitted, errors_of(fitted)))
+        if mode == "weather" and any(DISCHARGE in days for days in frames):
+            issued = map(observed, frames)
+            plans = [
+                _plan(*each) for each in zip(frames, described, issued, outlooks, fitted, guides, strict=True)
+            ]
+            weights["planned"] = planned_flow.fit(plans, errors_of(fitted))
+            fitted = [_planned(*each) for each in zip(fitted, plans, weights["planned"], strict=True)]
+            weights |= named("spread/planned", spread.fit("planned", fitted, errors_of(fitted)))
+    return weights
 
 
 def forecast(

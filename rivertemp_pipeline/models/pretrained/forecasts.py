@@ -1,6 +1,7 @@
 """Forecasts from the shipped weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -17,6 +18,7 @@ from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array, Rows
 from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
+from rivertemp_pipeline.windows import LONGEST_FILL_DAYS
 
 COLUMNS = ["predicted_c", *QUANTILES]
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in (0.5, *QUANTILES.values())])
@@ -52,13 +54,20 @@ def forecast(
         raise RivertempError(f"days has no {AIR} in its last {WINDOW} days; add the site's air temperature")
 
     next_day = record.first_day + len(record.air)
-    history = summarize(record, np.array([len(record.air) - 1]), site, maximum)
+    history = known_on(record, np.array([len(record.air) - 1]), site, maximum)
     values = predict(history, [_ahead(outlook, next_day)])[0][0]
     if target == WATER_MAX and not (maximum and history.has_record[0]):
         values = to_maximum(values, next_day + np.arange(LEADS), site)
     dates = pd.DatetimeIndex((next_day + np.arange(LEADS)).astype("datetime64[D]").astype("datetime64[us]"))
     table = {"lead": np.arange(1, LEADS + 1)} | dict(zip(COLUMNS, values.T, strict=True))
     return pd.DataFrame(table, dates.rename("date"))
+
+
+def known_on(record: Record, rows: Rows, site: Site, maximum: bool) -> History:
+    """The summary up to each of `rows`. A plan starts from the last discharge, which may be some days old."""
+    history = summarize(record, rows, site, maximum)
+    discharge = pd.Series(record.discharge).ffill(limit=LONGEST_FILL_DAYS).to_numpy()[rows]
+    return replace(history, flow=np.column_stack([discharge, history.flow[:, 1]]))
 
 
 def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
