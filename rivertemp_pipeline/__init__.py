@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rivertemp_pipeline.api.conformance import check_model as check_model
     from rivertemp_pipeline.api.fitted import FittedModel as FittedModel
     from rivertemp_pipeline.api.fitting import fit as fit
+    from rivertemp_pipeline.api.forecasts import issue_forecast as issue_forecast
     from rivertemp_pipeline.api.model_file import load as load
     from rivertemp_pipeline.api.pretrained import forecast as forecast
     from rivertemp_pipeline.api.pretrained import reconstruct as reconstruct
@@ -40,6 +41,7 @@ else:
         "api.conformance": ["check_model"],
         "api.fitted": ["FittedModel"],
         "api.fitting": ["fit"],
+        "api.forecasts": ["issue_forecast"],
         "api.model_file": ["load"],
         "api.pretrained": ["forecast", "reconstruct"],
         "api.reading": ["read"],

@@ -27,10 +27,10 @@ def build(study: Workspace | str | Path, stations: str | Sequence[str] = (), job
     The build runs in a new process. So a script needs no `__main__` guard, and the files are made by your
     modules as they are on disk, which is also the code that the lake records.
     """
-    workspace = _workspace(study)
+    workspace = as_workspace(study)
     if jobs < 1:
         raise RivertempError(f"jobs is {jobs}; give 1 or more")
-    order = pickle.dumps((workspace, _stations(workspace, stations), jobs))
+    order = pickle.dumps((workspace, as_stations(workspace, stations), jobs))
     environment = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
     with tempfile.TemporaryDirectory(prefix="rivertemp-") as folder:
         (Path(folder) / "order").write_bytes(order)
@@ -52,16 +52,16 @@ def build(study: Workspace | str | Path, stations: str | Sequence[str] = (), job
 
 def read_table(study: Workspace | str | Path, name: str, stations: str | Sequence[str] = ()) -> pd.DataFrame:
     """A table of the data dictionary or of your own, for all stations or some. A stale one is an error."""
-    workspace = _workspace(study)
+    workspace = as_workspace(study)
     code_versions.forget_code()  # a notebook outlives edits to the user's modules
-    return exporting.read_table(workspace, name, _stations(workspace, stations))
+    return exporting.read_table(workspace, name, as_stations(workspace, stations))
 
 
-def _workspace(study: Workspace | str | Path) -> Workspace:
+def as_workspace(study: Workspace | str | Path) -> Workspace:
     return study if isinstance(study, Workspace) else open_study(study)
 
 
-def _stations(workspace: Workspace, stations: str | Sequence[str]) -> Sequence[str]:
+def as_stations(workspace: Workspace, stations: str | Sequence[str]) -> Sequence[str]:
     return workspace.study.known([stations] if isinstance(stations, str) else list(stations))
 
 

@@ -24,13 +24,13 @@ def demo(
     lake: LakeOption = None,
     jobs: Jobs = None,
 ) -> None:
-    """Simulate a basin, build it, publish its report and forecast the week."""
+    """Simulate a basin, build it, publish its report, forecast the week and write the public site."""
     from rivertemp_pipeline.demo.raw_files import write_demo
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.releases.release import LakeRelease, tags
 
     study = write_demo(folder, date.today())
-    typer.echo(f"Wrote a simulated basin to {folder}. Building it takes two or three minutes.", err=True)
+    typer.echo(f"Wrote a simulated basin to {folder}. Building it takes about two minutes.", err=True)
     build(study, lake, jobs=jobs)
 
     workspace = open_study(study, lake)
@@ -56,6 +56,7 @@ def preview(workspace: "Workspace", chart: Path) -> None:
     import pandas as pd
 
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+    from rivertemp_pipeline.forecasting.publication import write_site
 
     issues = issue_forecasts(workspace)
     rows = pd.concat(issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues)[GLANCE]
@@ -66,3 +67,5 @@ def preview(workspace: "Workspace", chart: Path) -> None:
     )
     tell(issues)
     draw(workspace, issues, chart)
+    if folder := workspace.study.site.folder:
+        typer.echo(f"The public site: {write_site(workspace, issues, folder)}", err=True)

@@ -109,6 +109,16 @@ def _study(today: date) -> dict[str, object]:
         "epochs": 30,
         "dates": [day for day in mid_seasons if day < today][-3:],
         "threshold_c": 24,
+        "standards": [
+            {"name": "Warm-water fish", "statistic": "daily_mean", "limit_c": 24},
+            {"name": "Trout", "statistic": "weekly_mean", "limit_c": 22, "groups": ["natural", "regulated"]},
+        ],
+        "scenarios": [
+            {"name": "Air 2 degrees warmer", "air_change_c": 2},
+            {"name": "Flow 30 % lower", "discharge_factor": 0.7, "stations": ["meadow", "dam", "city"]},
+            {"name": "Heat wave", "air_change_c": 5, "over": "week"},
+        ],
+        "site": "site",
     }
 
 

@@ -61,15 +61,17 @@ class BothTargets(Export):
 def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
     """Find any table of the study by its name. Nothing is written to the lake."""
     # The issued forecasts stand outside the graph, and the code that scores them imports this module.
-    from rivertemp_pipeline.forecasting import scoring
+    from rivertemp_pipeline.forecasting import scoring, week_scenarios
 
     workspace.study.known(stations)
     if name in scoring.TABLES:
         return scoring.find_issued(workspace, name, stations)
+    if name in week_scenarios.TABLES:
+        return week_scenarios.find_week_table(workspace, name, stations)
     staleness = StalenessCheck(workspace, graph.stages(workspace.study))
     tables = {stage.table.name: stage.table for stage in staleness.stages.values() if stage.table}
     if name not in tables:
-        raise RivertempError(unknown("table", name, [*tables, *scoring.TABLES]))
+        raise RivertempError(unknown("table", name, [*tables, *scoring.TABLES, *week_scenarios.TABLES]))
     stages = [stage for stage in staleness.stages.values() if stage.table and stage.table.name == name]
     if twin_name(stages[0].name) == stages[0].name or len(workspace.study.targets) == 1:
         return _find(staleness, stages, stations)

@@ -1,73 +1,100 @@
 """Fan charts: each station's last days, and its forecast with intervals."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rivertemp_pipeline.evaluation.standards import STATISTICS
+from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.figures import style
+from rivertemp_pipeline.schemas import WATER
 
 COLUMNS = 3
 BANDS = {"90 % interval": ("q05", "q95", 0.16), "80 % interval": ("q10", "q90", 0.3)}
-NEAR_THRESHOLD_C = 2  # a threshold further off would flatten the fan
+NEAR_LIMIT_C = 2  # a limit further off would flatten the fan
 NARROWEST_AXIS_C = 1
+STATUSES = {"widened": ", widened", "outdated": ", out of date"}
 
 
-def fans(stations: Sequence[tuple[pd.DataFrame, pd.Series]]) -> Figure:
-    """A panel for each pair of an issued forecast and the observations that lead up to it."""
+class Panel(NamedTuple):
+    name: str
+    weeks: pd.DataFrame  # the issued rows of each target that has a forecast
+    chances: pd.DataFrame
+    observed: pd.DataFrame  # by date, with a column for each target
+
+
+def fans(stations: Sequence[Panel], left_out: str = "") -> Figure:
+    """A panel for each station. `left_out` tells of the stations that have none."""
     columns = 2 if len(stations) == 4 else min(COLUMNS, len(stations))
     rows = -(-len(stations) // columns)
     figure, panels = style.panels(rows, columns, height=1.0 + 2.1 * rows)
     entries: dict[str, Artist] = {}
-    for axes, (week, observed) in zip(panels, stations, strict=False):
-        entries |= _fan(axes, week, observed)
+    for axes, panel in zip(panels, stations, strict=False):
+        for target, week in panel.weeks.groupby("target"):
+            entries |= _fan(axes, week, panel.observed[str(target)].asfreq("D"))
+        entries |= _limits(axes, panel.chances)
+        _label(axes, panel)
     for axes in panels[len(stations) :]:
         axes.remove()
     for axes in panels[::columns]:
-        axes.set_ylabel(
-            "Daily maximum, °C" if "max" in stations[0][0]["target"].iloc[0] else "Daily mean, °C"
-        )
+        axes.set_ylabel("Water temperature, °C")
     style.legend(figure, entries)
+    figure.legends[0].set_title(left_out)
+    figure.legends[0].set_alignment("left")
     return figure
-
-
-def _chance(highest: float) -> str:
-    """No forecast is certain, so none rounds to 0 or 100 %."""
-    if highest < 0.01:
-        return "under 1 %"
-    return "peaks over 99 %" if highest > 0.99 else f"up to {100 * highest:.0f} %"
 
 
 def _fan(axes: Axes, week: pd.DataFrame, observed: pd.Series) -> dict[str, Artist]:
     first, entries = week.iloc[0], dict[str, Artist]()
+    observed = observed.loc[: first["issued"]]
     start = observed[observed.index == first["issued"]].dropna()  # a pre-trained forecast may have none
     dates = pd.DatetimeIndex([*start.index, *week["date"]])
+    colour = style.BLUE if first["target"] == WATER else style.PALETTE[4]
 
     def from_the_last_reading(column: str) -> list[float]:
         return [*start, *week[column]]
 
     (entries["observed"],) = axes.plot(observed, ".-", color=style.INK, ms=3.5, zorder=3)
-    (entries["forecast"],) = axes.plot(dates, from_the_last_reading("predicted_c"), color=style.BLUE, lw=1.6)
+    (line,) = axes.plot(dates, from_the_last_reading("predicted_c"), color=colour, lw=1.6)
+    entries[f"forecast {names.TARGETS[first['target']]}"] = line
     for label, (low, high, alpha) in BANDS.items():
         bounds = from_the_last_reading(low), from_the_last_reading(high)
-        entries[label] = axes.fill_between(dates, *bounds, color=style.BLUE, alpha=alpha, lw=0)
-    threshold, (bottom, top) = first["threshold_c"], axes.get_ylim()
-    if bottom - NEAR_THRESHOLD_C <= threshold <= top + NEAR_THRESHOLD_C:
-        entries[f"{threshold:g} °C"] = axes.axhline(threshold, color=style.RED, ls="--", lw=1)
-    elif top - bottom < NARROWEST_AXIS_C:
-        axes.set_ylim((top + bottom - NARROWEST_AXIS_C) / 2, (top + bottom + NARROWEST_AXIS_C) / 2)
+        entries[label] = axes.fill_between(dates, *bounds, color=colour, alpha=alpha, lw=0)
+    return entries
 
-    status = "" if first["status"] == "current" else f", {first['status']}"
+
+def _limits(axes: Axes, chances: pd.DataFrame) -> dict[str, Artist]:
+    """Those on single days. A limit on a seven-day average says nothing of them."""
+    (bottom, top), entries = axes.get_ylim(), dict[str, Artist]()
+    daily = chances["statistic"].isin([name for name, each in STATISTICS.items() if each.days == 1])
+    near = chances[daily & chances["limit_c"].between(bottom - NEAR_LIMIT_C, top + NEAR_LIMIT_C)]
+    for (_, limit), days in near.groupby(["standard", "limit_c"])["date"]:
+        ends = days.min() - pd.Timedelta(hours=12), days.max() + pd.Timedelta(hours=12)
+        (entries["daily limit"],) = axes.plot(
+            pd.DatetimeIndex(ends), [limit] * 2, color=style.RED, ls="--", lw=1
+        )
+    if not entries and top - bottom < NARROWEST_AXIS_C:
+        axes.set_ylim((top + bottom - NARROWEST_AXIS_C) / 2, (top + bottom + NARROWEST_AXIS_C) / 2)
+    return entries
+
+
+def _label(axes: Axes, panel: Panel) -> None:
+    first, chances = panel.weeks.iloc[0], panel.chances
+    risk = "No limit applies"
+    if len(chances):
+        worst = chances.iloc[int(chances["week_probability"].argmax())]
+        what = "a 7-day average" if STATISTICS[worst["statistic"]].days > 1 else "a day"
+        risk = f"Chance of {what} over {worst['limit_c']:g} °C: {names.chance(worst['week_probability'])}"
+    model = names.capital(style.shorten(names.model_name(first["model"]), 30))
     axes.set_title(
-        f"{style.shorten(first['station'], 22)}: {style.shorten(first['model'], 20)}\n"
-        f"{'with' if first['mode'] == 'weather' else 'without'} a weather forecast\n"
-        f"from {first['issued']:%Y-%m-%d}{status}\n"
-        f"daily chance over {threshold:g} °C: {_chance(week['exceedance_probability'].max())}",
-        fontsize=8.5,
+        f"{style.shorten(panel.name, 38)}\n{risk}\n{model}, from {first['issued']:%Y-%m-%d}\n"
+        f"{names.capital(names.ISSUED_MODES[first['mode']])}{STATUSES.get(first['status'], '')}",
+        fontsize=8,
     )
-    ticks = pd.date_range(end=dates[-1], periods=3, freq="7D")
+    ticks = pd.date_range(end=panel.weeks["date"].max(), periods=3, freq="7D")
     axes.set_xticks(ticks, [f"{day.day} {day:%b}" for day in ticks])
     axes.locator_params("y", nbins=4)
-    return entries
