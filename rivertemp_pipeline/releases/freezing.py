@@ -113,5 +113,6 @@ def _resolved(workspace: Workspace) -> dict[str, Any]:
     study = workspace.study.resolved()
     for station in study["stations"] if workspace.study.models else ():
         own = origins(workspace, station["station"])
-        station["test_start"] = None if own.why_young else f"{own.test_start:%Y-%m-%d}"
+        if not own.why_young:  # else the study's own day stays, since the station's maxima may use it
+            station["test_start"] = f"{own.test_start:%Y-%m-%d}"
     return study
