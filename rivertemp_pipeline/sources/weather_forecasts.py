@@ -108,7 +108,7 @@ def read_previous_runs(
     parts = [periods.within(_hours(headings, json.loads(lake.read(f.path)), f.name), f.name) for f in files]
     by_day = pd.concat(parts or [_hours(headings, {}, "")]).groupby("date")[list(headings)]
     whole = by_day.count() == 24
-    ways = {name: (name, VARIABLES[name].daily) for name in headings.values()}
+    ways: dict[str, tuple[str, str]] = {name: (name, VARIABLES[name].daily) for name in headings.values()}
     ways |= {name: (AIR, how) for name, how in EXTREMES.items() if AIR in ways}
     combined = {how: np.where(whole, by_day.agg(how), np.nan) for how in {how for _, how in ways.values()}}
     # Each variable's headings are in order of lead, so its cells run through the days and then the leads.
