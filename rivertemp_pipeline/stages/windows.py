@@ -114,7 +114,9 @@ def _cut(
         "mean": scaler.mean.to_dict(),
         "std": scaler.std.to_dict(),
     }
-    return Product(table.reset_index(), [_enough_days(seen, origin), _no_overlap(table, origin)], facts)
+    return Product(
+        table.reset_index(), [_enough_days(seen, origin, target), _no_overlap(table, origin)], facts
+    )
 
 
 def why_without_discharge(seen: pd.DataFrame) -> str | None:
@@ -128,12 +130,13 @@ def why_without_discharge(seen: pd.DataFrame) -> str | None:
     return None
 
 
-def _enough_days(seen: pd.DataFrame, origin: pd.Timestamp) -> Check:
+def _enough_days(seen: pd.DataFrame, origin: pd.Timestamp, target: str) -> Check:
     count = int(seen[WATER].notna().sum())
     short = (
         "; a record under a year is short, since the fits cannot learn every season" if count < 365 else ""
     )
-    return Check("enough_days", not short, f"{count} observed days before {origin:%Y-%m-%d}{short}")
+    days = "observed days" + f" of {target}" * (target != WATER)
+    return Check("enough_days", not short, f"{count} {days} before {origin:%Y-%m-%d}{short}")
 
 
 def _no_overlap(table: pd.DataFrame, origin: pd.Timestamp) -> Check:

@@ -8,6 +8,9 @@ import pytest
 
 from rivertemp_pipeline.forecasting import issuing
 from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.releases.freezing import freeze
+from rivertemp_pipeline.releases.release import LakeRelease
+from rivertemp_pipeline.releases.tracing import trace
 from rivertemp_pipeline.schemas import QUANTILES
 from tests.studies import build, export, made, river, write_study
 
@@ -16,7 +19,6 @@ SETTINGS = {
     "models": ["persistence", "ridge"],
     "schemes": ["no_discharge"],
     "test_start": "2020-03-01",
-    "reconstruction": False,
     "quality": {"daily_tests": False},
 }
 STANDARDS = [
@@ -26,21 +28,23 @@ STANDARDS = [
 
 
 def rivers(days=540):
-    """`a` has maxima barely above its means, `late` only recent ones, and `plain` none."""
+    """`a` has maxima barely above its means, `late` only recent ones, `plain` none, and `top` no means."""
     found = {name: river(600, seed)[:days] for seed, name in enumerate(("a", "late", "plain"))}
     above = np.random.default_rng(0).exponential(0.02, 600).round(3)[:days]
     found["a"][MAXIMUM] = found["a"][MEAN] + above
     found["late"][MAXIMUM] = (found["late"][MEAN] + 1).where(found["late"]["date"] >= "2020-02-01")
-    return found
+    found["a"].loc[300:320, MEAN] = found["a"].loc[310:330, MAXIMUM] = np.nan
+    return found | {"top": river(600, 3)[:days].rename(columns={MEAN: MAXIMUM})}
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """The mean alone is built first. `before` has the records of that build."""
     folder = tmp_path_factory.mktemp("both")
-    before = made(build(write_study(folder, rivers(), **SETTINGS), folder / "lake", "scores"))
+    first = write_study(folder, {"a": rivers()["a"]}, **SETTINGS)
+    before = made(build(first, folder / "lake", "scores"))
     study = write_study(folder, rivers(), **SETTINGS, standards=STANDARDS)
-    return build(study, folder / "lake", ("scores", "tables/metrics", "standards", "tables/exceed")), before
+    return build(study, folder / "lake"), before
 
 
 def test_adding_the_maximum_remakes_no_file_of_the_mean(built):
@@ -52,7 +56,7 @@ def test_adding_the_maximum_remakes_no_file_of_the_mean(built):
 
 def test_an_export_has_both_targets_and_late_maxima_get_a_test_of_their_own(built):
     scores = export(built[0], "metrics").dropna(subset="station").groupby("target")["station"].unique()
-    assert scores.map(list).to_dict() == {MEAN: ["a", "late", "plain"], MAXIMUM: ["a", "late"]}
+    assert scores.map(list).to_dict() == {MEAN: ["a", "late", "plain"], MAXIMUM: ["a", "late", "top"]}
     starts = export(built[0], "origins").set_index(["target", "station"])["origin"]
     assert (
         starts[MAXIMUM, "a"] == starts[MEAN, "late"] == pd.Timestamp("2020-03-01") < starts[MAXIMUM, "late"]
@@ -63,15 +67,32 @@ def test_an_export_has_both_targets_and_late_maxima_get_a_test_of_their_own(buil
 def test_no_prediction_of_the_maximum_is_below_that_of_the_mean(built):
     rows = export(built[0], "predictions", ["a"])
     wide = rows.pivot(index=["model", "mode", "issued", "lead"], columns="target", values="predicted_c")
+    wide = wide.dropna()
     assert (wide[MAXIMUM] >= wide[MEAN]).all()
     assert 0 < (wide[MAXIMUM] == wide[MEAN])["ridge"].mean() < 0.5  # two separate fits did cross
+
+
+def test_no_filled_maximum_is_below_the_mean(built):
+    wide = export(built[0], "reconstruction").pivot(index=["station", "date"], columns="target")
+    for name in QUANTILES:
+        assert (wide[name, MAXIMUM] >= wide[name, MEAN]).all()
+
+
+def test_a_release_passes_its_audit_and_traces_a_score_of_the_maximum(built):
+    freeze(built[0], "v1")
+    number = "metrics_max/station/late/ridge/no_discharge/test/past/1/all/rmse_c"
+    chain = trace(LakeRelease(built[0].lake, "test", "v1"), number)
+    (own,) = (entry for entry in chain["predictions"] if "predictions_max" in entry["path"])
+    assert own["days"] == chain["row"]["days"]
+    assert any("fits_max/ridge/no_discharge/late" in entry["path"] for entry in chain["fits"])
 
 
 def test_the_yearly_counts_are_those_of_the_record(built):
     years = export(built[0], "exceedances").set_index(["station", "standard", "year"])
     weeks = rivers()["a"].set_index("date")[MAXIMUM].rolling(7).mean()
     assert years.loc[("a", "rearing", 2019), "days_above"] == (weeks["2019"] > 19.5).sum() > 0
-    assert list(years.loc["plain"].index.unique("standard")) == ["weekly"]
+    estimated = years.loc[("plain", "rearing", 2019)]
+    assert estimated["days"] == 0 < estimated["reconstructed_days_above_q05"]
     assert export(built[0], "standards")["exceeded"].sum() == years["days_above"].sum()
 
 
