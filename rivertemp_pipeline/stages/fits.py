@@ -203,4 +203,6 @@ def _from_stack(stack: StackedTasks, place: int) -> Product:
 
 
 def _product(fit: Fit, **facts: str) -> Product:
-    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays), **facts})
+    near = fit.notes.get("neighbours")  # the plan of its predictions reads them
+    reads = {"neighbours": near} if near else {}
+    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays), **reads, **facts})

@@ -1,7 +1,7 @@
 """Predictions: one asset per model and scheme, and one file per station."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from rivertemp_pipeline.evaluation.ordering import above_mean_forecasts
 from rivertemp_pipeline.evaluation.required_inputs import with_required_inputs
 from rivertemp_pipeline.evaluation.same_days import same_days
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.models import stored
+from rivertemp_pipeline.models import neighbours, stored
 from rivertemp_pipeline.models.hindcast import hindcast
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays
 from rivertemp_pipeline.schemas import PREDICTIONS, WATER
@@ -152,13 +152,23 @@ def _plan(name: str, scheme: windows.Scheme, workspace: Workspace, station: str)
     fitted = Fitted.of(workspace, name, scheme, station)
     path = workspace.path("predictions", name, scheme, station)
     means = workspace.of_the_mean("predictions", name, scheme, station)
-    return [Target(path, partial(_predict, fitted, means), [*fitted.inputs, *means], fitted.settings)]
+    facts = (workspace.lake.require(fit).facts for fits in fitted.paths.values() for fit in fits)
+    near = {
+        other: workspace.path("daily", other) for own in facts for other in neighbours.named_by(own, station)
+    }
+    make = partial(_predict, fitted, means, near)
+    return [Target(path, make, [*fitted.inputs, *means, *near.values()], fitted.settings)]
 
 
-def _predict(fitted: Fitted, means: Sequence[str]) -> Product:
+def _predict(fitted: Fitted, means: Sequence[str], near: Mapping[str, str]) -> Product:
     if not fitted.paths:
         return Product(PREDICTIONS.empty(), facts={"empty": f"the station or model sits out {fitted.scheme}"})
     days = fitted.days()
+    others = {
+        name: windows.calendar_days(fitted.lake.table(path), fitted.scheme, fitted.target)
+        for name, path in near.items()
+    }
+    days = replace(days, days=neighbours.joined(days.days, others))
     parts = [
         hindcast(fitted.model, fitted.fits(day), days, day, fitted.origins.end(day)) for day in fitted.paths
     ]
