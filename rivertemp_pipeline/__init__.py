@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rivertemp_pipeline.api.conformance import check_model as check_model
+    from rivertemp_pipeline.api.explaining import compare_plans as compare_plans
+    from rivertemp_pipeline.api.explaining import explain as explain
     from rivertemp_pipeline.api.fitted import FittedModel as FittedModel
     from rivertemp_pipeline.api.fitting import fit as fit
     from rivertemp_pipeline.api.forecasts import issue_forecast as issue_forecast
@@ -42,6 +44,7 @@ else:
         "api.fitted": ["FittedModel"],
         "api.fitting": ["fit"],
         "api.forecasts": ["issue_forecast"],
+        "api.explaining": ["compare_plans", "explain"],
         "api.model_file": ["load"],
         "api.pretrained": ["forecast", "reconstruct"],
         "api.reading": ["read"],

@@ -118,7 +118,7 @@ def _fitted_station(
     modes: list[str] = [mode for mode in ("past", "weather") if mode in model.modes]
     errors = None if has_quantiles else {mode: trials(runner, days, mode, days.index[0]) for mode in modes}
     for rows in (errors or {}).values():
-        if rows.empty or rows["lead"].value_counts().min() < FEWEST_TRIALS["past"]:
+        if rows.empty or rows["lead"].value_counts().min() < FEWEST_TRIALS:
             raise RivertempError(
                 f"{history.station}: the last tenth of the days is too short to size an interval by; fit a "
                 "longer record, or the model `ensemble`"

@@ -16,7 +16,7 @@ DATE_NAMES = ("date", "day", "datetime", "time", "timestamp")
 YEAR_FIRST = r"\d{4}([-/]\d\d?[-/]\d\d?|\d{4})([ T].*)?"
 OFFSET = r"(?<=:\d\d)(\.\d+)? ?(Z|[+-]\d\d:?\d\d)$"
 LONGEST_RECORD_YEARS = 200
-SKIP_FRAMES = 4  # a warning points at the user's call
+SKIP_FRAMES = 5  # a warning points at the user's call
 
 
 def as_days(given: object, name: str) -> pd.DataFrame:
@@ -24,10 +24,8 @@ def as_days(given: object, name: str) -> pd.DataFrame:
 
     `name` is what messages call the frame. No value is changed, filled or flagged.
     """
-    frame = as_frame(given, name)
-    dates, variables = dates_of(frame, name), _variables(frame, name)
-    values = np.column_stack([_numbers(frame[variable], dates, name) for variable in variables])
-    days = pd.DataFrame(values, dates, variables)
+    days = as_values(given, name)
+    dates, values = pd.DatetimeIndex(days.index), days.to_numpy()
     if (np.diff(dates.to_numpy()) == np.timedelta64(1, "D")).all() and not dates.hasnans:
         return days
     if np.isfinite(values[dates.isna()]).any() or dates.isna().all():
@@ -43,6 +41,14 @@ def as_days(given: object, name: str) -> pd.DataFrame:
             f"{name} runs from {days.index[0].date()} to {days.index[-1].date()}; check its dates"
         )
     return days.asfreq("D")
+
+
+def as_values(given: object, name: str) -> pd.DataFrame:
+    """The frame's variables as numbers, row for row, indexed by each row's day."""
+    frame = as_frame(given, name)
+    dates, variables = dates_of(frame, name), _variables(frame, name)
+    values = np.column_stack([_numbers(frame[variable], dates, name) for variable in variables])
+    return pd.DataFrame(values, dates, variables)
 
 
 def as_frame(given: object, name: str) -> pd.DataFrame:

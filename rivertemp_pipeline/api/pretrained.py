@@ -1,12 +1,18 @@
 """Forecast and fill a record with the pre-trained model, which needs no fitting."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import pandas as pd
 
 from rivertemp_pipeline.api.frames import as_days, as_frame, dates_of, in_zone_of
+from rivertemp_pipeline.api.outlooks import as_foreseen
+from rivertemp_pipeline.forecasting import calibration
+from rivertemp_pipeline.forecasting.runner import beyond_flows_seen
 from rivertemp_pipeline.models.pretrained import forecasts, reconstruction
-from rivertemp_pipeline.schemas import WATER
+from rivertemp_pipeline.models.refit import LEADS
+from rivertemp_pipeline.schemas import DISCHARGE, WATER
 
 
 def forecast(
@@ -18,21 +24,38 @@ def forecast(
     drainage_area_km2: float | None = None,
     below_dam: bool | None = None,
     target: str = WATER,
+    error_c: float | Sequence[float] | None = None,
+    archive: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Forecast the 7 days after the last of `days`, whose water temperature may be short or absent.
 
-    `outlook` holds any weather and planned discharge of those days. The result is indexed by date, with
+    `outlook` holds any weather and planned discharge of those days. The intervals allow for its error: a
+    typical one, `error_c`, or that of the earlier outlooks in `archive`. The result is indexed by date, with
     `lead`, `predicted_c` and the quantiles `q05` to `q95`.
     """
-    week = forecasts.forecast(
-        as_days(days, "days"),
-        None if outlook is None or not len(outlook) else as_days(outlook, "outlook"),
+    record = as_days(days, "days")
+    given = partial(
+        forecasts.forecast,
+        record,
         latitude=latitude,
         longitude=longitude,
         drainage_area_km2=drainage_area_km2,
         below_dam=below_dam,
         target=target,
     )
+    ahead = as_foreseen(outlook, record, LEADS, error_c, archive)
+    week = given(None if ahead is None else ahead.days)
+    if ahead is not None:
+        wider = calibration.allowing_for_outlook(
+            week.reset_index(),
+            lambda coming: given(coming).set_index("lead")["predicted_c"],
+            ahead.days,
+            ahead.errors,
+        )
+        week = wider.set_index("date").clip(lower=min(0.0, week["q05"].min()))
+        plan = ahead.days.reindex(index=week.index, columns=[DISCHARGE])[DISCHARGE]
+        for note in beyond_flows_seen(plan, None, record.reindex(columns=[DISCHARGE])):
+            warnings.warn(note, stacklevel=2)
     week.index = in_zone_of(days, pd.DatetimeIndex(week.index))
     return week
 

@@ -36,6 +36,10 @@ def forecast(
             formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Replay that day's forecast, without keeping it."
         ),
     ] = None,
+    outlook: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The coming weather and discharge, in place of forecast.outlook."),
+    ] = None,
     chart: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Copy the fan chart to a .png or .svg."),
@@ -63,7 +67,7 @@ def forecast(
     if chart and chart.suffix.lower() not in SUFFIXES:
         raise RivertempError(f"the chart {chart} must end in .png or .svg")
 
-    issues = issue_forecasts(workspace, stations, today.date() if today else None, model)
+    issues = issue_forecasts(workspace, stations, today.date() if today else None, model, outlook=outlook)
     weeks = (
         issue.chances.drop(columns="edition")
         if standards

@@ -1,6 +1,7 @@
 """The daily forecast as an asset, with its checks, its job and its schedule."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -13,9 +14,10 @@ from rivertemp_pipeline.defs import display, steps
 from rivertemp_pipeline.defs.assets import FORECASTING
 from rivertemp_pipeline.defs.checks import Finding, report_findings
 from rivertemp_pipeline.defs.events import Reporter, digest
+from rivertemp_pipeline.defs.explaining import explain_job, plans_job
 from rivertemp_pipeline.defs.instance import DAILY_TAG
 from rivertemp_pipeline.defs.jobs import parse_day
-from rivertemp_pipeline.defs.keys import asset_key, identifier
+from rivertemp_pipeline.defs.keys import asset_key, delivery_key, identifier
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.evaluation.chances import at_risk
 from rivertemp_pipeline.forecasting import decay
@@ -29,7 +31,7 @@ from rivertemp_pipeline.stages.workspace import twin_name
 
 CHECKS = {
     "current": "Every station has a forecast for today, from yesterday's readings.",
-    "sources": "Every station's newest records could be collected and read.",
+    "sources": "Every station's newest records could be read, and any outlook is fresh and whole.",
     "skill": "The recent forecasts are about as skilful as the model was on validation.",
     "coverage": f"The recent 90 % intervals held at least {decay.LEAST_COVERAGE_PCT} % of the observations.",
 }
@@ -39,6 +41,7 @@ GLANCE += ["exceedance_probability", "note"]
 
 class Round(dg.Config):
     today: str | None = Field(None, description="YYYY-MM-DD, to look back at a past day. Nothing is kept.")
+    outlook: str | None = Field(None, description="A file beside the study, in place of forecast.outlook.")
 
 
 def forecast_definitions(study: Study) -> dg.Definitions:
@@ -70,7 +73,10 @@ def forecast_definitions(study: Study) -> dg.Definitions:
                 yield from _repeat_last(context, key)
                 return
             today, run = parse_day(config.today), context.run.run_id
-            issues = issue_forecasts(reporter.workspace, today=today, scheduled=True, run=run)
+            outlook = config.outlook and Path(study.code_folder or "", config.outlook)
+            issues = issue_forecasts(
+                reporter.workspace, today=today, scheduled=True, run=run, outlook=outlook
+            )
             if not _is_replay(issues):
                 alert_round(reporter.workspace, [issue for issue in issues if not issue.replayed])
             else:
@@ -94,7 +100,9 @@ def forecast_definitions(study: Study) -> dg.Definitions:
         execution_timezone=schedule_zone(study),
         default_status=dg.DefaultScheduleStatus["RUNNING" if study.forecast.scheduled else "STOPPED"],
     )
-    return dg.Definitions(assets=[forecast], jobs=[job], schedules=[schedule])
+    return dg.Definitions(
+        assets=[forecast], jobs=[job, explain_job(study), plans_job(study)], schedules=[schedule]
+    )
 
 
 def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
@@ -138,7 +146,8 @@ def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
 
 def _deps(study: Study) -> list[dg.AssetKey]:
     scores = ["scores", twin_name("scores")][: len(study.targets)]
-    return [asset_key(study, name) for name in ("daily", *scores)]
+    outlooks = [delivery_key(study, key) for key in study.forecast.upstream_assets]
+    return [*(asset_key(study, name) for name in ("daily", *scores)), *outlooks]
 
 
 def _checks(issue: Issue) -> list[Check]:

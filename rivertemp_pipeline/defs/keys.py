@@ -11,7 +11,7 @@ from rivertemp_pipeline.sources.asset import AssetSource
 from rivertemp_pipeline.stages.graph import PHASES
 from rivertemp_pipeline.stages.kinds import Kind
 
-JOBS = ("backfill", "refit", "inbox", "publish", "audit", "daily_forecast", "explain", *PHASES)
+JOBS = ("backfill", "refit", "inbox", "publish", "audit", "daily_forecast", "explain", "plans", *PHASES)
 UP_TO_DATE = "up_to_date"
 STUDY = "study"  # the asset that stands for the study file and all its sources
 
@@ -37,7 +37,8 @@ def upstream_assets(study: Study, stage: Stage | None = None) -> list[str]:
     """The keys of the user's own assets that feed the study, or this stage of it."""
     sources = (source for station in study.stations for source in station.sources)
     feeds = stage is None or (stage.kind == Kind.RAW and AssetSource in stage.uses)
-    return sorted({source.key for source in sources if isinstance(source, AssetSource)}) if feeds else []
+    keys = {source.key for source in sources if isinstance(source, AssetSource)} if feeds else set()
+    return sorted({*keys, *(study.forecast.upstream_assets if stage is None else ())})
 
 
 def check_names(stage: Stage) -> Sequence[str]:

@@ -1,6 +1,7 @@
 """Intervals from a fit's trials: its forecasts of earlier days that it has not learnt from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ NARROWEST_C = 0.02  # records are often rounded to a tenth of a degree
 SEASON_DAYS = 30  # the standard deviation of the weights over the calendar
 WHOLE_YEAR_WEIGHT = 15  # in days: a season with few trials leans on all of them
 GAP_DAYS = 14
+SCORES = np.array([NormalDist().inv_cdf(level) for level in QUANTILES.values()])
 
 
 def scorable(trials: pd.DataFrame, fewest: int, leads: pd.Series) -> pd.DataFrame | None:
@@ -39,6 +41,40 @@ def calibrated(week: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
 
 def widened(week: pd.DataFrame, by_lead: pd.Series) -> pd.DataFrame:
     return _stretched(week, dict.fromkeys(QUANTILES, week["lead"].map(by_lead).fillna(1)))
+
+
+def with_variance(week: pd.DataFrame, by_lead: pd.Series) -> pd.DataFrame:
+    """Widen `week` by an independent, normal error."""
+    variance = by_lead.reindex(week["lead"]).fillna(0).to_numpy()[:, None]
+    median = week[["q50"]].to_numpy()
+    reach = np.sqrt((week[list(QUANTILES)].to_numpy() - median) ** 2 + SCORES**2 * variance)
+    return week.assign(**dict(zip(QUANTILES, (median + np.sign(SCORES) * reach).T, strict=True)))
+
+
+def allowing_for_outlook(
+    week: pd.DataFrame,
+    forecast: Callable[[pd.DataFrame], pd.Series],
+    coming: pd.DataFrame,
+    errors: Sequence[pd.DataFrame],
+) -> pd.DataFrame:
+    """Add how far each of the outlook's independent `errors` moves the forecast, which is by lead.
+
+    The model itself tells how much the weather matters here and now, so this needs no water record.
+    """
+    values = week.set_index("lead")["predicted_c"]
+    variance = 0 * values
+    for error in errors:
+        if error.loc[: week["date"].max()].any(axis=None):
+            moved = coming + error.reindex_like(coming).fillna(0)
+            variance += (forecast(moved) - values) ** 2
+    return with_variance(week, variance)
+
+
+def as_wide_as(week: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """`week`, with no bound nearer to its median than that of `other`, which has the same leads."""
+    own, least = (rows[list(QUANTILES)].sub(rows["q50"], axis="index").to_numpy() for rows in (week, other))
+    bounds = week[["q50"]].to_numpy() + np.where(np.abs(own) > np.abs(least), own, least)
+    return week.assign(**dict(zip(QUANTILES, bounds.T, strict=True)))
 
 
 def cost_of_gaps(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.code_versions import code_version
+from rivertemp_pipeline.forecasting.basis import keep_basis
 from rivertemp_pipeline.forecasting.tables import CHANCES, ISSUED
 from rivertemp_pipeline.forecasting.targets import forecast_targets
 from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
@@ -16,6 +17,7 @@ from rivertemp_pipeline.lake.store import RECORDS, Lake
 from rivertemp_pipeline.stages.workspace import TWIN, Workspace
 
 DECIMALS = 3
+BASIS = "basis"  # of a record's facts: the path of what the forecast was computed from
 
 
 def editions(workspace: Workspace, station: str) -> dict[str, list[str]]:
@@ -88,6 +90,7 @@ def keep(
                 "columns": list(rows.columns),
                 "target": study.target,
                 CHANCES.name: beside,
+                BASIS: week.basis and keep_basis(workspace, week.basis, week.inputs),
             },
         )
         if beside:

@@ -1,18 +1,22 @@
 """A day's round at a station: bring its records up to date, forecast, keep the forecast, and score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import partial
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from rivertemp_pipeline.config.forecast import as_outlook
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issued_store import chance_rows, editions, issued_rows, keep
+from rivertemp_pipeline.forecasting.own_outlook import OwnOutlooks
 from rivertemp_pipeline.forecasting.scoring import TABLES, rescore
 from rivertemp_pipeline.forecasting.tables import CHANCES, REFUSED
 from rivertemp_pipeline.forecasting.targets import TargetWeek, forecast_targets
@@ -33,6 +37,7 @@ class Issue:
     caught_up: int = 0  # missed days that now have a forecast or a reason
     wrote: bool = True  # False only if the station's files in the lake are known to be as they were
     chances: pd.DataFrame = field(default_factory=CHANCES.empty)  # of breaking the standards
+    warnings: Sequence[str] = ()  # those of `notes` that tell of a missing, stale or short outlook
 
     @property
     def replayed(self) -> bool:
@@ -59,13 +64,15 @@ def issue_forecasts(
     model: str | None = None,
     scheduled: bool = False,
     run: str | None = None,
+    outlook: str | Path | None = None,
 ) -> list[Issue]:
     """Forecast some stations, or all. One that cannot be forecast gets a refusal, and the rest go on.
 
     A `today` that is over is replayed, which adds nothing to the issued forecasts. A `scheduled` round
-    speaks for today alone, so it refuses old readings; and it makes up for missed days.
+    speaks for today alone, so it refuses old readings; and it makes up for missed days. An `outlook` is
+    a file that takes the place of the study's.
     """
-    issues = run_round(workspace, stations, today, model, scheduled, run)
+    issues = run_round(workspace, stations, today, model, scheduled, run, outlook)
     if run is None and any(issue.wrote for issue in issues):  # a Dagster run reports its own writes
         from rivertemp_pipeline.defs.running import report_round
 
@@ -80,37 +87,61 @@ def run_round(
     model: str | None = None,
     scheduled: bool = False,
     run: str | None = None,
+    outlook: str | Path | None = None,
 ) -> list[Issue]:
     """Do the work of `issue_forecasts`, without telling Dagster."""
     study, issues = workspace.study, []
-    clocks = {name: local_today(study, name) for name in sorted(set(stations) or study.by_station)}
-    if today and today > min(clocks.values()):
-        raise RivertempError(
-            f"{today} has not begun at every station; give {min(clocks.values())} or earlier"
-        )
-    staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
-    for station, now in clocks.items():
-        day = pd.Timestamp(today or now)
-        request = Request(station, day, day.date() < now, model, not scheduled)
-        warnings, updated = _update_records(staleness, station, run)
+    requests, update = (
+        requests_for(study, stations, today, model, scheduled),
+        updating_records(workspace, run),
+    )
+    settings = as_outlook(outlook, study.forecast.outlook) if outlook else study.forecast.outlook
+    outlooks = OwnOutlooks(workspace, settings, not all(request.replayed for request in requests), run)
+    if outlook:
+        outlooks.require([request.station for request in requests])
+    for request in requests:
+        station = request.station
+        warnings, updated = update(station)
         try:
-            issue = (_replay if request.replayed else _issue)(workspace, request, warnings, run)
+            issue = (_replay if request.replayed else _issue)(outlooks, request, warnings, run)
         except Exception as error:
             week = refusal(f"the forecast could not be kept: {Failure.of(error).reason}").noting(warnings)
             issue = Issue(station, issued_rows(study, request, week), week.notes, [])
+        warnings, updated = [*warnings, *issue.warnings], updated or station in outlooks.written
         sources = Check(SOURCES, not warnings, "; ".join(warnings) or "the records are up to date")
         issues.append(replace(issue, checks=[sources, *issue.checks], wrote=updated or issue.wrote))
     return issues
 
 
-def _replay(workspace: Workspace, request: Request, warnings: Sequence[str], _: str | None) -> Issue:
-    weeks = _weeks(workspace, request, warnings)
+def requests_for(
+    study: Study, stations: Sequence[str], today: date | None, model: str | None, scheduled: bool
+) -> list[Request]:
+    """One for each of `stations`, or for all. Without `today`, each station goes by its own clock."""
+    clocks = {name: local_today(study, name) for name in sorted(set(stations) or study.by_station)}
+    if today and today > min(clocks.values()):
+        raise RivertempError(
+            f"{today} has not begun at every station; give {min(clocks.values())} or earlier"
+        )
+    return [
+        Request(station, pd.Timestamp(today or now), (today or now) < now, model, not scheduled)
+        for station, now in clocks.items()
+    ]
+
+
+def updating_records(workspace: Workspace, run: str | None) -> Callable[[str], tuple[list[str], bool]]:
+    """`_update_records` as a function of the station."""
+    staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
+    return partial(_update_records, staleness, run=run)
+
+
+def _replay(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str], _: str | None) -> Issue:
+    weeks = _weeks(outlooks, request, warnings)
     rows = [issued_rows(each.workspace.study, request, each.week) for each in weeks]
     return replace(_as_issue(request.station, weeks, rows), wrote=False)
 
 
-def _weeks(workspace: Workspace, request: Request, warnings: Sequence[str] = ()) -> list[TargetWeek]:
-    weeks = forecast_targets(workspace, request, forecast_week)
+def _weeks(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str] = ()) -> list[TargetWeek]:
+    weeks = forecast_targets(outlooks.workspace, request, partial(forecast_week, outlooks=outlooks))
     return [replace(each, week=each.week.noting(warnings)) for each in weeks]
 
 
@@ -125,11 +156,18 @@ def _as_issue(station: str, weeks: Sequence[TargetWeek], rows: Sequence[pd.DataF
         *(f"maximum: {note}" for each in weeks[1:] for note in each.week.notes if note not in first),
     ]
     chances = pd.concat(map(chance_rows, (each.chances for each in weeks), rows), ignore_index=True)
-    return Issue(station, pd.concat(rows, ignore_index=True), notes, [], chances=chances)
+    return Issue(
+        station,
+        pd.concat(rows, ignore_index=True),
+        notes,
+        [],
+        chances=chances,
+        warnings=weeks[0].week.warnings,
+    )
 
 
-def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run: str | None) -> Issue:
-    station, missed = request.station, []
+def _issue(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str], run: str | None) -> Issue:
+    workspace, station, missed = outlooks.workspace, request.station, []
     before = [workspace.lake.record(workspace.path(name, station)) for name in TABLES]
     try:
         if not request.allow_outdated:  # a scheduled round
@@ -138,8 +176,8 @@ def _issue(workspace: Workspace, request: Request, warnings: Sequence[str], run:
         warnings = [*warnings, f"missed days cannot be made up: {error}"]
     with workspace.lake.in_use():
         for earlier in (replace(request, today=day, replayed=True) for day in missed):
-            _kept(earlier, _weeks(workspace, earlier), run)
-        weeks = _weeks(workspace, request, [*warnings, *_left_out(workspace, station)])
+            _kept(earlier, _weeks(outlooks, earlier), run)
+        weeks = _weeks(outlooks, request, [*warnings, *_left_out(workspace, station)])
         issue = _as_issue(station, weeks, _kept(request, weeks, run))
     try:
         checks = rescore(workspace, station, run)

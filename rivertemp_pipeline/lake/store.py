@@ -151,7 +151,7 @@ class Lake(Locks):
         remedy = "build again to remake it"
         if path.startswith(RAW):
             remedy = "supply its original again, or restore it from a backup"
-        elif path.split("/")[1:2] == ["issued"]:
+        elif path.split("/")[1:2] in (["issued"], ["used"], ["outlooks"]):
             remedy = "restore it from a backup"
         return RivertempError(
             f"{self.root / path} is missing or damaged: it is not the file on record; {remedy}"

@@ -61,11 +61,16 @@ class BothTargets(Export):
 def find_table(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
     """Find any table of the study by its name. Nothing is written to the lake."""
     # The issued forecasts stand outside the graph, and the code that scores them imports this module.
-    from rivertemp_pipeline.forecasting import scoring, week_scenarios
+    from rivertemp_pipeline.forecasting import own_outlook, scoring, week_scenarios
 
     workspace.study.known(stations)
     if name in scoring.TABLES:
         return scoring.find_issued(workspace, name, stations)
+    if name == own_outlook.OUTLOOKS.name:
+        kept = filter(
+            workspace.lake.record, (workspace.path(name, at) for at in stations or workspace.stations)
+        )
+        return Export(workspace.lake, own_outlook.OUTLOOKS, list(kept), {}, stations)
     if name in week_scenarios.TABLES:
         return week_scenarios.find_week_table(workspace, name, stations)
     staleness = StalenessCheck(workspace, graph.stages(workspace.study))

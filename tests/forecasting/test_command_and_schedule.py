@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from rivertemp_pipeline.commands.demo import preview
 from rivertemp_pipeline.config.forecast import ForecastSettings
-from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.defs.definitions import definitions, study_definitions
 from rivertemp_pipeline.defs.instance import open_instance
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import run_round
@@ -113,3 +113,26 @@ def test_a_cron_line_that_the_study_takes_suits_dagster(line):
 def test_a_bad_cron_line_is_refused_with_the_study(line):
     with pytest.raises(ValidationError, match="cron"):
         ForecastSettings(cron=line)
+
+
+def test_an_upstream_asset_gives_the_outlook_and_jobs_explain_it_and_compare_plans(gauge):
+    @dg.asset(key=["weather", "week"])
+    def week():
+        return gauge.truth.set_index("date").loc["2021-07-10":"2021-07-16", ["air_temp_c"]]
+
+    def shown(job, **config):
+        job = defs.resolve_job_def(job)
+        result = job.execute_in_process({"ops": {job.nodes[0].name: {"config": config}}}, instance)
+        return result.get_asset_observation_events()[-1].asset_observation_data.asset_observation.metadata
+
+    workspace = gauge.on("2021-07-10", forecast={"outlook": {"kind": "asset", "key": "weather/week"}})
+    defs = dg.Definitions.merge(dg.Definitions(assets=[week]), study_definitions(workspace))
+    instance, everything = dg.DagsterInstance.ephemeral(), defs.resolve_implicit_global_asset_job_def()
+    keys = ["weather/week", "test/sources/weather_week_delivered", "test/forecast"]
+    everything.execute_in_process(
+        instance=instance, asset_selection=[*map(dg.AssetKey.from_user_string, keys)]
+    )
+    told = shown("test_explain")["explanation"].value
+    assert "Reproduced exactly" in told and "week.csv, from the asset weather/week" in told
+    (first, *_) = shown("test_plans", plans={"low": "2", "high": "20"})["plans"].records
+    assert first.data["low (°C)"] != first.data["high (°C)"]

@@ -293,8 +293,8 @@ def test_every_model_is_served_as_it_was_tested_with_intervals(tmp_path, model, 
 def test_the_hashes_on_record_are_of_what_was_read_though_a_build_overtakes_the_forecast(gauge, monkeypatch):
     workspace, read = gauge.on("2021-07-10"), {}
 
-    def overtaken(*arguments):
-        forecast = forecast_week(*arguments)
+    def overtaken(*arguments, **options):
+        forecast = forecast_week(*arguments, **options)
         read.update(made(workspace))
         gauge.on("2021-07-10", gauge.truth[:921].assign(water_temp_c=lambda days: days["water_temp_c"] + 1))
         build(gauge.study, gauge.lake, "scores")

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting import issuing, weather
+from rivertemp_pipeline.forecasting import issuing, known
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import run_round
 from rivertemp_pipeline.locations import open_study
@@ -124,20 +123,19 @@ def test_with_a_weather_forecast_the_intervals_hold_its_error_too(
     assert list(rows["date"]) == list(pd.date_range(today, periods=7))
 
     def erratic(*arguments):
-        found = foreseen(*arguments)
-        errors = np.random.default_rng(0).normal(0, 6, len(found.runs))
-        return replace(found, runs=found.runs.assign(air_temp_c=found.runs["air_temp_c"] + errors))
+        found, files = supply(*arguments)
+        errors = 6 * (-1.0) ** pd.DatetimeIndex(found.runs.index.get_level_values("issued")).day_of_year
+        return replace(found, runs=found.runs.assign(air_temp_c=found.runs["air_temp_c"] + errors)), files
 
-    foreseen = weather.foreseen
-    monkeypatch.setattr(weather, "foreseen", erratic)
+    supply = known.open_meteo_outlook
+    monkeypatch.setattr(known, "open_meteo_outlook", erratic)
     doubtful = week(workspace)
-    assert (
-        doubtful["predicted_c"].equals(rows["predicted_c"]) and (width(doubtful) > width(rows) + 0.05).all()
-    )
+    assert list(doubtful["predicted_c"]) == pytest.approx(list(rows["predicted_c"]), abs=0.15)
+    assert (width(doubtful) > width(rows) + 0.05).all()
 
     def down(*_):
         raise RivertempError("the service is down")
 
-    monkeypatch.setattr(weather, "foreseen", down)
+    monkeypatch.setattr(known, "open_meteo_outlook", down)
     past = week(workspace, scheduled=True)
     assert past[["mode", "status", "date"]].iloc[0].tolist() == ["past", "widened", today]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.forecasting.issuing import run_round
+from rivertemp_pipeline.forecasting.open_meteo_outlook import open_meteo_outlook
 from rivertemp_pipeline.forecasting.weather import foreseen
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.schemas import WEATHER
@@ -87,40 +88,38 @@ def test_intervals_take_in_the_weather_forecasts_error_and_a_replay_uses_the_run
     assert np.abs(replay["predicted_c"] - hindsight.to_numpy()).max() > 0.4
 
 
-@pytest.mark.parametrize(
-    ("days_of_runs", "reason"),
-    [
-        (None, "Open-Meteo's forecast at 127.0.0.1"),
-        (10, "its bias is unknown"),
-        (60, "under 60 observed days"),
-    ],
-)
-def test_without_the_service_or_enough_earlier_runs_it_falls_back_and_says_why(
-    workspace, services, today, days_of_runs, reason
-):
-    if days_of_runs is None:
-        services.disconnect()
-    else:
-        services.open_meteo.first_run = f"{today - days_of_runs * DAY:%Y-%m-%d}"
+def test_without_the_service_it_falls_back_and_says_why(workspace, services):
+    services.disconnect()
     rows = week(workspace)
-    assert set(rows["mode"]) == {"past"} and len(rows) == 7 and reason in rows["note"][0]
-    # Only a forecast whose bias is known fills the days that the archive lacks.
-    assert rows["status"][0] == ("current" if days_of_runs == 60 else "widened")
+    assert set(rows["mode"]) == {"past"} and len(rows) == 7 and rows["status"][0] == "widened"
+    assert "Open-Meteo's forecast at 127.0.0.1" in rows["note"][0]
+
+
+def test_with_few_earlier_runs_it_allows_for_a_typical_error_and_takes_the_users_own_plan(
+    workspace, services, today, tmp_path
+):
+    services.open_meteo.first_run = f"{today - 10 * DAY:%Y-%m-%d}"
+    pd.DataFrame({"date": [today], "discharge_m3s": 5}).to_csv(tmp_path / "plan.csv", index=False)
+    rows = week(workspace, outlook=tmp_path / "plan.csv")
+    assert set(rows["mode"]) == {"weather"} and rows["status"][0] == "current"
+    assert "typical error" in rows["note"][0] and "the fit reads no discharge" in rows["note"][0]
+    assert rows["q95"][6] - rows["q50"][6] > 1  # the fake's forecasts are all but perfect
 
 
 def test_every_input_is_forecast_and_one_that_the_service_lacks_is_named(services, tmp_path, today):
     days = simulated_days((today - 200 * DAY).date(), (today - 5 * DAY).date()).assign(evaporation_mm=1.0)
     days.loc[today - 100 * DAY :, "humidity_pct"] = np.nan  # so its bias is unknown
     lake, site = Lake(tmp_path), Site("a", 45, 0, "UTC")
-    ahead = foreseen(lake, site, days, today, replayed=False)
+    outlook, _ = open_meteo_outlook(lake, site, days, today, replayed=False)
+    ahead = foreseen(outlook, days, today - DAY)
     inputs = [name for name in WEATHER if name in days and name != "evaporation_mm"]
     truth = simulated_days(today.date(), (today + 6 * DAY).date())
     for name in "sunshine_h", "humidity_pct":
         assert list(ahead.days.loc[truth.index, name]) == pytest.approx(list(truth[name]), abs=1e-3)
-    assert ahead.runs[inputs].notna().all(axis=None)
+    assert outlook.runs[inputs].notna().all(axis=None)
     assert ahead.notes == [
         "Open-Meteo forecasts no evaporation_mm, so a model that reads it must estimate it"
     ]
 
-    assert not foreseen(Lake(tmp_path / "other"), site, days, today, False, used=["air_temp_c"]).notes
+    assert not open_meteo_outlook(Lake(tmp_path / "other"), site, days, today, False, ["air_temp_c"])[0].notes
     assert services.open_meteo.requests[-1].query["hourly"].count(",") == 6

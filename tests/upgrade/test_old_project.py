@@ -101,3 +101,8 @@ def test_the_audit_never_takes_the_release_for_altered(project, release):
     unchecked = [name for name, counts in verdict["parts"].items() if counts["not checked"]]
     assert unchecked == ([] if "--recompute" in release else ["fits"]), verdict["findings"]
     assert verdict["printed"] > 1000 and verdict["parts"]["tables"]["same"] > 5
+
+
+def test_explain_says_what_can_be_told_of_an_old_forecast(project):
+    told = run("explain", "study.yaml", "--station", "upper")
+    assert "It cannot be reproduced" in told and "It read rivers/daily/upper.parquet, SHA-256" in told

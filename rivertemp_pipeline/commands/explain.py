@@ -1,0 +1,42 @@
+"""`rivertemp explain`."""
+
+import json
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from rivertemp_pipeline.commands.built import open_built
+from rivertemp_pipeline.commands.options import LakeOption, StudyFile
+from rivertemp_pipeline.errors import RivertempError
+
+
+def explain(
+    study: StudyFile,
+    lake: LakeOption = None,
+    station: Annotated[str | None, typer.Option(metavar="ID", help="Needed if there are several.")] = None,
+    today: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of issue; by default, the newest."
+        ),
+    ] = None,
+    edition: Annotated[int | None, typer.Option(metavar="N", help="By default, the day's last.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the study's first.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every raw file.")] = False,
+) -> None:
+    """Compute an issued forecast again, trace it to raw files, and show what it came from."""
+    from rivertemp_pipeline.forecasting import explaining
+
+    found = explaining.explain(open_built(study, lake), station, today and today.date(), edition, target)
+    if as_json:
+        rows = found.rows.astype(dict.fromkeys(found.rows.select_dtypes("datetime"), "str"))
+        tables = {
+            name: json.loads(each.to_json(orient="records"))
+            for name, each in {"rows": rows, "raw": found.raw}.items()
+        }
+        typer.echo(json.dumps(vars(found) | tables, indent=1, ensure_ascii=False, default=str))
+    else:
+        typer.echo(str(found))
+    if found.reproduced is False:
+        raise RivertempError(found.findings[0])

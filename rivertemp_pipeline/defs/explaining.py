@@ -1,0 +1,66 @@
+"""The jobs that ask of the forecast why it said what it said, and what a release would do."""
+
+import dagster as dg
+from pydantic import Field
+
+from rivertemp_pipeline.config.forecast import as_plans
+from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.defs import display, steps
+from rivertemp_pipeline.defs.jobs import parse_day
+from rivertemp_pipeline.defs.keys import asset_key, identifier
+from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.forecasting.explaining import explain
+from rivertemp_pipeline.forecasting.plans import compare, plans_by_station, side_by_side
+
+
+class ExplainConfig(dg.Config):
+    station: str | None = Field(None, description="Needed if the study has several.")
+    today: str | None = Field(None, description="YYYY-MM-DD, the day of issue; by default, the newest.")
+    edition: int | None = Field(None, description="By default, the day's last.")
+    target: str | None = Field(None, description="By default, the study's first.")
+
+
+class PlansConfig(dg.Config):
+    plans: dict[str, str] = Field(
+        {}, description='By name, a discharge in m³/s such as "5", or a file; by default, forecast.plans.'
+    )
+    stations: list[str] = Field([], description="Needed for `plans` if the study has several.")
+    today: str | None = Field(None, description="YYYY-MM-DD, to look back at a past day.")
+
+
+def explain_job(study: Study) -> dg.JobDefinition:
+    @dg.op(name=identifier(study, "explain_forecast"), out=dg.Out(dg.Nothing))
+    def explain_forecast(
+        context: dg.OpExecutionContext, config: ExplainConfig, rivertemp_lake: LakeResource
+    ) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            found = explain(
+                reporter.workspace, config.station, parse_day(config.today), config.edition, config.target
+            )
+            shown = {"explanation": display.verbatim(str(found))}
+            context.log_event(dg.AssetObservation(asset_key(study, "forecast"), metadata=shown))
+            context.log.info(str(found))
+            if found.reproduced is False:
+                raise RivertempError(found.findings[0])
+
+    about = "Compute an issued forecast again, trace it to raw files, and show what it came from."
+    return steps.job_of(explain_forecast, identifier(study, "explain"), about)
+
+
+def plans_job(study: Study) -> dg.JobDefinition:
+    @dg.op(name=identifier(study, "compare_plans"), out=dg.Out(dg.Nothing))
+    def compare_plans(
+        context: dg.OpExecutionContext, config: PlansConfig, rivertemp_lake: LakeResource
+    ) -> None:
+        with steps.step(context, study, rivertemp_lake) as reporter:
+            plans = plans_by_station(study, as_plans(config.plans, study.code_folder), config.stations)
+            rows = compare(reporter.workspace, plans, parse_day(config.today), run=context.run.run_id).rows
+            steps.report_state(reporter)
+            notes = rows[["station", "target", "plan", "model", "note"]].drop_duplicates()
+            shown = {"plans": display.as_table(side_by_side(rows)), "notes": display.as_table(notes)}
+            context.log_event(dg.AssetObservation(asset_key(study, "forecast"), metadata=shown))
+            context.log.info(rows.drop(columns="note").to_string(index=False))
+
+    about = "Forecast the coming week under each release plan, side by side. No forecast is issued."
+    return steps.job_of(compare_plans, identifier(study, "plans"), about)
