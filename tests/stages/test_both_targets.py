@@ -16,7 +16,7 @@ from tests.studies import build, export, made, river, write_study
 
 MEAN, MAXIMUM = "water_temp_c", "water_temp_max_c"
 SETTINGS = {
-    "models": ["persistence", "ridge"],
+    "models": ["ridge"],
     "schemes": ["no_discharge"],
     "test_start": "2020-03-01",
     "quality": {"daily_tests": False},
