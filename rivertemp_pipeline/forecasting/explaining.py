@@ -61,7 +61,7 @@ class Explanation:
                 f"  {f.name}, from {f.origin}\n    {f.found}" for f in files.tail(MOST_SHOWN).itertuples()
             ]
             more = [f"  and {len(files) - MOST_SHOWN:,} earlier files"] * (len(files) > MOST_SHOWN)
-            parts.append("\n".join([f"Raw files of {source}:", *lines, *more]))
+            parts.append("\n".join([f"Raw files ({source}):", *lines, *more]))
         return "\n\n".join(parts)
 
 

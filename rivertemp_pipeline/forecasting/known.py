@@ -75,7 +75,10 @@ def inputs_of(workspace: Workspace, request: Request, outlooks: OwnOutlooks) -> 
     # An outdated forecast is of the days after the last reading, so an outlook of those days serves.
     eve = start if outdated else today - DAY
     hindsight = outdated or not outlooks.keeps
-    supplied = outlooks.on(request.station, eve + DAY, request.replayed or outdated, hindsight)
+    try:
+        supplied = outlooks.on(request.station, eve + DAY, request.replayed or outdated, hindsight)
+    except Exception as error:  # no fault of an outlook stops the forecast
+        supplied = Supplied(warnings=[f"the outlook cannot be used: {Failure.of(error).reason}"])
     why_past = "the station has no open_meteo source, and the study no forecast.outlook"
     if outlooks.settings:
         why_past = f"there is no outlook of {AIR} for these days"

@@ -56,6 +56,15 @@ def test_a_warmer_outlook_is_put_down_to_the_weather(gauge):
     assert usual["last_reading_c"].equals(usual["persistence_c"])
 
 
+def test_a_maximum_that_was_derived_from_the_mean_is_reproduced(gauge):
+    workspace = gauge.on("2021-07-10", target=["water_temp_c", "water_temp_max_c"])
+    run_round(workspace)
+    mean, maximum = rt.explain(workspace), rt.explain(workspace, target="water_temp_max_c")
+    assert mean.reproduced and maximum.reproduced and (maximum.rows["adjustment_c"] > 0).all()
+    total = maximum.rows[[*SHARES, "adjustment_c"]].sum(axis="columns")
+    np.testing.assert_allclose(total, maximum.rows["predicted_c"], atol=0.003)
+
+
 def test_the_command_fails_if_the_forecast_comes_out_otherwise(gauge, monkeypatch):
     def explain(*options):
         return CliRunner().invoke(app, ["explain", str(gauge.study), "--lake", str(gauge.lake), *options])
