@@ -76,4 +76,4 @@ def _ranked(lake: Lake, metrics: str, _sha256: str) -> list[Choice]:
 @lru_cache(maxsize=2)
 def _last_test_start(lake: Lake, origins: Sequence[str], _sha256: str) -> pd.Timestamp:
     starts = (record.facts["test_start"] for record in map(lake.record, origins) if record)
-    return max(map(pd.Timestamp, filter(None, starts)), default=pd.Timestamp.min)
+    return max((pd.Timestamp(str(day)) for day in starts if day), default=pd.Timestamp.min)

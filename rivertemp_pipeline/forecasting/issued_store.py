@@ -47,7 +47,7 @@ def issued_rows(study: Study, request: Request, week: Week) -> pd.DataFrame:
 
 def chance_rows(chances: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """A forecast's chances as rows of `CHANCES`. `rows` are its own, of `ISSUED`."""
-    own = rows[["station", "today", "target", "edition", "replayed"]].iloc[0].to_dict()
+    own = {name: rows[name].iloc[0] for name in ("station", "today", "target", "edition", "replayed")}
     chances = CHANCES.conform(chances.assign(**own))
     return chances.round(dict.fromkeys(chances.select_dtypes("float"), DECIMALS))
 
