@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -47,13 +47,26 @@ def forecast(
     standards: Annotated[
         bool, typer.Option("--standards", help="Print the chances of breaking the standards instead.")
     ] = False,
+    form: Annotated[
+        Literal["csv", "json"], typer.Option("--format", help="json is the feed, with the standards too.")
+    ] = "csv",
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Write the public site here, not in the study's."),
+    ] = None,
+    netcdf: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the week as CF-NetCDF.")
+    ] = None,
 ) -> None:
-    """Print the coming week as CSV, from the newest readings and the stored fits."""
+    """Print the coming week as CSV or JSON, from the newest readings and the stored fits."""
     from rivertemp_pipeline.engine.staleness import few
     from rivertemp_pipeline.engine.workers import show_progress
     from rivertemp_pipeline.forecasting.chart import SUFFIXES
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+    from rivertemp_pipeline.forecasting.publication import feed_of, site_folder, write_site
     from rivertemp_pipeline.forecasting.tables import REFUSED
+    from rivertemp_pipeline.lake.disk import write_whole
+    from rivertemp_pipeline.publishing.netcdf import to_netcdf
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.settings import unknown
 
@@ -75,11 +88,18 @@ def forecast(
         for issue in issues
         if issue.status != REFUSED
     )
-    sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
+    if form == "json":
+        sys.stdout.write(feed_of(workspace, issues).to_json())
+    else:
+        sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
     tell(issues)
     if workspace.study.standards:
         warn_of_risks(issues, workspace.study.operations.alert_probability)
     draw(workspace, issues, chart)
+    if folder := site or site_folder(workspace, issues, model):
+        typer.echo(f"The public site: {write_site(workspace, issues, folder)}", err=True)
+    if netcdf:
+        write_whole(netcdf, to_netcdf(feed_of(workspace, issues)), sync=False)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
         raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
 

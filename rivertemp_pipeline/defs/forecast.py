@@ -20,9 +20,10 @@ from rivertemp_pipeline.defs.jobs import parse_day
 from rivertemp_pipeline.defs.keys import asset_key, delivery_key, identifier
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.evaluation.chances import at_risk
-from rivertemp_pipeline.forecasting import decay
+from rivertemp_pipeline.forecasting import decay, week_scenarios
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, schedule_zone
+from rivertemp_pipeline.forecasting.publication import site_folder, write_site
 from rivertemp_pipeline.forecasting.tables import CURRENT, FORECASTS, ISSUED, REFUSED
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.operating.webhook import alert_round
@@ -86,6 +87,8 @@ def forecast_definitions(study: Study) -> dg.Definitions:
                 yield from _repeat_last(context, key)
             yield from steps.outputs_for_dependants(context, {} if _is_replay(issues) else {key: run})
             report_issues(reporter, issues)
+            if folder := site_folder(reporter.workspace, issues):
+                context.log.info(f"The public site: {write_site(reporter.workspace, issues, folder)}")
 
     job = dg.define_asset_job(
         identifier(study, "daily_forecast"),
@@ -127,6 +130,10 @@ def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
         shown["standards"] = display.as_table(
             likeliest[["station", "standard", "limit_c", "week_probability"]]
         )
+    if folder := workspace.study.site.folder:
+        shown["site"] = dg.MetadataValue.path(str(folder))
+    for name, rows in week_scenarios.preview(workspace, issues, display.PREVIEW_ROWS).items():
+        shown[name] = display.as_table(rows)
     if paths := fan_chart(workspace, issues):
         shown["fan chart"] = display.plot(workspace.lake.read(paths[".png"]))
     deps = dict.fromkeys(_deps(reporter.study), "by_station")

@@ -89,6 +89,7 @@ def _study(today: date) -> dict[str, object]:
         for number, gauge in enumerate(basin.GAUGES)
     ]
     stations[1]["reach"] = {"test_start": today - timedelta(days=1)}
+    gauged = ["headwater", "meadow", "dam", "city"]
     mid_seasons = (date(year, month, 15) for year in (today.year - 1, today.year) for month in (2, 5, 8, 11))
     return {
         "name": "demo",
@@ -105,8 +106,8 @@ def _study(today: date) -> dict[str, object]:
             "ridge",
             "ensemble",
         ],
-        "grid": {"window": [10, 20], "learning_rate": [0.0005, 0.001], "batch_size": [32, 64]},
-        "epochs": 30,
+        "grid": {"window": [7, 14], "learning_rate": [0.003, 0.006], "batch_size": [64, 128]},
+        "epochs": 12,
         "dates": [day for day in mid_seasons if day < today][-3:],
         "threshold_c": 24,
         "standards": [
@@ -114,9 +115,9 @@ def _study(today: date) -> dict[str, object]:
             {"name": "Trout", "statistic": "weekly_mean", "limit_c": 22, "groups": ["natural", "regulated"]},
         ],
         "scenarios": [
-            {"name": "Air 2 degrees warmer", "air_change_c": 2},
-            {"name": "Flow 30 % lower", "discharge_factor": 0.7, "stations": ["meadow", "dam", "city"]},
-            {"name": "Heat wave", "air_change_c": 5, "over": "week"},
+            {"name": "Air 2 degrees warmer", "air_change_c": 2, "stations": gauged},
+            {"name": "Flow 30 % lower", "discharge_factor": 0.7, "stations": gauged[1:]},
+            {"name": "Heat wave", "air_change_c": 5, "over": "week", "stations": gauged},
         ],
         "site": "site",
     }
