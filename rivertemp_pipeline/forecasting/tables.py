@@ -12,7 +12,10 @@ ISSUED = Table(
     {
         "station": STATION,
         **{name: PREDICTIONS.columns[name] for name in ("model", "scheme")},
-        "mode": Column("text", "weather: made with a real weather forecast; past: made without one"),
+        "mode": Column(
+            "text",
+            "weather: made with a weather forecast; planned: with a planned discharge; past: with neither",
+        ),
         **{name: PREDICTIONS.columns[name] for name in ("issued", "lead", "date", "predicted_c", *QUANTILES)},
         "threshold_c": Column("number", "The study's threshold, °C"),
         "exceedance_probability": Column("number", "The chance that the day is above threshold_c, 0 to 1"),
