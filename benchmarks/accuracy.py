@@ -134,7 +134,7 @@ def main(sets, models):
                 at_least=target,
             )
     if "alaska2" in sets and "all_weather" in models:
-        ratios = table.loc["alaska2", "all_weather"] / PINN_LSTM_RMSE_C
+        ratios = table["all_weather"].xs("alaska2") / PINN_LSTM_RMSE_C
         row("alaska2, all weather: the ensemble's RMSE over pinn_lstm's, mean", ratios.mean(), at_most=1)
         row("alaska2, all weather: the same, worst cell", ratios.max())
 

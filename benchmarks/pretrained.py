@@ -3,6 +3,7 @@
 new_sites   forecasts from 0, 14 or 90 days of water, on the test of ../shared/baselines/new_sites.py
 gaps        reconstructions, on the test of ../shared/baselines/gaps.py
 neighbours  the same, with the three nearest stations of the set as neighbours
+tropical    the same at cupe, from every day rather than every 14th
 maxima      forecasts of the daily maximum, against persistence
 ungauged    reconstructions with no record, as the training command scored them in folds by station
 speed       one forecast, against Chronos-2 if chronos-forecasting is installed
@@ -44,15 +45,17 @@ def days_of(name, station):
     return pd.read_csv(RIVERS / name / f"{station}.csv", index_col="date", parse_dates=True)
 
 
-def earlier(river):
-    """The river with issue days in the two years before its test, by the test's own rule."""
-    days = river.days.loc[: river.issued[0]]
+def usable(days):
+    """The days that the test's own rule lets a forecast start from."""
     seen = days[WATER].notna()
-    usable = (
-        seen & (seen.rolling(90).mean() >= 0.5) & (days["air_temp_c"].shift(-7).rolling(21).count() == 21)
-    )
-    issued = days.index[-730::14]
-    return replace(river, days=days, issued=issued[usable[issued]])
+    has_air = days["air_temp_c"].shift(-7).rolling(21).count() == 21
+    return days[seen & (seen.rolling(90).mean() >= 0.5) & has_air]
+
+
+def earlier(river):
+    """The river with issue days in the two years before its test."""
+    days = river.days.loc[: river.issued[0]]
+    return replace(river, days=days, issued=days.index[-730::14].intersection(usable(days).index))
 
 
 def forecast_scores(name, rivers, records, target=WATER):
@@ -119,6 +122,19 @@ def new_sites(sets, before):
         print(f"cupe\n{tropical.round(3).to_string()}")
         worst = (tropical["pretrained"] / tropical["persistence"]).drop(0, level="record").max()
         row("cupe, with a record: the worst cell's RMSE over persistence's", worst, at_most=1.1)
+
+
+def tropical(sets, before):
+    (river,) = (river for river in NEW_SITES["load"](RIVERS / "neon12") if river.station == "cupe")
+    river = earlier(river) if before else river
+    scores = forecast_scores(
+        "neon12", [replace(river, issued=usable(river.days)[river.issued[0] :].index)], [14]
+    )
+    print(scores.set_index(["mode", "lead"])[["pretrained", "persistence", "days"]].round(3))
+    row(
+        "cupe, from every day: the worst cell's RMSE over persistence's",
+        (scores["pretrained"] / scores["persistence"]).max(),
+    )
 
 
 def maxima(sets, before):
@@ -208,7 +224,7 @@ def speed(sets, before):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (new_sites, gaps, neighbours, maxima, ungauged, speed)}
+    parts = {part.__name__: part for part in (new_sites, tropical, gaps, neighbours, maxima, ungauged, speed)}
     words = sys.argv[1:]
     if unknown := set(words) - {*parts, *SETS, "before"}:
         sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")

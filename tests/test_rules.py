@@ -10,7 +10,7 @@ from rivertemp_pipeline.schemas import QUANTILES, WATER
 from tests.studies import build, export, made, river, write_study
 
 ORIGIN = pd.Timestamp("2020-01-01")
-QUICK = {"pinn_lstm": {"pinn_epochs": 2, "hybrid_epochs": 1}}
+QUICK = {"pinn_lstm": {"pinn_epochs": 2, "hybrid_epochs": 1}, "ensemble": {"neighbours": 1}}
 STUDY = {
     "models": [{"model": name, **QUICK.get(name, {})} for name in MODELS],
     "schemes": ["with_discharge"],
@@ -115,6 +115,25 @@ def test_rule_2_holds_from_the_raw_file_on_even_across_a_gap(workspace, predicti
         rows.query(earlier)["predicted_c"].to_numpy() for rows in (predictions, export(other, "predictions"))
     )
     np.testing.assert_allclose(after, before, atol=1e-6)
+
+
+def test_rule_2_a_neighbours_days_reach_the_forecasts_from_those_days_and_no_earlier_ones(
+    predictions, tmp_path
+):
+    changed = RIVERS["south"].copy()
+    changed.loc[changed["date"] >= "2020-03-01", WATER] += 2
+    other = built_in(
+        tmp_path, RIVERS | {"south": changed}, models=[{"model": "ensemble", **QUICK["ensemble"]}]
+    )
+    before, after = (
+        rows.query("model == 'ensemble' and station == 'north'").set_index(["mode", "issued", "lead"])
+        for rows in (predictions, export(other, "predictions"))
+    )
+    assert (before["predicted_c"] - after["predicted_c"]).loc[lambda c: c != 0].index[0] == (
+        "past",
+        pd.Timestamp("2020-03-01"),
+        1,
+    )
 
 
 def test_rule_3_forecasts_follow_the_calendar_and_only_observations_are_scored(predictions):

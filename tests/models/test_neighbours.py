@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import rivertemp_pipeline as rt
 from rivertemp_pipeline.models import neighbours
 from rivertemp_pipeline.models.ensemble.forecaster import Ensemble
 from rivertemp_pipeline.models.protocol import StationDays
@@ -37,12 +36,6 @@ def test_a_station_upwind_foretells_tomorrow(fit):
 def test_a_neighbour_that_has_stopped_changes_nothing(fit):
     stopped = neighbours.joined(EAST, {"west": WEST[:250]})
     pd.testing.assert_series_equal(tomorrow(fit, stopped), tomorrow(fit, EAST))
-
-
-def test_no_later_day_of_a_neighbour_is_read():
-    rt.check_model(
-        type("Quick", (Ensemble,), {"sits_out": lambda _, s, __: s != "no_discharge"})(neighbours=1)
-    )
 
 
 def test_the_nearest_come_first_across_the_date_line_and_the_unplaced_last():
