@@ -12,6 +12,7 @@ from rivertemp_pipeline.api.frames import as_days, in_zone_of
 from rivertemp_pipeline.api.outlooks import as_foreseen
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.runner import TRIAL_DAYS, Runner
+from rivertemp_pipeline.models.neighbours import joined, named_by
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.schemas import QUANTILES, WATER
 from rivertemp_pipeline.settings import unknown
@@ -68,12 +69,14 @@ class FittedModel:
         station: str | None = None,
         error_c: float | Sequence[float] | None = None,
         archive: pd.DataFrame | None = None,
+        neighbours: Mapping[str, pd.DataFrame] | None = None,
     ) -> pd.DataFrame:
         """Forecast the days after the last of `days`. `station` picks one of a pool.
 
         `outlook` holds the weather and any planned discharge of those days. The intervals allow for its
-        error: a typical one, `error_c`, or that of the earlier outlooks in `archive`. The result is indexed
-        by date, with `lead`, `predicted_c` and the quantiles `q05` to `q95`.
+        error: a typical one, `error_c`, or that of the earlier outlooks in `archive`. `neighbours` are the
+        days of the pool's other stations, for a model with that setting. The result is indexed by date, with
+        `lead`, `predicted_c` and the quantiles `q05` to `q95`.
         """
         fitted, record = self._at(station), as_days(days, "days")
         end, known = record.index[-1], windows.calendar_days(record.reset_index(), fitted.scheme, self.target)
@@ -82,6 +85,8 @@ class FittedModel:
             warnings.warn(f"{name} takes no outlook, so it is not used", stacklevel=2)
         else:
             ahead = as_foreseen(outlook, known, self.model.leads, error_c, archive)
+        if ahead is None:
+            known = joined(known, self._neighbours_of(fitted, neighbours or {}))
         try:
             fitted.require_inputs(known.loc[:issued])
             forecast = fitted.week(known, issued, ahead)
@@ -108,6 +113,23 @@ class FittedModel:
         if name not in self.stations:
             raise RivertempError(unknown("station", name, self.stations))
         return self.stations[name]
+
+    def _neighbours_of(
+        self, fitted: FittedStation, given: Mapping[str, pd.DataFrame]
+    ) -> dict[str, pd.DataFrame]:
+        given, names = (
+            {str(name): days for name, days in given.items()},
+            named_by(fitted.fit.notes, fitted.station),
+        )
+        if missing := [name for name in names if name not in given]:
+            warnings.warn(
+                f"the model reads {', '.join(missing)} too; give their days as `neighbours`", stacklevel=3
+            )
+        frames = {name: as_days(given[name], f"neighbours['{name}']") for name in names if name in given}
+        return {
+            n: windows.calendar_days(days.reset_index(), fitted.scheme, self.target)
+            for n, days in frames.items()
+        }
 
     def _issue_day(self, known: pd.DataFrame, fitted: FittedStation) -> pd.DatetimeIndex:
         """The last day with a reading, from which the model must reach beyond the end of `known`."""

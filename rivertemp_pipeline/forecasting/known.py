@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.config.study import Station
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import weather
@@ -55,7 +56,7 @@ class Inputs:
 def inputs_of(workspace: Workspace, request: Request, outlooks: OwnOutlooks) -> Inputs:
     study, today = workspace.study, request.today
     entry, path = study.by_station[request.station], workspace.path("daily", request.station)
-    archives = [str(source.label) for source in entry.sources if isinstance(source, OpenMeteoSource)]
+    archives = _archives(entry)
     data = workspace.lake.read(path)
     daily = _known(from_parquet(data), request, archives)
     days = windows.calendar_days(daily, "with_discharge", study.target)
@@ -93,6 +94,26 @@ def inputs_of(workspace: Workspace, request: Request, outlooks: OwnOutlooks) -> 
     if _has_air(supplied.outlook, eve):
         why_past = "" if AIR in days else f"the records have no {AIR}"
     return Inputs(daily, last, start, most_days, eve, ahead, supplied, why_past, {path: sha256(data)})
+
+
+def days_of_neighbours(
+    workspace: Workspace, request: Request, names: Sequence[str]
+) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """What was known at those of the stations that the study still has, and the hashes of their files."""
+    study, days, hashes = workspace.study, {}, {}
+    for name in names:
+        if name in study.by_station and workspace.lake.record(path := workspace.path("daily", name)):
+            data = workspace.lake.read(path)
+            daily = _known(from_parquet(data), request, _archives(study.by_station[name]))
+            days[name], hashes[path] = (
+                windows.calendar_days(daily, "no_discharge", study.target),
+                sha256(data),
+            )
+    return days, hashes
+
+
+def _archives(station: Station) -> list[str]:
+    return [str(source.label) for source in station.sources if isinstance(source, OpenMeteoSource)]
 
 
 def late(issued: pd.Timestamp, today: pd.Timestamp) -> str:

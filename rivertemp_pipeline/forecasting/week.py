@@ -20,13 +20,14 @@ from rivertemp_pipeline.evaluation.required_inputs import had_discharge
 from rivertemp_pipeline.forecasting.basis import Basis
 from rivertemp_pipeline.forecasting.calibration import SEASON_DAYS
 from rivertemp_pipeline.forecasting.choosing import named, serving_order
-from rivertemp_pipeline.forecasting.known import Inputs, inputs_of, late
+from rivertemp_pipeline.forecasting.known import Inputs, days_of_neighbours, inputs_of, late
 from rivertemp_pipeline.forecasting.known import Request as Request
 from rivertemp_pipeline.forecasting.own_outlook import OwnOutlooks
 from rivertemp_pipeline.forecasting.runner import Runner
 from rivertemp_pipeline.forecasting.serving import Served, StoredFits
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
 from rivertemp_pipeline.forecasting.unfitted import Unfitted
+from rivertemp_pipeline.models import neighbours
 from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
 from rivertemp_pipeline.stages.operational import newest_refit
 from rivertemp_pipeline.stages.starts import YEAR_DAYS, is_provisional
@@ -110,7 +111,7 @@ def _first_that_serves(workspace: Workspace, request: Request, inputs: Inputs) -
     choices = _planned_first(workspace.study, order.choices) if inputs.has_plan else order.choices
     for choice, (which, fits) in product(choices, stores.items()):
         try:
-            week = _fitted(workspace.study, request, inputs, fits.load(*choice))
+            week = _fitted(workspace, request, inputs, fits.load(*choice))
         except Exception as error:  # weights that a model cannot read may fail in any way
             passed_over[Failure.of(error).reason].append(named(choice) + which)
         else:
@@ -149,7 +150,8 @@ def _told(passed_over: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"{' and '.join(fits)} cannot serve: {reason}" for reason, fits in passed_over.items()]
 
 
-def _fitted(study: Study, request: Request, inputs: Inputs, served: Served) -> Week:
+def _fitted(workspace: Workspace, request: Request, inputs: Inputs, served: Served) -> Week:
+    study = workspace.study
     days, issued = windows.calendar_days(inputs.daily, served.scheme, study.target), inputs.last.index[0]
     served.require_inputs(days)
     # An old reading is forecast from only for want of newer ones, and today's weather does not follow it.
@@ -157,11 +159,12 @@ def _fitted(study: Study, request: Request, inputs: Inputs, served: Served) -> W
         inputs = replace(inputs, ahead=None, why_past="today's weather forecast does not apply")
     elif not inputs.why_past and "weather" not in served.model.modes:
         inputs = replace(inputs, why_past=f"{served.name} takes no weather forecast")
-    week = _week(served, days, issued, inputs, served.name)
+    names = neighbours.named_by(served.fit.notes, served.station) if inputs.why_past else []  # for past mode
+    others, hashes = days_of_neighbours(workspace, request, names)
+    week = _week(served, neighbours.joined(days, others), issued, inputs, served.name)
     skill = week.rows["lead"].map(served.validation_skill_pct)
-    week = replace(
-        week, rows=week.rows.assign(origin=served.origin, validation_skill_pct=skill), inputs=served.inputs
-    )
+    rows = week.rows.assign(origin=served.origin, validation_skill_pct=skill)
+    week = replace(week, rows=rows, inputs={**served.inputs, **hashes})
     return _for_today(study, request, inputs, week.noting(served.notes), study.forecast.max_age_days)
 
 
