@@ -14,13 +14,16 @@ speed       one forecast, against Chronos-2 if chronos-forecasting is installed
 import importlib.util
 import runpy
 import sys
+import time
 import timeit
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from measuring import RIVERS, SHARED, ratio, row
+from threadpoolctl import threadpool_limits
 
 from rivertemp_pipeline import forecast, reconstruct
 from rivertemp_pipeline.models.pretrained import weights
@@ -67,6 +70,7 @@ def forecast_scores(name, rivers, records, target=WATER):
                 river.known(day, record).rename(columns={WATER: target}),
                 river.outlook(day) if mode == "weather" else None,
                 target=target,
+                error_c=0,  # the test's outlook is the observed weather
                 **river.site,
             )
             for day in river.issued
@@ -204,23 +208,29 @@ def speed(sets, before):
     days, outlook, site = river.known(river.issued[-1], 90), river.outlook(river.issued[-1]), dict(river.site)
 
     def quickest(call, repeats):
-        return 1000 * min(timeit.repeat(call, number=1, repeat=repeats))
+        with threadpool_limits(1):
+            return 1000 * min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats))
 
-    own = quickest(lambda: forecast(days, outlook, **site), 200)
-    what = "Chronos-2's time for one site over the pre-trained model's"
-    if importlib.util.find_spec("chronos") is None:
-        row(what, None, f"{own:.2f} ms; install chronos-forecasting", at_least=20)
-        return
-    from chronos import Chronos2Pipeline
+    model = None
+    if importlib.util.find_spec("chronos"):
+        import torch
+        from chronos import Chronos2Pipeline
 
-    model = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
-    task = {
+        torch.set_num_threads(1)
+        model = Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+    past = {
         "target": days[WATER].to_numpy()[-90:].copy(),
         "past_covariates": {"air": days["air_temp_c"].to_numpy()[-90:].copy()},
-        "future_covariates": {"air": outlook["air_temp_c"].to_numpy().copy()},
     }
-    peer = quickest(lambda: model.predict_quantiles([task], prediction_length=7, quantile_levels=[0.5]), 10)
-    ratio(what, peer, own, "ms", at_least=20)
+    weather = past | {"future_covariates": {"air": outlook["air_temp_c"].to_numpy().copy()}}
+    for how, ahead, task in (("no outlook", None, past), ("an outlook", outlook, weather)):
+        own = quickest(partial(forecast, days, ahead, **site), 30)
+        what = f"Chronos-2's CPU time for one site over rt.forecast's, with {how}"
+        if model is None:
+            row(what, None, f"{own:.2f} ms; install chronos-forecasting", at_least=20)
+        else:
+            call = partial(model.predict_quantiles, [task], prediction_length=7, quantile_levels=[0.5])
+            ratio(what, quickest(call, 10), own, "ms", at_least=20)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.api.frames import as_days, as_frame, dates_of, in_zone_of
@@ -11,6 +11,7 @@ from rivertemp_pipeline.api.outlooks import as_foreseen
 from rivertemp_pipeline.forecasting import calibration
 from rivertemp_pipeline.forecasting.runner import beyond_flows_seen
 from rivertemp_pipeline.models.pretrained import forecasts, reconstruction
+from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.schemas import DISCHARGE, WATER
 
@@ -34,21 +35,17 @@ def forecast(
     `lead`, `predicted_c` and the quantiles `q05` to `q95`.
     """
     record = as_days(days, "days")
-    given = partial(
-        forecasts.forecast,
-        record,
-        latitude=latitude,
-        longitude=longitude,
-        drainage_area_km2=drainage_area_km2,
-        below_dam=below_dam,
-        target=target,
-    )
+    keys = {"latitude": latitude, "longitude": longitude}
+    site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
     ahead = as_foreseen(outlook, record, LEADS, error_c, archive)
-    week = given(None if ahead is None else ahead.days)
+    given, leads = forecasts.week_after(record, site, target), np.arange(1, LEADS + 1)
+    values = given(None if ahead is None else ahead.days)
+    dates = pd.DatetimeIndex(record.index.to_numpy()[-1] + leads.astype("timedelta64[D]"), name="date")
+    week = pd.DataFrame({"lead": leads} | dict(zip(forecasts.COLUMNS, values.T, strict=True)), dates)
     if ahead is not None:
         wider = calibration.allowing_for_outlook(
             week.reset_index(),
-            lambda coming: given(coming).set_index("lead")["predicted_c"],
+            lambda coming: pd.Series(given(coming)[:, 0], leads),
             ahead.days,
             ahead.errors,
         )

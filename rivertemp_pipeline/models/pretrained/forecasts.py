@@ -1,6 +1,6 @@
 """Forecasts from the shipped weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -17,33 +17,20 @@ from rivertemp_pipeline.models.pretrained.response import Ahead
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array, Rows
-from rivertemp_pipeline.schemas import AIR, QUANTILES, WATER
+from rivertemp_pipeline.schemas import AIR, QUANTILES
 from rivertemp_pipeline.windows import LONGEST_FILL_DAYS
 
 COLUMNS = ["predicted_c", *QUANTILES]
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in (0.5, *QUANTILES.values())])
 
 
-def forecast(
-    days: pd.DataFrame,
-    outlook: pd.DataFrame | None = None,
-    *,
-    latitude: float | None = None,
-    longitude: float | None = None,
-    drainage_area_km2: float | None = None,
-    below_dam: bool | None = None,
-    target: str = WATER,
-) -> pd.DataFrame:
-    """Forecast the water temperature of the 7 days after the last of `days`, with no fitting.
+def week_after(days: pd.DataFrame, site: Site, target: str) -> Callable[[pd.DataFrame | None], Array]:
+    """A function from an outlook, or None, to the (lead, column) forecast of the 7 days after `days`.
 
-    `days` has a row for every day and needs `air_temp_c`. Its `water_temp_c` may be short, empty or absent.
-    `outlook` holds the days after, with any weather and any planned `discharge_m3s`; it may cover only some
-    of them. `target` is `water_temp_c` or `water_temp_max_c`. The result is indexed by date, with `lead`,
-    `predicted_c` and the quantiles `q05` to `q95`.
+    `days` has a row for every day, and is summarized once for any number of outlooks. An outlook holds any
+    weather and planned discharge by date, and may cover only some of the days.
     """
     check_target(target)
-    keys = {"latitude": latitude, "longitude": longitude}
-    site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
     record, maximum = Record.of(days, target), target == WATER_MAX
     if maximum and np.isnan(record.water[-RECENT_DAYS:]).all():
         means = Record.of(days)
@@ -55,12 +42,14 @@ def forecast(
 
     next_day = record.first_day + len(record.air)
     history = known_on(record, np.array([len(record.air) - 1]), site, maximum)
-    values = predict(history, [_ahead(outlook, next_day)])[0][0]
-    if target == WATER_MAX and not (maximum and history.has_record[0]):
-        values = to_maximum(values, next_day + np.arange(LEADS), site)
-    dates = pd.DatetimeIndex((next_day + np.arange(LEADS)).astype("datetime64[D]").astype("datetime64[us]"))
-    table = {"lead": np.arange(1, LEADS + 1)} | dict(zip(COLUMNS, values.T, strict=True))
-    return pd.DataFrame(table, dates.rename("date"))
+
+    def given(outlook: pd.DataFrame | None) -> Array:
+        values: Array = predict(history, [_ahead(outlook, next_day)])[0][0]
+        if target == WATER_MAX and not (maximum and history.has_record[0]):
+            return to_maximum(values, next_day + np.arange(LEADS), site)
+        return values
+
+    return given
 
 
 def known_on(record: Record, rows: Rows, site: Site, maximum: bool) -> History:
@@ -117,12 +106,6 @@ def _ahead(outlook: pd.DataFrame | None, first_day: int) -> Ahead:
         return Ahead.unknown(1)
     record = Record.of(outlook)
     start = first_day - record.first_day
-    if start >= len(record.air) or start <= -LEADS:
-        first, last = np.array([first_day, first_day + LEADS - 1]).astype("datetime64[D]")
-        raise RivertempError(
-            f"outlook has none of the days from {first} to {last}, which follow the last row of days; "
-            "end days on the day that the forecast starts from"
-        )
     week = record.between(start, start + LEADS)
     ahead = Ahead(week.air[None], week.discharge[None], week.weather[None])
     if all(np.isnan(values).all() for values in vars(ahead).values()) and AIR not in outlook:

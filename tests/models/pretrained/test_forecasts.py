@@ -47,7 +47,7 @@ def test_it_beats_persistence_in_the_north_the_south_and_the_tropics(river, clim
 def test_the_interval_narrows_with_a_record_and_with_each_day_of_outlook(river):
     days = river()
     past, week = days[:SUMMER], days[SUMMER : SUMMER + 7][[AIR]]
-    whole, half, none = (width(forecast(past, ahead)) for ahead in (week, week[:3], None))
+    whole, half, none = (width(forecast(past, ahead, error_c=0)) for ahead in (week, week[:3], None))
     assert (whole < none).all() and (none < width(forecast(past[[AIR]]))).all()
     assert half[:3] == pytest.approx(whole[:3])
     assert (half[3:] > whole[3:]).all() and (half[3:] <= none[3:]).all()
@@ -59,6 +59,7 @@ def test_warmer_air_warms_the_water(river):
     assert (forecast(past, week + 4)["predicted_c"] > forecast(past, week)["predicted_c"] + 0.4).all()
 
 
+@pytest.mark.filterwarnings("ignore:the plan's")
 def test_a_planned_release_acts_as_the_sites_own_releases_have(river):
     flow = np.random.default_rng(3).normal(0, 0.15, 800).cumsum()
     days = river(mean=16).assign(**{DISCHARGE: 5 * np.exp(flow)})
@@ -115,7 +116,7 @@ def test_the_forecaster_agrees_with_the_function(river, observed_days):
     days.loc[days.index[: 2200 - observed_days], WATER] = np.nan
     rows = predict(days, days.index[[5, 2199]], latitude=44.0, below_dam=True)
     for mode, outlook in (("past", None), ("weather", days[2200:])):
-        week = forecast(days[:2200], outlook, latitude=44.0, below_dam=True)
+        week = forecast(days[:2200], outlook, latitude=44.0, below_dam=True, error_c=0)
         assert rows[rows["mode"] == mode][list(week)][7:].to_numpy() == pytest.approx(
             week.to_numpy(), abs=1e-4
         )
@@ -132,7 +133,7 @@ def test_order_missing_rows_time_zone_and_nullable_columns_change_nothing(river)
     ("call", "message"),
     [
         (lambda days: forecast(days[[WATER]]), "no air_temp_c"),
-        (lambda days: forecast(days, days), "outlook has none of the days from 2021-01-31"),
+        (lambda days: forecast(days, days), "outlook has no value from 2021-01-31"),
         (lambda days: forecast(days, latitude=144), "latitude is 144"),
         (lambda days: forecast(days, target="water_temp_min_c"), "not water_temp_min_c"),
     ],
