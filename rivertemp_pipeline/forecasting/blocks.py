@@ -52,7 +52,7 @@ def as_json(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def from_json(stored: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(dict(stored["columns"]), pd.Index(stored["places"], np.int64))
+    return pd.DataFrame(dict(stored["columns"]), np.array(stored["places"], np.int64))
 
 
 def _as_parquet(rows: pd.DataFrame) -> bytes:

@@ -90,7 +90,7 @@ def inputs_of(workspace: Workspace, request: Request, outlooks: OwnOutlooks) -> 
             supplied = _with_open_meteo(workspace, request, days, supplied)
         except Exception as error:
             why_past = Failure.of(error).reason.removeprefix(f"station {request.station}: ")
-    ahead = supplied.outlook and weather.foreseen(supplied.outlook, days, eve)
+    ahead = weather.foreseen(supplied.outlook, days, eve) if supplied.outlook else None
     if _has_air(supplied.outlook, eve):
         why_past = "" if AIR in days else f"the records have no {AIR}"
     return Inputs(daily, last, start, most_days, eve, ahead, supplied, why_past, {path: sha256(data)})

@@ -79,7 +79,7 @@ class OutlookFiles:
     def _contents(self, source: OutlookFile, path: str, zone: str | None, keep: bool) -> _Contents:
         from rivertemp_pipeline.readers.outlooks import read_outlook
 
-        files, parts, notes = [], [], {}
+        files, parts, notes = [], [], dict[str, str]()
         for file, data in self._bytes(source, path):
             rows = read_outlook(
                 data, file.name, source.model_copy(update={"timezone": source.timezone or zone})

@@ -148,7 +148,7 @@ class OwnOutlooks:
 
 def _newest(runs: pd.DataFrame) -> pd.DataFrame:
     """The days of the newest run. If it was kept on several days, those of the last."""
-    run = runs[runs["issued"] == runs["issued"].max()]
+    run: pd.DataFrame = runs[runs["issued"] == runs["issued"].max()]
     run = run[run["today"] == run["today"].max()] if run["today"].count() else run
     return run.drop_duplicates("date", keep="last")
 
@@ -157,7 +157,7 @@ def _as_seen(run: pd.DataFrame, today: pd.Timestamp, kept: pd.DataFrame) -> pd.D
     """Its days about `today`. A run that is among those `kept` is no newer than it was then."""
     weather = run.set_index("date").filter(WEATHER).dropna(how="all").dropna(how="all", axis="columns")
     digest = short_hash(weather.to_csv().encode())
-    first_seen = kept["issued"][kept["digest"] == digest].head(1) if len(weather) else []
+    first_seen = kept["issued"][kept["digest"] == digest].head(1 if len(weather) else 0)
     run = run.assign(digest=digest, issued=min([run["issued"].iloc[0], today - DAY, *first_seen]))
     near = run["date"].between(today - PAST_DAYS * DAY, today + LONGEST_LEAD * DAY)
     return run[near] if near.any() else run.tail(1)
@@ -168,7 +168,7 @@ def _by_date(run: pd.DataFrame, history: pd.DataFrame, today: pd.Timestamp) -> p
     first = run["date"][run.filter(WEATHER).notna().any(axis="columns")].min()
     before = history[(history["date"] >= today - PAST_DAYS * DAY) & (history["date"] < first)]
     before = before.drop(columns=FLOW, errors="ignore").drop_duplicates("date", keep="last")
-    days = before.set_index("date").combine_first(run.set_index("date"))
+    days: pd.DataFrame = before.set_index("date").combine_first(run.set_index("date"))
     days["lead"] = (days.index - days["issued"]).dt.days
     return days.filter(["lead", *VALUES]).dropna(how="all", axis="columns")
 

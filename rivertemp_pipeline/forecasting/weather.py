@@ -117,7 +117,7 @@ class _Learnt:
         squares = (left**2).mean().fillna(0).to_numpy()
         # The bias was fitted to these very errors, so it flatters them, and it has an error of its own.
         optimism = 1 + 2 * trust * RUNS_ALIKE / np.maximum(count, 1)
-        scores = (left / np.sqrt(np.maximum(squares, 1e-12))).to_numpy(float)
+        scores = left.to_numpy(float) / np.sqrt(np.maximum(squares, 1e-12))
         pairs = pd.Series((scores[:, 1:] * scores[:, :-1]).ravel()).dropna()
         weight = trust[1] if len(pairs) else 0
         correlation = weight * (pairs.mean() if weight else 0) + (1 - weight) * TYPICAL_CORRELATION
@@ -160,7 +160,7 @@ def _with_members(variance: pd.Series, spread: pd.Series, usual: Array, trust: A
     """
     usual_spread = pd.Series(usual, spread.index).fillna(spread)
     share = 1 - trust + trust * (variance / usual_spread).clip(upper=1).fillna(1)
-    return (share * spread + (variance - usual_spread).clip(lower=0)).fillna(variance)
+    return pd.Series(share * spread + (variance - usual_spread).clip(lower=0)).fillna(variance)
 
 
 def _without_holes(air: pd.Series, observed: pd.Series) -> pd.Series:
@@ -168,7 +168,7 @@ def _without_holes(air: pd.Series, observed: pd.Series) -> pd.Series:
     last = observed.dropna().tail(1)
     series = air.combine_first(last).asfreq("D")
     filled = series.interpolate(limit=LONGEST_HOLE_DAYS, limit_direction="backward", limit_area="inside")
-    return filled[series.index.isin(air.dropna().index) | (series.index > last.index.max())].dropna()
+    return pd.Series(filled[series.index.isin(air.index) | (series.index > last.index.max())]).dropna()
 
 
 def _independent(sizes: pd.Series, correlation: float) -> list[pd.DataFrame]:

@@ -112,4 +112,5 @@ def _issue_days(texts: tuple[str, ...], codes: np.ndarray, rows: pd.DataFrame, n
         raise RivertempError(
             f"{name}: the day of issue '{(wrong or texts)[0]}' is not a date; write YYYY-MM-DD on every row"
         )
-    return min(readings, key=lambda each: (days - each).abs().mean()).dt.floor("D").dt.as_unit("us")
+    nearest = min(readings, key=lambda each: (days - each).abs().mean())
+    return pd.Series(nearest.dt.floor("D").dt.as_unit("us"))
