@@ -37,6 +37,12 @@ def year_of(dates: pd.DatetimeIndex, southern: bool) -> pd.Series:
     return pd.Series(dates.year + (southern & (dates.month > 6)), dates, name="year")
 
 
+def warmest_column(thermal: pd.DataFrame) -> str:
+    """The figure that most years have: a week of means, a week of maxima, or failing both a day."""
+    weeks = thermal[["max_weekly_mean_c", "max_7dadm_c"]].count()
+    return str(weeks.idxmax()) if weeks.any() else "warmest_day_c"
+
+
 def thermal_years(days: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
     """`days` has a row for every day of the calendar. A week counts in the year of its last day."""
     water, dates = days.reindex(columns=[WATER, MAXIMUM]), pd.DatetimeIndex(days.index)

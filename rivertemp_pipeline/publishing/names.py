@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from rivertemp_pipeline.evaluation.standards import STATISTICS
 from rivertemp_pipeline.schemas import VARIABLES
 
 TWIN = "_no_physics"
@@ -31,6 +32,23 @@ ISSUED_MODES = {
 }
 TARGETS = {"water_temp_c": "daily mean", "water_temp_max_c": "daily maximum"}
 MEASURED = {name: f"{variable.label}, {variable.unit}" for name, variable in VARIABLES.items()}
+# Why a day has no value, or what a quality test saw.
+REASONS = {
+    "no readings": "the source has no readings",
+    "readings left out": "readings were flagged or excluded",
+    "too few readings": "too few readings for a daily value",
+    "error code": "error code: the sensor's sign of a fault",
+    "range": "range: a value that cannot be right",
+    "flat line": "flat line: the same value for too long",
+    "out of season": "out of season: far from earlier years at that date",
+    "jump": "jump: far from the last good value",
+    "spike": "spike: far from the readings beside it",
+    "rate of change": "rate of change: faster than a river changes",
+    "stuck at zero": "stuck at zero: a sudden run of exactly zero",
+    "out of the water": "out of the water: the day looks like air or a room",
+    "probes disagree": "probes disagree: far from the other probes",
+    "isolated date": "isolated date: over a year from every other",
+}
 
 VALUES: dict[str, Mapping[str, str]] = {
     "scheme": SCHEMES,
@@ -43,6 +61,9 @@ VALUES: dict[str, Mapping[str, str]] = {
         "pinn_with_offsets": "heat equation, with each sensor's offset",
         "inlet": "copy of the inlet",
     },
+    "statistic": {name: statistic.label.lower() for name, statistic in STATISTICS.items()},
+    "standard": {"threshold": "the threshold", "threshold_max": "the threshold, for maxima"},
+    "reason": REASONS,
     "period": {"history": "before the test"},
     "variable": MEASURED,
     "input": MEASURED,
@@ -82,6 +103,18 @@ COLUMNS = {
     "max_7dadm_c": "Warmest 7-day mean of maxima, °C",
     "max_weekly_mean_end": "Week to",
     "max_7dadm_end": "Week to",
+    "worst_c": "Worst, °C",
+    "worst_date": "On",
+    "reconstructed_days_above": "Days above, gaps filled",
+    "slope_per_decade_c": "Trend, °C a decade",
+    "slope_low_c": "At least",
+    "slope_high_c": "At most",
+    **{
+        f"change_{side}_{unit}": words
+        for side, words in (("low", "At least"), ("high", "At most"))
+        for unit in ("c", "days")
+    },
+    "change_days": "Change, days",
     "mean_days": "Days with a mean",
     "max_days": "Days with a maximum",
     "days_mean_above": "Of them, above the threshold",
@@ -108,6 +141,12 @@ def chance(probability: float) -> str:
     if probability < 0.01:
         return "under 1 %"
     return "over 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
+
+
+def the_model(model: str) -> str:
+    """With the article that it takes in a sentence."""
+    bare = model.removesuffix(TWIN) not in MODELS or model in ("persistence", "air2stream", "ridge")
+    return f"{'' if bare else 'the '}{model_name(model)}"
 
 
 def column_name(column: str) -> str:

@@ -19,8 +19,16 @@ from rivertemp_pipeline.schemas import Table
 PRINTED_NUMBER = re.compile(r'<a [^>]*?data-number="([^"]*)"[^>]*>(.*?)</a>', re.DOTALL)
 # By the ending of a column's name; any other number has three decimals.
 DECIMALS = {"_pct": 1, "_wm2": 1, "_m": 1, "mean_water_c": 1, "weekly_mean_c": 1, "7dadm_c": 1}
-DECIMALS |= {"warmest_week_c": 1, "warmest_day_c": 1, "_q05_c": 1, "_q95_c": 1}
-SETTINGS = ("learning_rate", "threshold_c", "depth_m")  # printed as the study gives them
+DECIMALS |= {
+    "warmest_week_c": 1,
+    "warmest_day_c": 1,
+    "worst_c": 1,
+    "lowest": 2,
+    "highest": 2,
+    "_q05_c": 1,
+    "_q95_c": 1,
+}
+SETTINGS = ("learning_rate", "threshold_c", "depth_m", "limit_c")  # printed as the study gives them
 
 
 def number_columns(table: Table, frame: pd.DataFrame) -> list[str]:
@@ -33,11 +41,12 @@ def row_ids(table: Table, frame: pd.DataFrame) -> pd.Series:
     keys = frame[list(table.keys)] if table.keys else pd.DataFrame({"row": frame.index + 1}, frame.index)
     if {"group", "station"} <= set(keys):
         keys = keys.assign(group=keys["group"].where(keys["station"].isna()))
-    ids = pd.Series(table.name, frame.index, dtype="str")
-    for _, values in keys.items():
-        parts = {value: f"/{quote_plus(key_text(value), safe=':')}" for value in values.dropna().unique()}
-        ids += values.astype(object).map(parts).astype("str").fillna("")
-    return ids
+    parts = [[table.name] * len(frame)]
+    for _, column in keys.items():
+        codes, values = column.factorize()
+        texts = [*(f"/{quote_plus(key_text(value), safe=':')}" for value in values), ""]  # -1 is an empty key
+        parts.append([texts[code] for code in codes.tolist()])
+    return pd.Series(list(map("".join, zip(*parts, strict=True))), frame.index, dtype="str")
 
 
 def numbers(table: Table, frame: pd.DataFrame) -> pd.Series:

@@ -1,8 +1,17 @@
 """Tables as CSV that is safe to open in a spreadsheet."""
 
+import re
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+FORMULA = r"^([=+\-@\t\r])"
+
+
+def as_text(text: str) -> str:
+    """With a leading apostrophe, if a spreadsheet would run it as a formula."""
+    return f"'{text}" if re.match(FORMULA, text) else text
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
@@ -24,6 +33,6 @@ def _cells(column: pd.Series) -> pa.Array:
     codes, values = (column.astype("str") if column.dtype == object else column).factorize()
     texts = pd.Series(values).astype("str")
     if pd.api.types.is_string_dtype(column.dropna()):
-        texts = texts.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        texts = texts.str.replace(FORMULA, r"'\1", regex=True)
     texts = texts.where(~texts.str.contains('[,"\r\n]'), '"' + texts.str.replace('"', '""') + '"')
     return pa.array(texts.to_numpy(), pa.string()).take(pa.array(codes, mask=codes < 0))

@@ -8,7 +8,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import RAW, Lake
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.frozen_study import outside_code
-from rivertemp_pipeline.releases.lineage import Lineage
+from rivertemp_pipeline.releases.lineage import ReleaseLineage
 from rivertemp_pipeline.releases.manifest import is_given
 from rivertemp_pipeline.releases.rederiving import Rederivation
 from rivertemp_pipeline.releases.release import LakeRelease, Release, tags
@@ -85,11 +85,11 @@ def audit_releases(lake: Lake, study: str, own_study: Study | None = None) -> tu
 
 def _damage(release: Release, damaged: Mapping[str, str]) -> list[Finding]:
     touched: dict[str, list[str]] = {path: [] for path in damaged}
-    lineage = Lineage(release.manifest)
+    lineage = ReleaseLineage(release)
     for path, table in release.manifest.tables.items() if damaged else ():
         if path in damaged:  # only the report still says which numbers it held
             held = [n for n in dict(release.printed_numbers()) if numbers.table_of(n) == table.name]
-            resting = dict.fromkeys(damaged.keys() & release.manifest.beneath([path]).keys(), held)
+            resting = dict.fromkeys(damaged.keys() & lineage.beneath([path]).keys(), held)
         else:
             resting = lineage.resting_on(path, release.frame(path), damaged)
         for file, ids in resting.items():

@@ -21,8 +21,9 @@ def describe(chain: Entry) -> Iterator[str]:
     yield _line("table", chain["table"])
     yield _line("row", _pairs(chain["row"]))
     if rivals := chain["compared_with"]:
-        holm = ", and whose tests Holm's correction counts" * chain["corrected_for_them"]
-        yield _line("beside", f"{few(rivals)}, which must forecast a day for it to be scored{holm}")
+        yield _line("beside", f"{few(rivals)}, which must forecast a day for it to be scored")
+    if chain["corrected_for_them"]:
+        yield _line("beside", "every model's test of the same question, which Holm's correction counts")
 
     places: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for step in ("scoring", "predictions", "fits", "windows", "cleaned", "raw"):

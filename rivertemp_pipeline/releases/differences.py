@@ -8,10 +8,10 @@ import pandas as pd
 
 from rivertemp_pipeline.engine.staleness import differing, few
 from rivertemp_pipeline.lake.record import Record
-from rivertemp_pipeline.releases.lineage import Lineage
-from rivertemp_pipeline.releases.manifest import Manifest, kind_of, of_a_model
+from rivertemp_pipeline.releases.lineage import ReleaseLineage
+from rivertemp_pipeline.releases.manifest import Manifest
 from rivertemp_pipeline.releases.release import Release
-from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.kinds import Kind, kind_of, of_a_model
 
 UNKNOWN = "unknown: its files, settings, code and libraries are the same"
 
@@ -38,7 +38,7 @@ class _Difference:
         parts = [pd.DataFrame(columns=["old", "new", "cause"]).astype({"old": float, "new": float})]
         # What changed beneath a file that came out the same has moved nothing above it.
         sides = {
-            name: (side, Lineage(side.manifest, lambda record: record.path in self.changed))
+            name: (side, ReleaseLineage(side, lambda record: record.path in self.changed))
             for name, side in (("old", self.old), ("new", self.new))
         }
         for path in self.changed:
@@ -56,7 +56,7 @@ class _Difference:
         return pd.concat(parts).rename_axis("id").reset_index()
 
     def _blame(
-        self, lineage: Lineage, table: str, rows: pd.DataFrame, wanted: set[str]
+        self, lineage: ReleaseLineage, table: str, rows: pd.DataFrame, wanted: set[str]
     ) -> Iterator[tuple[set[str], frozenset[str]]]:
         for subject, ids in lineage.by_subject(table, rows):
             if moved := wanted.intersection(ids):

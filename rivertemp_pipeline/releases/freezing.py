@@ -1,5 +1,6 @@
 """Freeze a study's report, its tables and everything beneath them."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.publishing.report.page import with_tag
 from rivertemp_pipeline.releases.auditing import MOST_PROBLEMS, audit
 from rivertemp_pipeline.releases.manifest import Manifest, environment, first_clash
 from rivertemp_pipeline.releases.release import (
@@ -60,6 +62,7 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
 def _write(lake: Lake, manifest: Manifest) -> None:
     for path, record in manifest.files.items():
         data, copy = lake.read(path), frozen_path(manifest.name, manifest.tag, record)
+        data = with_tag(data, manifest.tag) if path == manifest.report else data
         if sha256(data) != record.sha256:
             raise RivertempError(f"{path} was rebuilt while it was being frozen; publish again")
         if not lake.file(copy).exists() or lake.file(copy).read_bytes() != data:
@@ -98,6 +101,9 @@ def _describe(workspace: Workspace, tag: str, run: str | None) -> Manifest:
                 tables |= {record.path: stage.table for record in records}
     if clash := first_clash(files):
         raise RivertempError(f"{clash}, since a build is under way; publish when it has ended")
+    report = workspace.path("report", suffix=".html")
+    page = with_tag(workspace.lake.read(report), tag)
+    files[report] = replace(files[report], sha256=sha256(page), size=len(page))
 
     credits = {
         (s.credit or f"{s.label} (no credit given)", s.terms)

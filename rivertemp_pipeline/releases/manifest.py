@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import PureWindowsPath
 from typing import Any
@@ -12,34 +12,8 @@ from rivertemp_pipeline.lake.record import Record, to_json
 from rivertemp_pipeline.lake.store import RAW
 from rivertemp_pipeline.lake.versions import library_versions
 from rivertemp_pipeline.schemas import Column, Table
-from rivertemp_pipeline.stages.kinds import Kind
-from rivertemp_pipeline.stages.workspace import plain_name
 
 FORMAT = 1
-# By a stage's name, or else its first part. Any other stage is a step of scoring.
-KINDS = {
-    "raw": Kind.RAW,
-    **dict.fromkeys(("readings", "daily", "flagged_periods", "reach/history"), Kind.CLEANED),
-    **dict.fromkeys(("origins", "windows", "readiness", "scenario/history"), Kind.SPLIT),
-    **dict.fromkeys(("fits", "reach/fit", "scenario/fit"), Kind.FIT),
-    **dict.fromkeys(("predictions", "simulations", "attribution", "reach/field"), Kind.PREDICTIONS),
-    **dict.fromkeys(("neighbours", "reconstruction"), Kind.PREDICTIONS),
-    "tables": Kind.TABLE,
-    "figures": Kind.FIGURE,
-    "report": Kind.REPORT,
-}
-
-
-def kind_of(stage: str) -> Kind:
-    """A record holds only its stage's name, and today's graph may no longer have that stage."""
-    stage = plain_name(stage)
-    return KINDS.get(stage) or KINDS.get(stage.partition("/")[0], Kind.SCORES)
-
-
-def of_a_model(record: Record, *kinds: Kind) -> tuple[str, ...]:
-    """The model and scheme, if the file is one model's and of one of these kinds."""
-    which = tuple(record.stage.split("/")[1:])
-    return which if len(which) == 2 and kind_of(record.stage) in kinds else ()
 
 
 def exact_source(record: Record) -> str:
@@ -103,17 +77,6 @@ class Manifest:
             if not check.passed
         )
         return list(dict.fromkeys(found))
-
-    def beneath(self, paths: Iterable[str]) -> dict[str, Record]:
-        """These files and all that they were made from."""
-        found: dict[str, Record] = {}
-        pending = list(paths)
-        while pending:
-            path = pending.pop()
-            if path not in found:
-                found[path] = self.files[path]
-                pending += self.files[path].parents
-        return found
 
     def to_bytes(self) -> bytes:
         resources = [_resource(self.files[path]) for path in sorted(self.files)]

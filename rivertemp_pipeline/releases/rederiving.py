@@ -17,11 +17,11 @@ from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases import comparing, report_checks
 from rivertemp_pipeline.releases.frozen_study import outside_code
-from rivertemp_pipeline.releases.manifest import environment, exact_source, is_given, kind_of
+from rivertemp_pipeline.releases.manifest import environment, exact_source, is_given
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.releases.replaying import Remade, Replay, replaying
 from rivertemp_pipeline.releases.verdict import DIFFERENT, NOT_CHECKED, SAME, Finding, Status, Verdict
-from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.kinds import Kind, kind_of
 
 EVERYWHERE = ("python", "numpy", "pandas", "pyarrow", "scipy")
 OF_MODELS = (*EVERYWHERE, "numba", "scikit-learn", "torch")

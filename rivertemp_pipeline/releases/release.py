@@ -211,8 +211,12 @@ def _opened(file: Path, modified: int) -> zipfile.ZipFile:
 
 
 def open_release(study: Path, tag: str, lake: str | Path | None = None) -> LakeRelease:
-    """Only the study's name is read from its file, so a release opens whatever became of the rest."""
-    return LakeRelease(open_lake(lake), study_name(study), tag)
+    """Only the study's name is read from its file, so a release opens whatever became of the rest.
+
+    The name itself will do in place of the file.
+    """
+    is_name = str(study) == study.stem and not study.is_file()
+    return LakeRelease(open_lake(lake), study.name if is_name else study_name(study), tag)
 
 
 def write_archive(release: Release, file: Path) -> None:

@@ -19,6 +19,7 @@ from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.publishing.report.page import with_tag
 from rivertemp_pipeline.releases import frozen_study
 from rivertemp_pipeline.releases.manifest import is_given, stays_inside
 from rivertemp_pipeline.releases.release import Release
@@ -80,7 +81,7 @@ class Replay:
         for (place, station), day in pins.items():
             if day and station in self.workspace.study.by_station:
                 self.lake.pin(self.workspace.path(place, station, suffix=".json"), day)
-        self.stages = graph.stages(self.workspace.study)
+        self.stages = graph.stages(self.workspace.study, also={record.stage for record in files})
         self.staleness = self._taking_as_fresh(self.stages)
 
     def steps(self) -> Iterator[tuple[Stage, str | None]]:
@@ -98,9 +99,13 @@ class Replay:
         hidden = {target.path: self.lake.frozen.pop(target.path) for target in targets}
         try:
             materialize(self.staleness, stage, station, workers=self.workers)
-            return [Remade(stage, self.lake.require(p), self.lake.read(p), p in stale) for p in hidden]
+            return [Remade(stage, self.lake.require(p), self._as_released(p), p in stale) for p in hidden]
         finally:
             self.lake.frozen |= hidden
+
+    def _as_released(self, path: str) -> bytes:
+        data, manifest = self.lake.read(path), self.release.manifest
+        return with_tag(data, manifest.tag) if path == manifest.report else data
 
     def accept(self, remade: Remade) -> None:
         """Give later steps today's facts and settings of a file, and today's file if it has more columns.

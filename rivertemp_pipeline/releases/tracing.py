@@ -14,12 +14,14 @@ from rivertemp_pipeline.evaluation.seasons import ALL, season_of
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.publishing import numbers
+from rivertemp_pipeline.publishing.report.cells import records
 from rivertemp_pipeline.releases.chains import describe
-from rivertemp_pipeline.releases.lineage import OF_ALL_MODELS, Lineage, Subject
-from rivertemp_pipeline.releases.manifest import exact_source, of_a_model
+from rivertemp_pipeline.releases.lineage import ReleaseLineage
+from rivertemp_pipeline.releases.manifest import exact_source
 from rivertemp_pipeline.releases.release import Release
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, Table
-from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.kinds import Kind, of_a_model
+from rivertemp_pipeline.stages.lineage import OF_ALL_MODELS, OF_EVERY_REFIT, is_on_dates
 from rivertemp_pipeline.stages.workspace import plain_name
 
 COUNTS = ("days", "count", "pairs", "stations", "fits")
@@ -32,9 +34,6 @@ STEPS = {
     "readings": "cleaned",
     "raw": "raw",
 }
-# Of a table that draws on the representative dates, the columns that are about the whole test period.
-OF_THE_TEST = ("days", "test_rmse_c", "baseline_rmse_c", "test_difference_c")
-ON_DATES = ("date_errors", "representative_dates", "groups", "discharge_effect", "networks")
 MOST_OTHERS = 10
 
 
@@ -82,7 +81,8 @@ def trace(release: Release, number: str) -> dict[str, Any]:
     table, rows = manifest.tables[path], release.frame(path)
     row, column = numbers.locate(table, rows, number)
     cells = json.loads(row.dropna().to_json(date_format="iso", double_precision=15))
-    subject, lineage = Subject.of(table.name, row.to_dict()), Lineage(manifest)
+    lineage = ReleaseLineage(release)
+    subject = lineage.subject(path, records(rows.loc[[row.name]])[0], column)
     files = lineage.own(path, subject)
     if damaged := release.damaged(files):
         raise RivertempError(next(iter(damaged.values())))
@@ -100,7 +100,7 @@ def trace(release: Release, number: str) -> dict[str, Any]:
         **_steps(release, path, files, scored),
         "whole_grid": scored.whole_grid,
         "compared_with": sorted({record.stage.partition("/")[2] for record in rivals}),
-        "corrected_for_them": number.endswith(OF_ALL_MODELS),
+        "corrected_for_them": column == OF_ALL_MODELS,
         "runs": sorted({record.run for record in files.values() if record.run}),
     }
 
@@ -123,15 +123,14 @@ class _Scored:
         scores = (r for r in release.manifest.files.values() if plain_name(r.stage) == "scores")
         # By predictions file, since late maxima have a test_start of their own.
         self.scoring = {path: record.settings for record in scores for path in record.inputs}
-        on_dates = table in ON_DATES or row.get("pairing") == "paper" or column == "mean_error_c"
         self.dates = None
-        if on_dates and column not in OF_THE_TEST:
+        if is_on_dates(table, row.to_dict(), column):
             self.dates = release.frame(release.table_path("date_errors"))[["station", "origin", "date"]]
         validated = table == "hyperparameter_sensitivity" or (
             table == "validation" and column != "test_rmse_c"
         )
         self.whole_grid = self.dates is not None or validated or column.startswith("grid_")
-        self.every_origin = self.dates is not None or table == "hyperparameter_sensitivity"
+        self.every_origin = self.dates is not None or table == OF_EVERY_REFIT
         self.wanted: dict[Any, Any] = {
             "split": "validation" if validated and self.dates is None else "test",
             "mode": "past",
@@ -169,13 +168,11 @@ def _steps(
         for path, record in files.items()
         if of_a_model(record, Kind.PREDICTIONS) and record.facts["rows"]
     }
-    used, selected = _fits_behind(files, forecasts)
-    windows = {path for fit in used for path in files[fit].parents}
+    selected = _selected_fits(files, forecasts)
     for path in sorted(files, key=lambda path: (path != table, path)):
         record = files[path]
         step = STEPS.get(plain_name(record.stage).partition("/")[0], "scoring")
-        unused = (step == "fits" and path not in used) or (step == "windows" and path not in windows)
-        if unused or record.stage.startswith("raw/") or record.facts.get("rows") == 0:
+        if record.stage.startswith("raw/") or record.facts.get("rows") == 0:
             continue
         entry: dict[str, Any] = {"path": path, "sha256": record.sha256, "made_at": record.made_at}
         if step == "raw":
@@ -203,26 +200,21 @@ def _steps(
     return chain
 
 
-def _fits_behind(
-    files: Mapping[str, Record], forecasts: Mapping[str, pd.DataFrame]
-) -> tuple[set[str], set[str]]:
-    """The fits of the origins that made these forecasts, and those of them that won on validation."""
+def _selected_fits(files: Mapping[str, Record], forecasts: Mapping[str, pd.DataFrame]) -> set[str]:
+    """The fits that won on validation."""
     fits = {path for path, record in files.items() if of_a_model(record, Kind.FIT)}
     if not forecasts:  # the table reads the fits themselves
-        return fits, fits
-    used, selected = set(), set()
+        return fits
+    selected = set()
     for path, rows in forecasts.items():
         best = {
             f"{row['origin']:%F}": row
             for row in rows[rows["selected"]].drop_duplicates("origin").to_dict("records")
         }
-        origins = set(rows["origin"].drop_duplicates().dt.strftime("%F"))
         for fit in fits.intersection(files[path].parents):
             origin, task = files[fit].settings["origin"], files[fit].settings["task"]
-            if origin in origins:
-                used.add(fit)
             if origin in best and all(
                 best[origin][name] == task[name] for name in HYPERPARAMETERS if name in task
             ):
                 selected.add(fit)
-    return used, selected
+    return selected

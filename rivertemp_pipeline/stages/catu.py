@@ -35,12 +35,12 @@ def later_campaigns(forecasts: Forecasts, target_days: pd.Series) -> pd.DataFram
     return spans if spans.empty else campaigns.campaigns(_next_day(forecasts), spans)
 
 
-def _has_hybrid(study: Study) -> bool:
+def has_hybrid(study: Study) -> bool:
     return any(model.family == "pinn_lstm" for model in study.models.values())
 
 
 def _wants_attribution(study: Study) -> bool:
-    return _has_hybrid(study) if study.attribution is None else study.attribution
+    return has_hybrid(study) if study.attribution is None else study.attribution
 
 
 @station_table(inputs.ATTRIBUTION, Kind.PREDICTIONS, when=_wants_attribution)
@@ -78,7 +78,7 @@ def heat_coefficients(hybrid_fits: Sequence[Fitted]) -> pd.DataFrame:
     return for_each_fit(hybrid_fits, lambda fitted: pd.DataFrame(fitted.test_fit().notes["coefficients"]))
 
 
-@table(physics.PHYSICS, when=_has_hybrid)
+@table(physics.PHYSICS, when=has_hybrid)
 def gain_from_physics(metrics: pd.DataFrame, physics_twins: Mapping[str, str]) -> pd.DataFrame:
     return physics.physics(metrics, physics_twins)
 

@@ -10,54 +10,100 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import next_day, select
 from rivertemp_pipeline.evaluation.ranking import featured
+from rivertemp_pipeline.publishing import maps, names
 from rivertemp_pipeline.schemas import VARIABLES
+from rivertemp_pipeline.stages.catu import has_hybrid
 from rivertemp_pipeline.stages.declare import figure
+from rivertemp_pipeline.stages.inputs import NETWORKS
 from rivertemp_pipeline.stages.predictions import Forecasts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_FORECAST_PANELS = 5
+MOST_FORECAST_PANELS = 3
+
+Names = Mapping[str, str]  # of the stations, by id
+
+
+def _readable(rows: pd.DataFrame, station_names: Names) -> pd.DataFrame:
+    """With the names of the stations and models in place of their ids."""
+    models = {
+        c: rows[c].map(lambda m: names.capital(names.value_name("model", m)))
+        for c in ("model", "baseline")
+        if c in rows
+    }
+    stations = {
+        c: rows[c].map(lambda s: station_names.get(s, s)) for c in ("station", "max_station") if c in rows
+    }
+    return rows.assign(**models, **stations)
+
+
+def _has_networks(study: Study) -> bool:
+    return any(model.family in NETWORKS for model in study.models.values())
 
 
 def _has_places(study: Study) -> bool:
     return sum(None not in (entry.latitude, entry.longitude) for entry in study.stations) > 1
 
 
+@figure("overview", "How warm the water is and, where models were tested, how far their forecasts miss.")
+def overview(
+    thermal: pd.DataFrame,
+    few_records: Mapping[str, pd.Series],
+    threshold_c: float,
+    station_names: Names,
+    metrics: pd.DataFrame | None = None,
+) -> "Figure":
+    from rivertemp_pipeline.publishing.figures import overview
+
+    if few_records:
+        return overview.of_few(
+            {station_names[s]: days for s, days in few_records.items()}, threshold_c, metrics
+        )
+    return overview.of_many(_readable(thermal, station_names), threshold_c, metrics)
+
+
 @figure("map", "The stations that have coordinates.", when=_has_places)
-def station_map(site: Mapping[str, Mapping[str, Any]]) -> "Figure":
+def station_map(site: Mapping[str, Mapping[str, Any]], station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import stations
 
-    placed = [
-        {"station": s, **own} for s, own in site.items() if None not in (own["latitude"], own["longitude"])
-    ]
-    return stations.station_map(pd.DataFrame(placed))
+    sites = {station_names[station]: own for station, own in site.items()}
+    placed = maps.place({name: (own["latitude"], own["longitude"]) for name, own in sites.items()})
+    assert placed is not None
+    return stations.station_map(placed, {name: own["group"] for name, own in sites.items()})
 
 
 @figure("records", "Daily water temperature, after quality control. A gap shows as a break or in grey.")
-def records(target_days: Mapping[str, pd.Series], target: str, threshold_c: float) -> "Figure":
+def records(
+    target_days: Mapping[str, pd.Series], target: str, threshold_c: float, station_names: Names
+) -> "Figure":
     from rivertemp_pipeline.publishing.figures import stations
 
-    return stations.records(target_days, f"{VARIABLES[target].label}, °C", threshold_c)
+    days = {station_names[station]: own for station, own in target_days.items()}
+    return stations.records(days, f"{VARIABLES[target].label}, °C", threshold_c)
 
 
 @figure(
     "lag_correlations",
     "Spearman correlations of water temperature with earlier discharge. The raw values mostly show the "
     "seasonal cycle that the two share; the anomalies have it removed.",
+    when=_has_networks,
 )
-def correlations(lag_correlations: pd.DataFrame) -> "Figure":
+def correlations(lag_correlations: pd.DataFrame, station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import stations
 
-    return stations.lag_correlations(lag_correlations)
+    return stations.lag_correlations(_readable(lag_correlations, station_names))
 
 
 @figure(
     "forecasts",
     "Test forecasts of the model that was best on validation, beside what was observed. Of many stations, "
     "those shown span the range from the least error to the greatest.",
+    when=lambda study: _has_networks(study) or has_hybrid(study),  # each station's view has its own
 )
-def forecasts_and_observations(metrics: pd.DataFrame, forecasts: Mapping[str, Forecasts]) -> "Figure":
+def forecasts_and_observations(
+    metrics: pd.DataFrame, forecasts: Mapping[str, Forecasts], station_names: Names
+) -> "Figure":
     from rivertemp_pipeline.publishing.figures.forecasts import against_observations
 
     tested, best = next_day(metrics, "station"), featured(metrics)
@@ -68,27 +114,40 @@ def forecasts_and_observations(metrics: pd.DataFrame, forecasts: Mapping[str, Fo
     panels = {}
     for station in shown["station"]:
         rows, start = forecasts[station].of_model(model, scheme), forecasts[station].test_start
-        panels[station] = select(rows, origin=start, selected=True, split="test", mode="past", lead=1)
-    return against_observations(panels, f"{model} ({scheme.replace('_', ' ')})")
+        panels[station_names[station]] = select(
+            rows, origin=start, selected=True, split="test", mode="past", lead=1
+        )
+    return against_observations(panels, names.capital(names.model_name(model)))
 
 
-@figure("seasons", "Error on the representative dates, by season and group (Yangtze paper, Figure 4).")
+@figure(
+    "seasons",
+    "Error on the representative dates, by season and group (Yangtze paper, Figure 4).",
+    when=_has_networks,
+)
 def seasons(groups: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
-    return yangtze.seasons(groups, _widest_scheme(groups, "stations"))
+    return yangtze.seasons(_readable(groups, {}), _widest_scheme(groups, "stations"))
 
 
 def _has_leads(study: Study) -> bool:
     return any(model.leads > 1 for name, model in study.models.items() if name != PERSISTENCE)
 
 
-@figure("skill_by_lead", "Test RMSE by days ahead, as the mean of the stations.", when=_has_leads)
+@figure(
+    "skill_by_lead",
+    "Test RMSE by days ahead, as the mean of the stations, with the recommended model's inputs. Where "
+    "the weather or discharge is known, what was observed stands in for a forecast, so real forecasts "
+    "will do worse.",
+    when=_has_leads,
+)
 def skill_by_lead(metrics: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures.forecasts import by_lead
 
-    tested = select(metrics[metrics["model"] != PERSISTENCE], split="test")
-    return by_lead(metrics, _widest_scheme(tested, "stations"))
+    tested, best = select(metrics[metrics["model"] != PERSISTENCE], split="test"), featured(metrics)
+    is_tested = best is not None and best["scheme"] in set(tested["scheme"])
+    return by_lead(metrics, best["scheme"] if is_tested else _widest_scheme(tested, "stations"))  # type: ignore[index]
 
 
 @figure(
@@ -99,7 +158,7 @@ def skill_by_lead(metrics: pd.DataFrame) -> "Figure":
 def spreads(hyperparameter_sensitivity: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
-    return yangtze.spreads(_study_spreads(hyperparameter_sensitivity))
+    return yangtze.spreads(_readable(_study_spreads(hyperparameter_sensitivity), {}))
 
 
 @figure(
@@ -108,15 +167,17 @@ def spreads(hyperparameter_sensitivity: pd.DataFrame) -> "Figure":
     "Figure 3).",
 )
 def spread_cases(
-    hyperparameter_sensitivity: pd.DataFrame, grid_forecasts: Mapping[str, Forecasts]
+    hyperparameter_sensitivity: pd.DataFrame, grid_forecasts: Mapping[str, Forecasts], station_names: Names
 ) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
     rows = _study_spreads(hyperparameter_sensitivity).sort_values("max_c", kind="stable")
     largest = rows.groupby("parameter").tail(1).sort_values("parameter")
     cases = [
-        (case, grid_forecasts[case["max_station"]].of_model(case["model"], case["scheme"]))
-        for _, case in largest.iterrows()
+        (shown, grid_forecasts[case["max_station"]].of_model(case["model"], case["scheme"]))
+        for (_, case), (_, shown) in zip(
+            largest.iterrows(), _readable(largest, station_names).iterrows(), strict=True
+        )
     ]
     return yangtze.spread_cases(cases)
 
@@ -125,11 +186,12 @@ def spread_cases(
     "discharge_effect",
     "What adding discharge does to the error a day ahead. Left of the line, it helps (Yangtze paper, "
     "Figure 5).",
+    when=_has_networks,
 )
-def effect_of_discharge(discharge_effect: pd.DataFrame) -> "Figure":
+def effect_of_discharge(discharge_effect: pd.DataFrame, station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
-    return yangtze.differences(discharge_effect, "With discharge less without")
+    return yangtze.differences(_readable(discharge_effect, station_names), "With discharge less without")
 
 
 @figure(
@@ -137,31 +199,33 @@ def effect_of_discharge(discharge_effect: pd.DataFrame) -> "Figure":
     "The xLSTM's error a day ahead less the LSTM's. Left of the line, the xLSTM is better (Yangtze paper, "
     "Figure 6).",
 )
-def xlstm_against_lstm(networks: pd.DataFrame) -> "Figure":
+def xlstm_against_lstm(networks: pd.DataFrame, station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
-    return yangtze.differences(networks, "xLSTM less LSTM")
+    return yangtze.differences(_readable(networks, station_names), "xLSTM less LSTM")
 
 
-@figure("peaks", "The warmest day of each test month, as observed and as forecast a day ahead.")
-def peaks(monthly_peaks: pd.DataFrame) -> "Figure":
+@figure(
+    "peaks", "The warmest day of each test month, as observed and as forecast a day ahead.", when=has_hybrid
+)
+def peaks(monthly_peaks: pd.DataFrame, station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import catu
 
-    return catu.peaks(monthly_peaks)
+    return catu.peaks(_readable(monthly_peaks, station_names))
 
 
 @figure("attribution", "What each input does for the next-day forecast, as a mean over the stations.")
 def attribution(input_sensitivity: pd.DataFrame, input_ablation: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures import catu
 
-    return catu.attribution(input_sensitivity, input_ablation)
+    return catu.attribution(_readable(input_sensitivity, {}), _readable(input_ablation, {}))
 
 
 @figure("losses", "The terms of the hybrid's training loss by epoch, as the median over a model's fits.")
 def training_losses(losses: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures import catu
 
-    return catu.losses(losses)
+    return catu.losses(_readable(losses, {}))
 
 
 def _study_spreads(sensitivity: pd.DataFrame) -> pd.DataFrame:

@@ -36,6 +36,7 @@ from rivertemp_pipeline.stages import (
 )
 from rivertemp_pipeline.stages.declare import Declared
 from rivertemp_pipeline.stages.inputs import Input, named_inputs, table_inputs
+from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import TWIN, plan_for, twin_name
 
 # Each of these has a function `stages(study)`.
@@ -50,14 +51,16 @@ RESULTS = (
 AFTER_THE_MEAN = ("origins", "predictions/", "reconstruction")
 
 
-def stages(study: Study) -> list[Stage]:
+def stages(study: Study, also: Collection[str] = ()) -> list[Stage]:
+    """`also` names figures that a release holds, which the study may no longer call for."""
     modules = (*RECORDS, *(MODELS if study.models else ()))
     found = [stage for module in modules for stage in module.stages(study)]
     found += _twins(study) if len(study.targets) > 1 and not study.is_second_target else []
     declared = [each for module in RESULTS for each in vars(module).values() if isinstance(each, Declared)]
     offered = named_inputs(study, found)
     for each in declared:
-        if stage := each.stage(study, offered):
+        asked = each.kind == Kind.FIGURE and each.name in also
+        if stage := (replace(each, when=bool) if asked else each).stage(study, offered):
             found.append(stage)
             offered |= table_inputs([stage])
     if study.is_second_target:

@@ -27,6 +27,7 @@ from rivertemp_pipeline.stages.workspace import Workspace
 
 NETWORKS = ("lstm", "xlstm")
 SEEN_SPLITS = "seen_splits"
+FEW_STATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ def named_inputs(study: Study, graph: Sequence[Stage]) -> dict[str, Input]:
         "test_start": Input(_test_start, ["origins"]),
         "test_starts": Input(_test_starts, ["origins"], per_station=False),
         "target_days": Input(_target_days, ["daily"]),
+        "few_records": Input(_few_records, ["daily"]),
         "logged_water": Input(_logged_water, ["readings"]),
         "sensors": Input(_sensors, ["readings", "reach/history", "reach/fit", "reach/field"]),
     }
@@ -190,6 +192,11 @@ def _table(stages: Sequence[Stage], workspace: Workspace, station: str | None) -
 def _target_days(workspace: Workspace, station: str) -> Argument:
     path, target = workspace.path("daily", station), workspace.study.target
     return Argument(partial(_column, workspace.lake, path, target), [path], {"target": target})
+
+
+def _few_records(workspace: Workspace, station: str) -> Argument | None:
+    """As `target_days`, in a study small enough to draw each station as a line."""
+    return _target_days(workspace, station) if len(workspace.study.stations) <= FEW_STATIONS else None
 
 
 def _column(lake: Lake, path: str, name: str) -> pd.Series:

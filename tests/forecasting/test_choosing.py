@@ -57,7 +57,7 @@ def served(built, tmp_path, monkeypatch):
 def test_every_station_is_served_by_the_model_that_the_report_recommends(built, served):
     own = select(export(built, "scores"), station="dam", split="validation", mode="past", season="all")
     assert own.groupby("model")["rmse_c"].mean().idxmin() == "persistence"
-    assert "Use ridge (no discharge)." in Page(built).findings
+    assert "ridge regression (without discharge) is recommended." in Page(built).findings
     rows = served()
     assert set(rows["model"]) == {"ridge"} and not rows["note"].str.contains("validation").any()
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.publishing.latex import to_latex
 from rivertemp_pipeline.publishing.numbers import agrees, locate, numbers, printed
+from rivertemp_pipeline.publishing.report.cells import Stored
+from rivertemp_pipeline.publishing.report.views import View, lay_out
 from rivertemp_pipeline.schemas import Column, Table
 
 KINDS = {"group": "text", "station": "text", "date": "date", "lead": "integer", "days": "integer"}
@@ -64,11 +66,16 @@ def test_agreement_is_to_the_printed_precision(text, agreed):
     assert agrees(text, 0.7491) is agreed
 
 
-def test_latex_keeps_users_text_as_text():
-    latex = to_latex(TABLE, frame(("[R&D]_5% \\input{x} $#~^\n\n<", None, None, 1, 9, -0.0314, 2e-5)), True)
-    assert r"\caption{Simulated data. 50\% of it}" in latex
-    assert r"\begin{longtable}{lllrrrr}" in latex
+def test_latex_and_csv_keep_users_text_as_text():
+    rows = frame(("=[R&D]_5% \\input{x} $#~^\n\n<", None, None, 1, 9, -0.0314, 2e-5))
+    grid = lay_out(View(TABLE.name), Stored(TABLE, rows))
+    latex = to_latex(grid, simulated=True)
+    assert r"\caption{Simulated data. Scores x. 50\% of it}" in latex
     assert (
-        r"{[}R\&D]\_5\% \textbackslash{}input\{x\} \$\#\textasciitilde{}\textasciicircum{}  \textless{} "
-        r"&  &  & 1 & 9 & $-$0.031 & 2.0e$-$05 \\"
+        r"={[}R\&D]\_5\% \textbackslash{}input\{x\} \$\#\textasciitilde{}\textasciicircum{}  \textless{} "
+        r"& 1 & 9 & $-$0.031 & 2.0e$-$05 \\"
     ) in latex.splitlines()
+    assert (
+        grid.to_csv().startswith('Group,Days ahead,Days,"Bias, °C",p\n"\'=[R&D]')
+        and ",-0.031," in grid.to_csv()
+    )

@@ -38,4 +38,4 @@ def test_the_models_are_drawn_in_their_tables_order_on_any_processor():
         level="study", split="test", season="all", scheme="s", mode="past", rmse_c=1.0, persistence_rmse_c=2.0
     )
     (legend,) = by_lead(rows, "s").legends
-    assert [text.get_text() for text in legend.get_texts()] == ["persistence", *names]
+    assert [text.get_text() for text in legend.get_texts()] == ["Persistence", *map(str.capitalize, names)]

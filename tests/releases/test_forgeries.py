@@ -60,17 +60,17 @@ def test_naming_another_processor_excuses_no_score_prediction_or_figure_in_eithe
 
 def test_naming_other_code_and_libraries_gains_no_pass(release):
     release = with_swapped_figure(with_better_predictions(with_skill_of_75(release)))
-    page = release.page().replace("</b> Taking", "</b> Use lstm. Taking")
+    page = release.page().replace("</b> That", "</b> Use lstm. That")
     manifest = forged(release, REPORT, page.encode()).manifest
     files = {path: replace(r, code="old", libraries={"numpy": "1.0"}) for path, r in manifest.files.items()}
     verdict = audit(on_another_processor(resealed(release, replace(manifest, files=files))))
     assert verdict.status == Status.OTHER_VALUES and "passed" not in verdict.text
     assert all(said_of(verdict, path) for path in (METRICS, PREDICTIONS, "test/figures/forecasts.png"))
-    assert "Use lstm. Taking" in said_of(verdict, "the report").problem
+    assert "Use lstm. That" in said_of(verdict, "the report").problem
 
 
 def test_a_false_number_in_a_sentence_or_another_image_fails_whatever_code_wrote_the_report(release):
-    page = release.page().replace("</b> Taking", "</b> The lstm errs by 0.11 °C. Taking")
+    page = release.page().replace("</b> That", "</b> The lstm errs by 0.11 °C. That")
     first, second, *_ = re.findall(r"base64,[^\"]*", page)
     verdict = audit(forged(release, REPORT, page.replace(first, second).encode(), code="old"))
     assert said_of(verdict, "the report says 0.11").status == Status.FAILED

@@ -47,8 +47,8 @@ def test_an_interrupted_publication_leaves_the_tag_free_and_gc_working(
 
 def test_a_summary_has_the_opening_sentences_and_their_numbers(release):
     summary = summarize(release)
-    assert ". Taking tomorrow to be like today" in summary.findings[0]
-    number = summary.headline[0]
+    assert summary.findings[0].startswith("The warmest week on record averaged")
+    number = next(number for number in summary.headline if number.id.endswith("/rmse_c"))
     assert number.id == "metrics/study/persistence/no_discharge/test/past/1/all/rmse_c"
-    assert f"an RMSE of {number.value:.3f} °C" in summary.findings[0]
+    assert f"miss by about {number.value:.3f} °C" in " ".join(summary.findings)
     assert f"| {number.printed} | `{number.id}` |" in summary.markdown

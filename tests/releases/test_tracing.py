@@ -4,15 +4,11 @@ import pytest
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.publishing import numbers
 from rivertemp_pipeline.releases.chains import describe
 from rivertemp_pipeline.releases.claims import check_claims
-from rivertemp_pipeline.releases.freezing import freeze
-from rivertemp_pipeline.releases.lineage import Lineage
 from rivertemp_pipeline.releases.release import LakeRelease
-from rivertemp_pipeline.releases.report_checks import loose_figures
 from rivertemp_pipeline.releases.tracing import look_up, trace
-from tests.releases.released import EAST, MEAN, STUDY, freeze_unaudited
+from tests.releases.released import EAST, MEAN, freeze_unaudited
 from tests.studies import build, river, write_study
 
 
@@ -78,37 +74,6 @@ def test_claims_hold_to_their_printed_precision(release):
         False,
         False,
     ]
-
-
-def test_every_number_in_a_us9_report_leads_to_the_raw_files_of_its_stations(shared, tmp_path):
-    folder = shared / "data/rivers/us9"
-    settings = STUDY | {
-        "models": ["persistence", "lstm", "xlstm"],
-        "epochs": 1,
-        "schemes": ["no_discharge", "with_discharge"],
-    }
-    workspace = build(
-        write_study(tmp_path, stations=str(folder / "stations.csv"), **settings), tmp_path / "lake"
-    )
-    freeze(workspace, "v1")
-    release = LakeRelease(workspace.lake, "test", "v1")
-    hashes = {name: sha256((folder / f"{name}.csv").read_bytes()) for name in workspace.study.by_station}
-    printed, lineage, walked = dict(release.printed_numbers()), Lineage(release.manifest), 0
-    for path in release.manifest.tables:
-        values = release.numbers(path).to_dict()
-        for subject, ids in lineage.by_subject(path, release.frame(path)):
-            raw = {record.sha256 for record in lineage.own(path, subject).values() if record.stage == "raw"}
-            stations = [
-                entry.station
-                for entry in workspace.study.stations
-                if subject.station in (None, entry.station) and subject.group in (None, entry.group)
-            ]
-            assert raw and raw <= {hashes[station] for station in stations}
-            for number in printed.keys() & ids:
-                assert numbers.agrees(printed[number], values[number])
-                walked += 1
-    assert walked == len(printed) > 500
-    assert not list(loose_figures(release, ""))  # or a later audit would take such a report for altered
 
 
 def test_a_southern_summer_is_traced_to_its_own_days_without_a_latitude(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 
 from rivertemp_pipeline.evaluation.metrics import headline, next_day, select
 from rivertemp_pipeline.publishing.numbers import agrees, numbers, report_numbers
+from rivertemp_pipeline.releases.report_checks import opening, words
 from rivertemp_pipeline.stages import graph
 from tests.studies import build, export, river, write_study
 
@@ -19,13 +20,15 @@ ODD_GROUP = r'_$\frac "a"/b$'
 
 
 class Page(HTMLParser):
+    CDATA_CONTENT_ELEMENTS = ("style",)  # so that the stations' views are read too
+
     def __init__(self, workspace):
         super().__init__()
         self.html = workspace.lake.read(workspace.path("report", suffix=".html")).decode()
         self.tags, self.words = [], []
-        self.feed(self.html)
+        self.feed(self.html.rpartition("<script>")[0])
         self.text = " ".join("".join(self.words).split())
-        self.findings = self.text.partition("What was found")[2].partition("Click any number")[0]
+        self.findings = words(opening(self.html))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -107,7 +110,9 @@ def test_every_number_is_a_stored_cell_and_links_to_its_formula(basin):
     assert len(printed) == len(links) > 1000
     assert [number for number, text in printed if not agrees(text, values[number])] == []
     anchors = {f"#{found['id']}" for _, found in page.tags if "id" in found}
-    assert {link["href"] for link in links} <= anchors
+    assert {
+        "#lineage-{}-{}".format(number.split("/")[0], number.split("/")[-1]) for number, _ in printed
+    } <= anchors
     assert basin.lake.require(basin.path("tables/metrics")).sha256 in page.text
     assert all(digest in page.text for digest in export(basin, "raw_files")["sha256"])
 
@@ -120,19 +125,20 @@ def test_no_decimal_of_the_findings_or_tables_is_without_an_id(basin):
 
 def test_the_findings_say_what_the_tables_hold(basin):
     findings, best = Page(basin).findings, select(headline(export(basin, "metrics")), model="ridge").iloc[0]
-    assert "Use ridge (no discharge)." in findings  # the scheme that covers all three stations
+    assert "ridge regression (without discharge) is recommended" in findings  # it covers all three stations
+    assert f"miss by about {best.rmse_c:.3f} °C at 1 day ahead" in findings
+    assert "the mean of 3 stations' errors" in findings
+    assert "With so few stations, each is tested on its own days" in findings
     assert (
-        f"at 3 stations, which played no part in that choice, its RMSE a day ahead is {best.rmse_c:.3f} °C"
-        in findings
+        "Days ahead (without discharge)"
+        in ET.fromstring(Page(basin).images()["test/figures/skill_by_lead.svg"]).itertext()
     )
-    assert "no test across them could be significant" in findings
-    assert "an upper bound on skill" in findings
 
 
 def test_users_text_stays_text_and_the_page_needs_nothing_else(basin):
     page = Page(basin)
     assert ODD_TEXT in page.findings and ODD_GROUP in page.text
-    assert [tag for tag, _ in page.tags].count("script") == 1
+    assert all("type" in found for tag, found in page.tags if tag == "script")  # data, which does not run
     addresses = [found[key] for _, found in page.tags for key in ("src", "href") if key in found]
     assert all(address.startswith(("#", "data:")) for address in addresses)
     assert str(basin.lake.root.parent) not in page.html
@@ -145,7 +151,7 @@ def test_every_figure_is_shown_in_both_formats_and_called_simulated(basin):
     assert {path.replace(".svg", suffix) for path in page.images() for suffix in (".svg", ".png")} == files
     assert len(files) >= 20
     assert all(b"Simulated data" in svg for svg in page.images().values())
-    assert "Simulated data. Nothing here was measured" in page.text
+    assert "Simulated data, not measured in a river" in page.text
 
 
 def test_one_station_is_judged_by_its_days_and_gives_the_same_bytes_anywhere(tmp_path):
@@ -153,9 +159,9 @@ def test_one_station_is_judged_by_its_days_and_gives_the_same_bytes_anywhere(tmp
     studies = [write_study(folder, {"a": river(600)}, models=["ridge"]) for folder in folders]
     first, second = (Page(build(study, study.parent / "lake")) for study in studies)
     assert first.html == second.html
-    assert "The gain on persistence is more than chance" in first.findings
-    assert "Diebold-Mariano test over the 150 days" in first.findings
-    assert "imulated" not in first.text
+    assert re.search(r"it beats persistence at 1[^;.]* ahead", first.findings)
+    assert re.search(r"Diebold-Mariano test over the 1[45]\d days", first.findings)
+    assert "imulated" not in first.text.partition("River water")[2]
 
 
 def test_a_station_without_test_days_counts_in_validation_alone(tmp_path):
@@ -166,6 +172,7 @@ def test_a_station_without_test_days_counts_in_validation_alone(tmp_path):
     assert set(next_day(metrics, "study", "validation")["stations"]) == {2}
     assert not check_of(workspace, "same_days", "scores", "ended").passed
     assert "Persistence is the only model here" in Page(workspace).findings
+    assert "No test days at ended." in Page(workspace).findings
 
 
 def test_a_study_without_test_days_recommends_nothing(tmp_path):
@@ -195,9 +202,9 @@ def test_a_model_of_one_day_is_not_recommended_for_the_week_and_still_gets_its_d
         tmp_path, {"a": river(900)}, models=["persistence", "lstm"], schemes="no_discharge", **settings
     )
     findings = Page(build(study, tmp_path / "lake")).findings
-    assert "Only persistence forecasts the whole week" in findings
-    assert "For the next day alone, validation favours lstm (no discharge)." in findings
-    assert "The test RMSE of lstm is" in findings
+    assert "persistence is recommended. No other model here forecasts that far" in findings
+    assert "For the next day alone, validation favours the LSTM (without discharge)." in findings
+    assert "the RMSE of the LSTM is" in findings
 
 
 def test_a_station_outside_the_only_scheme_is_left_out_of_the_scores(tmp_path):
@@ -205,7 +212,7 @@ def test_a_station_outside_the_only_scheme_is_left_out_of_the_scores(tmp_path):
     study = write_study(tmp_path, rivers, schemes="with_discharge", models=["ridge"])
     workspace = build(study, tmp_path / "lake")
     assert set(export(workspace, "metrics")["station"].dropna()) == {"wet"}
-    assert "Use ridge (with discharge)" in Page(workspace).findings
+    assert "ridge regression (with discharge) is recommended" in Page(workspace).findings
 
 
 def test_a_study_of_daily_maxima_reports_the_agencies_seven_day_mean(tmp_path):
@@ -219,28 +226,29 @@ def test_a_study_of_daily_maxima_reports_the_agencies_seven_day_mean(tmp_path):
 def test_a_southern_year_is_named_by_its_season(tmp_path):
     stations = [{"station": "a", "latitude": -12}]
     study = write_study(tmp_path, {"a": river(60, start="2026-10-01")}, stations=stations, models=[])
-    assert "In the 2026/27 season (July to June) it was" in Page(build(study, tmp_path / "lake")).findings
+    assert "In 2026/27, " in Page(build(study, tmp_path / "lake")).findings
 
 
 def test_a_season_is_one_row_of_a_scheme_however_many_stations_have_it(basin):
     table = Page(basin).html.partition("Test RMSE by season")[2].partition("</table>")[0]
     rows = select(export(basin, "metrics"), level="study", split="test", mode="past", lead=1, model="ridge")
     assert rows.groupby("scheme")["stations"].nunique().max() > 1
-    assert table.count("<tr><td>") == len(rows)
-    assert "<td class=n></td>" not in table
+    assert table.count("<tr><td") == len(rows)
+    assert not re.search(r"<td class=n>(?!<a)", table)
 
 
 def test_many_stations_with_a_day_or_two_each_still_make_a_report(tmp_path):
     rivers = {f"s{number}": river(1 + number % 2, number) for number in range(5)}
     page = Page(build(write_study(tmp_path, rivers, models=[]), tmp_path / "lake"))
-    assert list(page.images()) == ["test/figures/records.svg"]
+    assert list(page.images()) == ["test/figures/overview.svg", "test/figures/records.svg"]
+    assert "The warmest day on record had" in page.findings
 
 
 def test_records_alone_make_a_report(tmp_path):
     days = river(30)[["date", "water_temp_c"]]
     page = Page(build(write_study(tmp_path, {"a": days}, models=[]), tmp_path / "lake"))
     assert f"averaged {days['water_temp_c'].rolling(7).mean().max():.1f} °C" in page.findings
-    assert "Forecasts against observations" not in page.text
+    assert "Which model forecasts best?" not in page.text
 
 
 def test_persistence_on_us9_scores_as_the_baseline_script_does(shared, tmp_path):

@@ -37,7 +37,7 @@ def test_a_study_of_young_stations_alone_is_built_and_published_whatever_its_mod
     study = write_study(tmp_path, rivers, stations=places, models=list(MODELS), backtests=1)
     workspace = build(study, tmp_path / "lake")
     assert export(workspace, "metrics").empty and not any("/fits/" in path for path in made(workspace))
-    assert "Too little record to score yet: new, ungauged." in report_of(workspace)
+    assert "Too little record to score yet: new and ungauged." in report_of(workspace)
     assert "it has 14 observed days" in export(workspace, "readiness", ["new"])["reason"][0]
     assert not (tmp_path / "lake/test/pins").exists()
     assert [each["test_start"] for each in freeze(workspace, "v1").study["stations"]] == [None, None]
@@ -51,7 +51,9 @@ def test_a_new_station_changes_no_score_of_the_others(tmp_path, no_drawing):
     workspace = build(write_study(tmp_path, rivers, **settings), tmp_path / "lake")
     pd.testing.assert_frame_equal(export(workspace, "metrics"), before)
     assert fits.items() <= made(workspace).items()
-    assert "Use ridge" in report_of(workspace) and "to score yet: new, ungauged" in report_of(workspace)
+    assert "(without discharge) is recommended" in report_of(
+        workspace
+    ) and "to score yet: new and ungauged" in report_of(workspace)
 
     rivers["new"] = logger(200, start="2020-01-15")  # it began after the study's test_start
     workspace = build(write_study(tmp_path, rivers, **settings), tmp_path / "lake")
@@ -114,5 +116,5 @@ def test_scores_on_days_that_the_weights_may_have_seen_say_so_everywhere(tmp_pat
         assert is_marked(rows).equals((rows["model"] == "pretrained") & (rows["station"] == "seen")), name
     for name in ("wilcoxon", "groups", "validation", "extremes"):
         assert is_marked(export(workspace, name)).any(), name
-    assert "The test scores of pretrained may be too good." in report_of(workspace)
-    assert report_of(workspace).count("The scores of pretrained may be too good") > 10
+    assert "The test scores of the pre-trained model may be too good." in report_of(workspace)
+    assert report_of(workspace).count("The scores of the pre-trained model may be too good") > 10

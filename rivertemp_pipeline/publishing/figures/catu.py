@@ -75,7 +75,7 @@ def attribution(sensitivity: pd.DataFrame, ablation: pd.DataFrame) -> Figure:
     style.name_rows(axes[0], [VARIABLES[name].label for name in inputs])
     axes[1].locator_params("x", nbins=5)
     axes[0].set(title="Sensitivity", xlabel="Change of the forecast per deviation of the input, °C")
-    axes[1].set(title="Ablation", xlabel="Rise of the mean square error, °C²")
+    axes[1].set(title="Ablation", xlabel="Increase in squared error, °C²")
     _legend(figure)
     return figure
 

@@ -1,5 +1,6 @@
 """Figures of the test period: forecasts beside observations, and error by lead."""
 
+import textwrap
 from collections.abc import Mapping
 
 import pandas as pd
@@ -9,12 +10,8 @@ from matplotlib.figure import Figure
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.figures import style
-
-MODE_TITLES = {
-    "past": "From past data alone",
-    "weather": "With the observed weather: an upper bound on skill",
-}
 
 
 def against_observations(forecasts: Mapping[str, pd.DataFrame], model: str) -> Figure:
@@ -27,7 +24,7 @@ def against_observations(forecasts: Mapping[str, pd.DataFrame], model: str) -> F
             entries["90 % interval"] = axes.fill_between(
                 days.index, days["q05"], days["q95"], color=style.RED, alpha=0.2, lw=0
             )
-        (entries["observed"],) = axes.plot(days["observed_c"], color=style.INK, lw=1.1)
+        (entries["Observed"],) = axes.plot(days["observed_c"], color=style.INK, lw=1.1)
         (entries[f"{model}, a day ahead"],) = axes.plot(days["predicted_c"], color=style.RED, lw=0.9)
         axes.set(title=title, ylabel="°C", xmargin=0.01)
         axes.locator_params("y", nbins=4)
@@ -39,22 +36,24 @@ def against_observations(forecasts: Mapping[str, pd.DataFrame], model: str) -> F
 def by_lead(metrics: pd.DataFrame, scheme: str) -> Figure:
     rows = select(metrics, level="study", split="test", season=ALL, scheme=scheme)
     rows = rows.sort_values("lead", kind="stable")  # the default sort breaks ties by the processor
-    modes = [mode for mode in MODE_TITLES if mode in set(rows.loc[rows["model"] != PERSISTENCE, "mode"])]
+    modes = [mode for mode in names.MODES if mode in set(rows.loc[rows["model"] != PERSISTENCE, "mode"])]
     figure, panels = style.panels(1, len(modes), sharey=True)
     entries: dict[str, Artist] = {}
     for axes, mode in zip(panels, modes, strict=True):
         scores = select(rows, mode=mode)
         baseline = scores.drop_duplicates("lead")
-        (entries[PERSISTENCE],) = axes.plot(
+        (entries["Persistence"],) = axes.plot(
             baseline["lead"], baseline["persistence_rmse_c"], "--", color=style.GREY
         )
         for model, colour in style.colours(rows["model"]).items():
             own = select(scores, model=model)
             if model != PERSISTENCE and len(own):
-                (entries[model],) = axes.plot(own["lead"], own["rmse_c"], "o-", color=colour, ms=4)
+                (entries[names.capital(names.model_name(model))],) = axes.plot(
+                    own["lead"], own["rmse_c"], "o-", color=colour, ms=4
+                )
         axes.set(
-            title=MODE_TITLES[mode],
-            xlabel=f"Days ahead ({scheme.replace('_', ' ')})",
+            title=textwrap.fill(names.capital(names.MODES[mode]), 36),
+            xlabel=f"Days ahead ({names.SCHEMES.get(scheme, scheme)})",
             xticks=list(baseline["lead"]),
         )
     panels[0].set(ylabel="Test RMSE, °C", ylim=0)

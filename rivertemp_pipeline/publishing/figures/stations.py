@@ -10,64 +10,49 @@ from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.ticker import FuncFormatter
 
 from rivertemp_pipeline.evaluation.lags import LAGS_DAYS
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASONS
 from rivertemp_pipeline.publishing.figures import style
+from rivertemp_pipeline.publishing.maps import Map
 
-MOST_NAMED, MOST_LINES = 25, 4
+MOST_NAMED, MOST_LINES, MOST_COLUMNS = 25, 4, 800
 
 
-def station_map(stations: pd.DataFrame) -> Figure:
-    """`stations` have `station`, `group`, `latitude` and `longitude`."""
-    north, east = stations["latitude"], stations["longitude"]
-    if np.ptp(east % 360) < np.ptp(east) - 1:  # they straddle the date line
-        east = east % 360
-    squeeze = max(np.cos(np.radians(north.mean())), 0.1)
-    flatness = 3.6 if len(stations) < 10 else 2.3  # a few stations need little height
-    width = 1.3 * max(np.ptp(east) * squeeze, np.ptp(north) * flatness, 0.2)
-    height = max(1.35 * np.ptp(north), width / 5)
-    figure, (axes,) = style.panels(height=0.9 + 8.2 * height / width)
-
-    groups = stations["group"].fillna("no group")
-    groups = groups if groups.nunique() <= len(style.PALETTE) else pd.Series("", groups.index)
+def station_map(placed: Map, groups: Mapping[str, str | None]) -> Figure:
+    """`groups` are by the names that `placed` has."""
+    figure, (axes,) = style.panels(height=0.9 + 8.2 * placed.aspect)
+    points = pd.DataFrame(placed.points, ["x", "y"]).T
+    named = pd.Series(groups, points.index).fillna("no group")
+    named = named if named.nunique() <= len(style.PALETTE) else pd.Series("", named.index)
     marks: dict[str, Artist] = {}
-    for group, colour in style.colours(sorted(groups)).items():
-        (marks[group],) = axes.plot(
-            east[groups == group], north[groups == group], "o", color=colour, mec="white", ms=8
-        )
+    for group, colour in style.colours(sorted(named)).items():
+        own = points[named == group]
+        (marks[group],) = axes.plot(own["x"], own["y"], "o", color=colour, mec="white", ms=8)
     if len(marks) > 1:
         style.legend(figure, marks)
-    if len(stations) <= MOST_NAMED:
-        _name_stations(
-            axes, list(zip(north, east, stations["station"], strict=True)), width / squeeze, width / 55
-        )
-    for limits, values, span in ((axes.set_xlim, east, width / squeeze), (axes.set_ylim, north, height)):
-        middle = (values.min() + values.max()) / 2
-        limits(middle - span / 2, middle + span / 2)
-    axes.set_aspect(1 / squeeze)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _degrees((x + 180) % 360 - 180, "EW")))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _degrees(y, "NS")))
+    if len(points) <= MOST_NAMED:
+        _name_stations(axes, placed.points, 1 / 55 / placed.aspect)
+    axes.set_xticks(list(placed.meridians.values()), placed.meridians)
+    axes.set_yticks(list(placed.parallels.values()), placed.parallels)
+    axes.set(xlim=(0, 1), ylim=(1, 0), aspect=placed.aspect)
     return figure
 
 
-def _name_stations(axes: Axes, stations: list[tuple[float, float, str]], span: float, line: float) -> None:
-    """A name goes to the right of its station and its neighbours, under the names that are already there."""
+def _name_stations(axes: Axes, points: Mapping[str, tuple[float, float]], line: float) -> None:
+    """A name goes beside its station, towards the middle, under the names that are already there."""
     taken: list[tuple[float, float]] = []
-    for y, x, name in sorted(stations, reverse=True):
-        level = min([y, *(used - line for at, used in taken if abs(at - x) < span / 8)])
-        near = [
-            east for north, east, _ in stations if 0 <= east - x < span / 10 and abs(north - level) < line
-        ]
-        left = max([x, *near]) + span / 80
-        taken.append((left, level))
-        axes.plot([x, left], [y, level], color=style.GREY, lw=0.5, zorder=1)
-        axes.text(left + span / 400, level, style.shorten(name, 20), va="center", size=8)
+    for name, (x, y) in sorted(points.items(), key=lambda item: item[1][::-1]):
+        at = x + (0.04 if x < 0.5 else -0.04)
+        level = max([y, *(used + line for other, used in taken if abs(other - at) < 0.25)])
+        taken.append((at, level))
+        axes.plot([x, at], [y, level], color=style.GREY, lw=0.5, zorder=1)
+        axes.text(at, level, style.shorten(name), va="center", ha="left" if x < 0.5 else "right", size=8)
 
 
-def _degrees(value: float, sides: str) -> str:
-    return f"{abs(round(value, 4)):g}°{sides[int(value < 0)]}"
+def record_lines(axes: Axes, temperatures: Mapping[str, pd.Series], threshold_c: float) -> dict[str, Artist]:
+    lines = {name: style.line(axes, days.asfreq("D")) for name, days in temperatures.items()}
+    return lines | {"Threshold": axes.axhline(threshold_c, color=style.GREY, ls="--", lw=0.9)}
 
 
 def _cells(axes: Axes, values: pd.DataFrame, colours: str, **options: Any) -> AxesImage:
@@ -85,17 +70,17 @@ def _cells(axes: Axes, values: pd.DataFrame, colours: str, **options: Any) -> Ax
 
 def records(temperatures: Mapping[str, pd.Series], label: str, threshold_c: float) -> Figure:
     """Each station's daily water temperature by date: as lines for a few, and as stripes for many."""
-    table = pd.DataFrame(temperatures).sort_index().asfreq("D")
     few = len(temperatures) <= MOST_LINES
     figure, (axes,) = style.panels(height=3.0 if few else style.rows_height(len(temperatures)) - 0.6)
     if few:
-        lines: dict[str, Artist] = {str(name): axes.plot(table[name], lw=0.9)[0] for name in table}
-        lines["threshold"] = axes.axhline(threshold_c, color=style.GREY, ls="--", lw=0.9)
-        style.legend(figure, lines)
+        style.legend(figure, record_lines(axes, temperatures, threshold_c))
         axes.set_ylabel(label)
     else:
+        table = pd.DataFrame(temperatures).sort_index().asfreq("D")
         first, last = date2num(table.index[[0, -1]])  # type: ignore[no-untyped-call]
         extent = (first, last + 1, len(temperatures) - 0.5, -0.5)
+        # With more days than pixels, the warmest of each few stands for them, so that a lone sample shows.
+        table = table.groupby(np.arange(len(table)) // -(-len(table) // MOST_COLUMNS)).max()
         image = _cells(axes, table.T, "RdYlBu_r", extent=extent)
         axes.set_facecolor("#555c64")
         style.name_rows(axes, list(temperatures))

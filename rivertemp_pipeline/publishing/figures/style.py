@@ -3,20 +3,25 @@
 import io
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-INK, GREY, FAINT = "#1c2733", "#7b8794", "#e4e8ec"
-# Okabe and Ito's colours, which stay apart under colour blindness.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31")
-BLUE, RED = PALETTE[:2]
+from rivertemp_pipeline.publishing.colours import BLUE, FAINT, GREY, INK, PALETTE, RED
+from rivertemp_pipeline.publishing.names import capital, model_name
+
+__all__ = ["BLUE", "FAINT", "GREY", "INK", "PALETTE", "RED"]  # with the functions below
+
 MODELS = ("lstm", "xlstm", "ridge", "pinn_lstm", "air2stream", "pinn_lstm_no_physics", "ensemble")
 MODEL_COLOURS = {"persistence": GREY} | dict(zip(MODELS, PALETTE, strict=False))
+MODEL_COLOURS |= {capital(model_name(model)): colour for model, colour in MODEL_COLOURS.items()}
 WIDTH_INCHES = 9.0
+SCREEN_DPI = 130
 MOST_ROWS = 100
 LINE_CHARACTERS = 110  # that fit across a figure
 
@@ -65,6 +70,13 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {name: MODEL_COLOURS.get(name) or free[others.index(name) % len(free)] for name in distinct}
 
 
+def line(axes: Axes, values: pd.Series, **options: Any) -> Artist:
+    """A value with no neighbour, such as a weekly sample, would not show in a line, so it gets a point."""
+    lone = values.notna() & values.shift(1).isna() & values.shift(-1).isna()
+    marks: dict[str, Any] = {"marker": "o", "ms": 3, "markevery": list(lone)} if lone.any() else {}
+    return axes.plot(values, lw=0.9, **marks, **options)[0]
+
+
 def date_axis(axes: Axes, most_ticks: int = 8) -> None:
     locator = AutoDateLocator(minticks=3, maxticks=most_ticks)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
@@ -101,7 +113,7 @@ def shorten(label: str, most: int = 32) -> str:
     return label if len(label) <= most else f"{label[: most - 1]}…"
 
 
-def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, bytes]:
+def render(draw: Callable[[], Figure], simulated: bool = False, dpi: int = SCREEN_DPI) -> dict[str, bytes]:
     """Draw in this style, whatever the user's matplotlibrc says. The bytes are keyed by their suffix."""
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
@@ -110,14 +122,14 @@ def render(draw: Callable[[], Figure], simulated: bool = False) -> dict[str, byt
         figure = draw()
         _lay_out(figure, simulated)
         png, svg = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=figure.dpi, pil_kwargs={"compress_level": 3})
+        figure.savefig(png, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return {".png": png.getvalue(), ".svg": svg.getvalue()}
 
 
 def _lay_out(figure: Figure, simulated: bool) -> None:
     """Once for both formats. It leaves room above for a figure's legend, and below for the stamp."""
-    figure.set_dpi(130)
+    figure.set_dpi(SCREEN_DPI)
     line = 0.24 / figure.get_figheight()
     top = 1 - max((key.get_window_extent().height for key in figure.legends), default=0) / figure.bbox.height
     figure.tight_layout(pad=0.7, h_pad=1.2, w_pad=1.5, rect=(0, 0.7 * line * simulated, 1, top))

@@ -11,6 +11,7 @@ from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASONS
 from rivertemp_pipeline.evaluation.sensitivity import one_at_a_time
 from rivertemp_pipeline.publishing.figures import style
+from rivertemp_pipeline.publishing.names import SCHEMES
 
 MOST_GROUPS = 6
 CASE_DAYS = 10  # each side of the largest spread
@@ -24,7 +25,7 @@ def spreads(rows: pd.DataFrame) -> Figure:
     axes.hlines(place, rows["p25_c"], rows["p75_c"], colours, lw=9)
     axes.plot(rows["median_c"], place, "|", color="white", ms=9, mew=2)
     style.name_rows(axes, list(rows["model"] + ", " + rows["parameter"].str.replace("_", " ")))
-    axes.set(xlim=0, xlabel=f"Spread of a validation day's forecasts, °C ({rows['scheme'].iloc[0]})")
+    axes.set(xlim=0, xlabel=f"Spread of a validation day's forecasts, °C ({SCHEMES[rows['scheme'].iloc[0]]})")
     axes.grid(False, axis="y")
     return figure
 
@@ -69,7 +70,7 @@ def seasons(groups: pd.DataFrame, scheme: str) -> Figure:
         axes.set_xticks(range(len(SEASONS)), SEASONS, rotation=90 * (len(places) > 3))
         axes.set_title(style.shorten(str(group), 100 // len(places)))
         axes.grid(False, axis="x")
-    panels[0].set_ylabel(f"Mean absolute error, °C\n({scheme.replace('_', ' ')})")
+    panels[0].set_ylabel(f"Mean absolute error, °C\n({SCHEMES[scheme]})")
     style.legend(figure, entries)
     return figure
 
@@ -81,7 +82,7 @@ def differences(table: pd.DataFrame, what: str) -> Figure:
         "model",
         "scheme",
     ]
-    series = rows[varying].agg(", ".join, axis="columns")
+    series = rows[varying].replace(SCHEMES).agg(", ".join, axis="columns")
     stations = rows.groupby("station")["test_difference_c"].mean().sort_values(kind="stable").index
     figure, panels = style.panels(1, 2, style.rows_height(len(stations)) + 0.2)
     titles = {

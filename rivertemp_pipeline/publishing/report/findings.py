@@ -1,247 +1,209 @@
-"""The report's opening sentences. The tables decide their words, and each number in them is a cell."""
+"""Plain findings: how the rivers are doing, how well they are forecast, what needs attention."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
 
-from rivertemp_pipeline.evaluation.comparisons import COMPARISON, PERSISTENCE
-from rivertemp_pipeline.evaluation.levels import MODEL
+from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
+from rivertemp_pipeline.evaluation.interruptions import FLAG, GAP
 from rivertemp_pipeline.evaluation.metrics import next_day, select
-from rivertemp_pipeline.evaluation.ranking import best_next_day, featured, recommended
 from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.evaluation.seen_days import is_marked
-from rivertemp_pipeline.evaluation.significance import (
-    BETTER,
-    HORIZON,
-    TOO_FEW_DAYS,
-    TOO_FEW_STATIONS,
-    UNCLEAR,
-    WORSE,
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM, warmest_column
+from rivertemp_pipeline.publishing import names
+from rivertemp_pipeline.publishing.report.cells import Stored, day_in_words
+from rivertemp_pipeline.publishing.report.sentences import (
+    Finding,
+    Tables,
+    days_ahead,
+    joined,
+    listed,
+    model_with_inputs,
+    say,
 )
-from rivertemp_pipeline.publishing.report.cells import Stored
+from rivertemp_pipeline.schemas import AIR, WATER
 
-Tables = Mapping[str, Stored]
-Finding = tuple[Markup, Markup]  # the claim, and its grounds
+Stations = Mapping[str, Mapping[str, Any]]  # by id, each with `southern`, `test_start` and `why_not_scored`
 
-MOST_NAMED = 12
-# By question: whose error it is, then the claim if that is lower, if higher, and if neither is clear.
-WORDING = {
-    PERSISTENCE: (
-        "The test RMSE of {model}",
-        "The gain on persistence is more than chance.",
-        "Persistence is better by more than chance.",
-        "A gain on persistence is not proven",
-    ),
-    "discharge": (
-        "With discharge, the test RMSE",
-        "Discharge helps {model}.",
-        "Discharge harms {model}.",
-        "Discharge makes no clear difference to {model}",
-    ),
-    "networks": (
-        "The test RMSE of {model} ({scheme})",
-        "Of the networks, {model} beats {baseline}.",
-        "Of the networks, {baseline} beats {model}.",
-        "Neither {model} nor {baseline} is clearly better",
-    ),
-    "physics": (
-        "With the physics, the test RMSE ({scheme})",
-        "The physics helps {model}.",
-        "The physics harms {model}.",
-        "The physics makes no clear difference to {model}",
-    ),
+STOPPED_AFTER = pd.Timedelta(days=30)
+LONG_GAP_DAYS = 14
+WEEKS = {
+    "max_weekly_mean_c": "The warmest week on record averaged {max_weekly_mean_c} °C.",
+    "max_7dadm_c": "In the warmest week on record, the daily maximum averaged {max_7dadm_c} °C.",
 }
 
 
-def findings(tables: Tables, stations: Mapping[str, Mapping[str, Any]]) -> list[Finding]:
-    """`stations` have their `name`, `southern` and `why_not_scored`, by id."""
-    young = [site for site in stations.values() if site.get("why_not_scored")]
-    scored = "metrics" in tables and len(young) < len(stations)
-    forecasts = [*_of_forecasts(tables), *_seen_days(tables["metrics"])] if scored else []
-    return [*forecasts, *_not_scored(young), *_warmest_week(tables["thermal"], stations)]
-
-
-def _say(sentence: str, cells: Mapping[str, object] | None = None, **more: object) -> Markup:
-    """What fills the sentence is escaped, unless it is a cell. A unit stays on the line of its number."""
-    for unit in ("°C", "%"):
-        sentence = sentence.replace(f" {unit}", f"\N{NO-BREAK SPACE}{unit}")
-    return Markup(sentence).format(**(cells or {}), **more)
-
-
-def _of_forecasts(tables: Tables) -> Iterator[Finding]:
-    metrics = tables["metrics"]
-    best, tested = recommended(metrics.frame), next_day(metrics.frame, "study")
-    own = tested[:0] if best is None else select(tested, model=best["model"], scheme=best["scheme"])
-    if best is None or own.empty:
-        grounds = "That takes both validation days and test days that every model has forecast."
-        yield _say("No model can be recommended yet."), _say(grounds)
+def of_the_rivers(tables: Tables, stations: Stations) -> Iterator[Finding]:
+    thermal = tables["thermal"]
+    column = warmest_column(thermal.frame)
+    if not thermal.frame[column].count():
+        yield Finding(say("No station has a day's water temperature yet."))
         return
-    yield _choice(metrics, best, own.iloc[0], tested)
-    yield from _next_day_only(metrics, best, tested)
-
-    best = featured(metrics.frame)
-    assert best is not None
-    tests = select(tables["wilcoxon"].frame, pairing="stations", mode="past", lead=1)
-    # Each question is answered once: for the chosen model if it can be, and with the most stations.
-    tests = tests.assign(chosen=tests["model"] == best["model"])
-    tests = tests.sort_values(["chosen", "pairs"], ascending=False, kind="stable")
-    for question in WORDING:
-        only = {name: best[name] for name in MODEL} if question == PERSISTENCE else {}
-        if len(rows := select(tests, question=question, **only)):
-            yield _comparison(tables, rows.iloc[0])
-    yield from _longest_lead(metrics, best)
-
-
-def _choice(metrics: Stored, best: pd.Series, own: pd.Series, tested: pd.DataFrame) -> Finding:
-    """`best` and `own` are the chosen model's rows for validation and for the test."""
-    reach = metrics.frame.groupby("model")["lead"].max()
-    as_far = tested[tested["model"].map(reach) >= reach[own["model"]]]
-    rivals = select(as_far, stations=own["stations"])
-    lowest = rivals.sort_values("rmse_c", kind="stable").iloc[0]
-    outdone = lowest["model"] != own["model"] and lowest["rmse_c"] < own["rmse_c"]
-    days = "{days} test days" + (" in all at {stations} stations" if own["stations"] > 1 else "")
-    if best["model"] == PERSISTENCE:
-        alone = tested["model"].nunique() == 1
-        claim = "Persistence is the only model here." if alone else "No model beat persistence on validation."
-        if not alone and as_far["model"].nunique() == 1:
-            claim = "Only persistence forecasts the whole week, so the daily forecast uses it."
-        grounds = "Taking tomorrow to be like today has an RMSE of {rmse_c} °C over " + days + "."
+    cells = thermal.row(thermal.frame[column].idxmax())
+    if column in WEEKS:
+        grounds = say("That was at {station}, in the week to {end}.", cells, end=cells[f"{column[:-2]}_end"])
+        yield Finding(say(WEEKS[column], cells), grounds)
     else:
-        claim = "Validation favours {model} ({scheme})." if outdone else "Use {model} ({scheme})."
-        if not own["skill_pct"] > 0:
-            claim = "Validation favours {model} ({scheme}), but on the test it is no better than persistence."
-        grounds = (
-            "Of the models that forecast furthest ahead, it had the least RMSE on the validation days, as a "
-            "mean over the days ahead. The daily forecast uses it, unless the study names another. "
-            "Over " + days + ", "
-            "which played no part in that choice, its RMSE a day ahead is {rmse_c} °C. Persistence, which "
-            "takes tomorrow to be like today, scores {persistence_rmse_c} °C"
-        ) + (", so the model removes {skill_pct} % of that error." if own["skill_pct"] > 0 else ".")
-    cells = metrics.row(own.name)
-    text = _say(grounds, cells)
-    if outdone:
-        text += _say(" On the test, {model} ({scheme}) did better, at {rmse_c} °C.", metrics.row(lowest.name))
-    if outdone and best["fits"] > 1:
-        text += " Validation flatters a model whose grid point and epoch were picked on those same days."
-    return _say(claim, cells), text
+        grounds = say("That was at {station}, on {warmest_day}. No seven days in a row were observed.", cells)
+        yield Finding(say("The warmest day on record had {warmest_day_c} °C.", cells), grounds)
+    yield from _against_limits(tables["exceedances"], stations)
 
 
-def _next_day_only(metrics: Stored, best: pd.Series, tested: pd.DataFrame) -> Iterator[Finding]:
-    """Another model may be better a day ahead, as one that forecasts no further often is."""
-    other = best_next_day(metrics.frame)
-    if other is None or other["model"] in (best["model"], PERSISTENCE):
+def warmest_station(thermal: Stored) -> str:
+    warmth = thermal.frame.set_index("station")[warmest_column(thermal.frame)].dropna()
+    return str(warmth.idxmax()) if len(warmth) else next(iter(thermal.stations))
+
+
+def _against_limits(exceedances: Stored, stations: Stations) -> Iterator[Finding]:
+    """Of the last year that is half observed at half the stations: one that has just begun says little."""
+    rows = exceedances.frame[exceedances.frame["days"] > 0]
+    if rows.empty:
         return
-    cells, chosen = metrics.row(other.name), metrics.row(best.name)
-    grounds = _say("Its validation RMSE is {rmse_c} °C,", cells)
-    grounds += _say(" against {rmse_c} °C for {model}.", chosen)
-    for row in select(tested, model=other["model"], scheme=other["scheme"]).index:
-        grounds += _say(
-            " On the test it is {rmse_c} °C, and that of persistence {persistence_rmse_c} °C.",
-            metrics.row(row),
-        )
-    yield _say("For the next day alone, validation favours {model} ({scheme}).", cells), grounds
-
-
-def _comparison(tables: Tables, test: pd.Series) -> Finding:
-    """From a row of `wilcoxon`. Where the stations are too few, the Diebold-Mariano tests decide."""
-    subject, lower, higher, unclear = WORDING[test["question"]]
-    daily = select(tables["diebold_mariano"].frame, **{name: test[name] for name in (*COMPARISON, *HORIZON)})
-    verdicts = set(daily["verdict"]) if test["verdict"] == TOO_FEW_STATIONS else {test["verdict"]}
-    if test["pairs"] == 1:
-        cells = tables["diebold_mariano"].row(daily.index[0])
-        result = "A Diebold-Mariano test over the {days} days gives p = {p_holm}, after Holm's correction."
-        result = "There are too few days to test that." if verdicts == {TOO_FEW_DAYS} else result
-        text = _say(subject + " is {rmse_c} °C against {baseline_rmse_c} °C. " + result, cells)
-    else:
-        cells = tables["wilcoxon"].row(test.name)
-        tally = " is lower at {wins} of {pairs} stations, and the mean difference is {mean_difference_c} °C. "
-        text = _say(subject + tally, cells)
-        if test["verdict"] == TOO_FEW_STATIONS:
-            text += "With so few stations, no test across them could be significant." + _by_station(daily)
-        else:
-            text += _say("A Wilcoxon test across them gives p = {p_holm}, after Holm's correction.", cells)
-    mixed = unclear + (" overall." if verdicts & {BETTER, WORSE} else ".")
-    return _say(lower if verdicts == {BETTER} else higher if verdicts == {WORSE} else mixed, cells), text
-
-
-def _by_station(daily: pd.DataFrame) -> str:
-    words = {BETTER: "a lower error", WORSE: "a higher error", UNCLEAR: UNCLEAR}
-    found = {words[verdict]: list(select(daily, verdict=verdict)["station"]) for verdict in words}
-    everywhere = "any of them" if len(found[UNCLEAR]) == len(daily) else "each"
-    parts = "; ".join(
-        f"{what} at {everywhere if len(stations) == len(daily) else ', '.join(stations)}"
-        for what, stations in found.items()
-        if stations
+    whole = rows[2 * rows["days"] >= rows["season_days"]]
+    counts = (whole if len(whole) else rows).groupby("year")["station"].nunique()
+    rows = select(rows, year=counts[2 * counts >= counts.max()].index.max())
+    year, above = (
+        int(rows["year"].iloc[0]),
+        rows[rows["days_above"] > 0].sort_values("days_above", ascending=False, kind="stable"),
     )
-    return f" Day by day, Diebold-Mariano tests find {parts}." if parts and len(daily) <= MOST_NAMED else ""
-
-
-def _longest_lead(metrics: Stored, best: pd.Series) -> Iterator[Finding]:
-    rows = select(metrics.frame, level="study", split="test", season=ALL, model=best["model"])
-    rows = select(rows, scheme=best["scheme"], lead=rows["lead"].max())
-    past, weather = (select(rows, mode=mode) for mode in ("past", "weather"))
-    if best["model"] == PERSISTENCE or past.empty or past["lead"].iloc[0] == 1:
+    southern = all(stations[station]["southern"] for station in rows["station"])
+    when = f"In {year - 1}/{year % 100:02}" if southern else f"In {year}"
+    if above.empty:
+        yield Finding(say("{when}, no observed day was above a limit.", when=when))
         return
-    cells = metrics.row(past.index[0])
-    grounds = _say("Persistence scores {persistence_rmse_c} °C there.", cells)
-    if cells["coverage_90_pct"]:
-        grounds += _say(" The 90 % interval holds {coverage_90_pct} % of the observations.", cells)
-    if len(weather):
-        grounds += _say(
-            " Given the observed weather the RMSE is {rmse_c} °C: an upper bound on skill, since real "
-            "weather forecasts err.",
-            metrics.row(weather.index[0]),
+    cells = exceedances.row(above.index[0])
+    places = listed(above["station"], exceedances.stations)
+    if len(stations) > 1 and set(above["station"]) == set(stations):
+        places = say("every station")
+    claim = say("{when}, the water was above a limit at {places}.", when=when, places=places)
+    grounds = (
+        "Most often at {station}, where the" if above["station"].nunique() > 1 else "The"
+    ) + " {statistic} was above {limit_c} °C{standard} on {days_above} of {days} observed days."
+    standard = "" if cells.values["standard"].startswith("threshold") else f" ({cells.values['standard']})"
+    statistic = names.value_name("statistic", cells.values["statistic"])
+    yield Finding(claim, say(grounds, cells, statistic=statistic, standard=standard))
+
+
+def of_the_forecasts(metrics: Stored, target: str) -> Iterator[Finding]:
+    best, examined = metrics.recommended, metrics.featured
+    rows = select(metrics.frame, level="study", split="test", mode="past", season=ALL)
+    if best is not None and examined is not None:
+        rows = select(rows, model=examined["model"], scheme=examined["scheme"]).sort_values("lead")
+    if best is None or rows.empty:
+        grounds = "That takes both validation days and test days that every model has forecast."
+        yield Finding(say("No model can be recommended yet."), say(grounds))
+        return
+    ends = [metrics.row(label) for label in dict.fromkeys(rows.index[[0, -1]])]
+    model, scheme, count = (ends[0].values[name] for name in ("model", "scheme", "stations"))
+    misses = joined(
+        [say("{rmse_c} °C at {ahead}", each, ahead=days_ahead([each.values["lead"]])) for each in ends]
+    )
+    claim = say("Forecasts of the {what} miss by about {misses}.", what=names.TARGETS[target], misses=misses)
+    role = "the recommended model" if model == best["model"] else "the best model for the next day alone"
+    grounds = say(
+        "That is the typical error (RMSE) of {name}, {role}, on days that it had not seen and {mode}"
+        + (": the mean of {stations} stations' errors." if count > 1 else "."),
+        ends[0],
+        name=model_with_inputs(model, scheme),
+        role=role,
+        mode=names.MODES["past"],
+    )
+    if model == PERSISTENCE:
+        grounds += " Persistence assumes that the water stays as warm as it is today."
+    else:
+        baseline = joined([say("{persistence_rmse_c} °C", each) for each in ends])
+        grounds += say(
+            " Assuming that the water stays as it is today misses by {baseline}", baseline=baseline
         )
-    yield _say("At {lead} days ahead, the RMSE of {model} is {rmse_c} °C.", cells), grounds
+        lost = [
+            each.values["lead"]
+            for each in ends
+            if not each.values["rmse_c"] < each.values["persistence_rmse_c"]
+        ]
+        grounds += f", so at {days_ahead(lost)} the model is no better than that." if lost else "."
+    yield Finding(claim, grounds)
 
 
-def _seen_days(metrics: Stored) -> Iterator[Finding]:
-    rows = select(metrics.frame[is_marked(metrics.frame)], level="station", split="test")
+def of_the_intervals(metrics: Stored) -> Iterator[Finding]:
+    rows = select(metrics.frame, level="study", split="test", mode="past", lead=1).dropna(
+        subset="coverage_90_pct"
+    )
     if len(rows):
+        model, scheme = rows.loc[rows["stations"].idxmax(), ["model", "scheme"]]
+        own = select(rows, model=model, scheme=scheme)
+        shares = [
+            say("{coverage_90_pct} % " + words, metrics.row(label))
+            for season, words in ((ALL, "of all test days"), ("summer", "of those in summer"))
+            for label in select(own, season=season).index
+        ]
+        name = model_with_inputs(model, scheme)
+        yield Finding(
+            say(
+                "At 1 day ahead, the 90 % interval of {name} held {shares}.", name=name, shares=joined(shares)
+            )
+        )
+
+
+def of_the_trends(trends: Stored) -> Iterator[Finding]:
+    rows = select(trends.frame, season=ALL)
+    rows = rows[rows["variable"] != AIR]
+    for verdict in ("warming", "cooling"):
+        if len(own := select(rows, verdict=verdict)):
+            claim = say(
+                "The water is {verdict} at {names}.",
+                verdict=verdict,
+                names=listed(own["station"], trends.stations),
+            )
+            cells = trends.row(own["slope_per_decade_c"].abs().idxmax())
+            yield Finding(
+                claim, say("The steepest trend is {slope_per_decade_c} °C a decade, at {station}.", cells)
+            )
+    if len(rows) and not rows["verdict"].isin(["warming", "cooling"]).any():
+        yield Finding(say("No station's water has a clear trend over the whole year."))
+
+
+def untested(tables: Tables, stations: Stations) -> list[str]:
+    """The stations that are old enough to be scored, and have no test score all the same."""
+    tested = set(next_day(tables["metrics"].frame, "station")["station"]) if "metrics" in tables else set()
+    return [name for name, site in stations.items() if site["test_start"] and name not in tested]
+
+
+def to_attend_to(tables: Tables, stations: Stations) -> Iterator[Finding]:
+    known = tables["thermal"].stations
+    yield from _of_the_records(tables["coverage"], tables["interruptions"])
+    if young := [name for name, site in stations.items() if site["why_not_scored"]]:
+        grounds = "Until there is enough, the pre-trained model forecasts wherever there is air temperature."
+        yield Finding(
+            say("Too little record to score yet: {names}.", names=listed(young, known)), say(grounds)
+        )
+    if lacking := untested(tables, stations):
+        grounds = "No observed day of the test period was forecast there, so it is in no test score."
+        yield Finding(say("No test days at {names}.", names=listed(lacking, known)), say(grounds))
+    marked = tables["metrics"].frame.loc[is_marked] if "metrics" in tables else None
+    if marked is not None and len(rows := select(marked, level="station", split="test")):
+        models = joined([names.the_model(model) for model in rows["model"].unique()])
         grounds = (
             "The pre-trained weights may have learnt from some of the test days at or near {stations}. A "
-            "station without coordinates counts as near. The column `note` marks each such score."
+            "station without coordinates counts as near."
         )
-        claim = _say("The test scores of {models} may be too good.", models=_listed(rows["model"]))
-        yield claim, _say(grounds, stations=_listed(rows["station"]))
+        claim = say("The test scores of {models} may be too good.", models=models)
+        yield Finding(claim, say(grounds, stations=listed(rows["station"], known)))
 
 
-def _not_scored(young: Sequence[Mapping[str, Any]]) -> Iterator[Finding]:
-    if young:
-        names = _listed(site["name"] or site["station"] for site in young)
-        grounds = (
-            "The table of stations says what each lacks. Until there is enough to fit and test a model, the "
-            "pre-trained one gives the daily forecast wherever there is air temperature."
-        )
-        yield _say("Too little record to score yet: {names}.", names=names), _say(grounds)
-
-
-def _listed(names: Iterable[str]) -> str:
-    every = list(dict.fromkeys(names))
-    return ", ".join(every[:MOST_NAMED]) + " and others" * (len(every) > MOST_NAMED)
-
-
-def _warmest_week(thermal: Stored, stations: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
-    years = thermal.frame
-    week, above, what = "max_7dadm", "days_max_above", "maximum"
-    if years["max_7dadm_c"].count() < years["max_weekly_mean_c"].count():
-        week, above, what = "max_weekly_mean", "days_mean_above", "mean"
-    if years[f"{week}_c"].count():
-        cells = thermal.row(years[f"{week}_c"].idxmax())
-        claim = "In the warmest week on record, the daily {what} averaged {warmth} °C."
-        grounds = (
-            "That was at {name}, in the week to {end}. {span} it was above {threshold_c} °C on {above} "
-            "of {days} observed days."
-        )
-        site, end, year = stations[cells["station"].unescape()], cells[f"{week}_end"], int(cells["year"])
-        span = (
-            f"In the {year - 1}/{year % 100:02} season (July to June)" if site["southern"] else f"In {year}"
-        )
-        yield (
-            _say(claim, what=what, warmth=cells[f"{week}_c"]),
-            _say(
-                grounds, cells, name=site["name"] or site["station"], span=span, end=end, above=cells[above]
-            ),
-        )
+def _of_the_records(coverage: Stored, interruptions: Stored) -> Iterator[Finding]:
+    known, rows = coverage.stations, interruptions.frame
+    lasts = coverage.frame[coverage.frame["variable"].isin([WATER, MAXIMUM])].groupby("station")["last"].max()
+    if len(stopped := lasts[lasts < lasts.max() - STOPPED_AFTER].sort_values(kind="stable")):
+        claim = say("The record has stopped at {names}.", names=listed(stopped.index, known))
+        yield Finding(claim, say("It ends more than a month before the study's newest."))
+    gaps = select(rows, kind=GAP).sort_values("days", ascending=False, kind="stable")
+    if len(gaps := gaps[gaps["days"] >= LONG_GAP_DAYS]):
+        cells = interruptions.row(gaps.index[0])
+        claim = say("Gaps of two weeks or more at {names}.", names=listed(gaps["station"], known))
+        start = day_in_words(pd.Timestamp(cells.values["start"]))
+        yield Finding(claim, say("The longest has {days} days, from {start}.", cells, start=start))
+    flags = select(rows[rows["variable"].isin([WATER, MAXIMUM])], kind=FLAG)
+    if len(counts := flags.groupby("station")["readings"].sum().sort_values(ascending=False, kind="stable")):
+        claim = say("Quality control left out values at {names}.", names=listed(counts.index, known))
+        yield Finding(claim, say("Each station's view dates and explains them."))

@@ -1,270 +1,369 @@
-"""What the report shows, in order. A figure is given by its name, and a table by its views."""
+"""What the report shows, in order, under the questions that a reader asks."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.seasons import ALL
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM
+from rivertemp_pipeline.publishing.names import MODES
+from rivertemp_pipeline.publishing.report.sentences import Tables, model_with_inputs
+from rivertemp_pipeline.publishing.report.verdicts import examined
 from rivertemp_pipeline.publishing.report.views import View
 from rivertemp_pipeline.schemas import VARIABLES, WATER
 
-Items = Sequence[View | str]
+Items = Sequence[View | str]  # a figure is given by its name
 Where = Mapping[str, object]
 
 STUDY: Where = {"level": "study"}
 NEXT_DAY: Where = {"mode": "past", "lead": 1}
-NEXT_DAY_TEST: Where = {**NEXT_DAY, "split": "test", "season": ALL}
-TESTS = "model scheme baseline pairs wins mean_difference_c median_difference_c effect_size p_value p_holm"
-SIDES = "count mean_error_c baseline_error_c difference_c days test_rmse_c baseline_rmse_c test_difference_c"
+TEST: Where = {"split": "test", "season": ALL}
+MEANS = "Means of the stations' scores."
+UPPER_BOUND = " What was observed stands in for a forecast of it, so real forecasts will do worse."
+YEARS = "A year that lacks part of its summer reads low. South of the equator, a year ends in June."
+TREND = "first last slope_per_decade_c slope_low_c slope_high_c p_value verdict"
+HOLM = "A negative difference is a gain. p has Holm's correction, and a verdict needs p below 5 %."
 
 
 @dataclass(frozen=True)
 class Section:
     anchor: str
     title: str
-    items: Items
+    opening: str
+    items: Items = ()
+    question: str = ""  # of the significance tests, whose answers it starts with
+    paper: str = ""  # the one that it follows
 
 
-def _by_lead(title: str, columns: str, note: str, seasons: tuple[str, ...] = (ALL,), only: str = "") -> View:
-    where = {**STUDY, "split": "test", "season": seasons}
-    return View("metrics", title, where, f"mode model scheme stations {columns}", "lead", note, "mode", only)
+def _by_year(name: str, title: str, column: str, folded: bool = True) -> View:
+    return View("thermal", name, title, {}, f"station {column}", "year", YEARS, folded=folded)
 
 
-def _by_year(title: str, columns: str, note: str) -> View:
-    note += " A year that lacks part of its summer reads low. South of the equator, a year ends in June."
-    return View("thermal", title, columns=f"station {columns}", across="year", note=note, order="year")
+def _by_lead(name: str, title: str, column: str, note: str, table: str = "metrics") -> Iterator[View]:
+    for mode, words in MODES.items():
+        where, about = {**STUDY, **TEST, "mode": mode}, f"{note} {MEANS}{UPPER_BOUND * (mode != 'past')}"
+        only = "" if column == "rmse_c" and mode == "past" else f"model != '{PERSISTENCE}'"
+        columns = f"model scheme stations {column}"
+        yield View(
+            table, f"{name}-{mode}", f"{title}, {words}", where, columns, "lead", about, "scheme", only
+        )
 
 
-def _by_date(word: str, column: str, only: str = "") -> View:
-    title = f"Representative dates: the {word} absolute error, °C"
-    note = (
-        "Over the fits of each model's grid (Yangtze paper, Tables 4 and 5). The paper calls these RMSE, but "
-        "each is the error of one forecast. The whole test period's RMSE is in the table by station, above."
+def tests(tables: Tables, question: str) -> list[View]:
+    """Of the comparison that the section's findings are about, and then of every model."""
+    if "wilcoxon" not in tables or (one := examined(tables, question)) is None:
+        return []
+    name, figures = (
+        model_with_inputs(one["model"], one["scheme"]),
+        "pairs wins mean_difference_c p_holm verdict",
     )
-    columns = f"station date season {column}"
-    return View("representative_dates", title, {}, columns, "model scheme", note, only=only)
-
-
-def _sides(table: str, title: str, where: Where, columns: str) -> View:
-    sides = {
-        "discharge_effect": "The baseline is the same model without discharge (Yangtze paper, Table 7).",
-        "networks": "The xLSTM against the LSTM (Yangtze paper, Table 8).",
-    }
-    note = (
-        f"{sides[table]} The errors are of the representative dates, and the RMSEs of every test day, all "
-        "a day ahead. A negative difference is a gain on the baseline."
-    )
-    return View(table, title, where, f"{columns} {SIDES}", note=note)
-
-
-def _by_lag(what: str, column: str) -> View:
-    title = f"Spearman's ρ of {what}, by lag in days"
-    return View("lag_correlations", title, columns=f"station season {column}", across="lag_days")
+    across = View("wilcoxon", note=f"Wilcoxon tests, with one pair of test RMSEs from each station. {HOLM}")
+    across = replace(across, only="pairs > 1 and pairing == 'stations'", order="mode lead")
+    return [
+        replace(
+            across,
+            name=f"{question}-tests",
+            title=f"Tests across the stations: {name}",
+            where=one,
+            columns=f"mode lead {figures}",
+        ),
+        View(
+            "diebold_mariano",
+            f"{question}-tests-by-station",
+            f"Tests at each station, p by days ahead: {name}",
+            one,
+            "station mode p_holm",
+            "lead",
+            "Diebold-Mariano tests of the daily squared errors, with Holm's correction. A p below 5 % "
+            "shows a difference, in either direction.",
+        ),
+        replace(
+            across,
+            name=f"{question}-tests-of-all",
+            title="Tests across the stations: every model, 1 day ahead",
+            where={"question": question, **NEXT_DAY},
+            columns=f"model scheme {figures}",
+        ),
+    ]
 
 
 HEADLINE = View(
     "metrics",
-    "Test scores, a day ahead",
-    {**STUDY, **NEXT_DAY_TEST},
-    "model scheme stations days rmse_c mae_c r2 bias_c skill_pct persistence_index grid_rmse_c",
-    note="Means of the stations' scores, each on the days that all its models forecast. Skill is the cut in "
-    "RMSE from persistence. Where a model has a grid, its fit is the best on validation; the grid RMSE is "
-    "the mean of all its fits, as in the Yangtze paper. Rows with different stations are not comparable.",
+    "test-scores",
+    "Test scores, 1 day ahead",
+    {**STUDY, **NEXT_DAY, **TEST},
+    "model scheme stations days rmse_c mae_c r2 bias_c skill_pct grid_rmse_c",
+    note=f"{MEANS} The days are those of all stations together. Rows with different stations are not "
+    "comparable.",
     order="scheme rmse_c",
+    folded=False,
 )
-
-DATA: Items = [
-    "map",
+RMSE_BY_LEAD = (
+    "rmse-by-lead",
+    "Test RMSE by days ahead, °C",
+    "rmse_c",
+    "Compare only rows with the same stations.",
+)
+WHOLE_YEARS = View(
+    "thermal_reconstructed",
+    "whole-years",
+    "Whole years, with the gaps filled",
+    columns="station year filled_days mean_water_c warmest_week_c warmest_week_q05_c warmest_week_q95_c "
+    "days_above days_above_q05 days_above_q95",
+    note="Estimates. 'At least' and 'at most' bound the 90 % interval of the figure before them. Days above "
+    "are those above the study's threshold.",
+)
+LIMITS = View(
+    "exceedances",
+    "days-above-limits",
+    "Days above each limit",
+    columns="station standard year days days_above worst_c worst_date limit_c reconstructed_days_above",
+    note="Of the observed days on which the standard applies. The last column is an estimate for the "
+    "whole season.",
+    order="station standard year",
+)
+BACKTESTS = View(
+    "backtests",
+    "rmse-by-origin",
+    "Test RMSE in other years, °C",
+    {**STUDY, **NEXT_DAY},
+    "model scheme rmse_c",
+    "origin",
+    f"1 day ahead, from fits that saw only the days before each date. {MEANS}",
+    order="origin",
+)
+WARMTH: Items = [
     "records",
+    _by_year("warmest-weeks", "The warmest 7-day mean of daily means (MWAT), °C", "max_weekly_mean_c", False),
+    _by_year("warmest-maxima", "The warmest 7-day mean of daily maxima (7DADM), °C", "max_7dadm_c", False),
+    View(
+        "thermal",
+        "days-above-threshold",
+        "Days above the threshold, in the years that have maxima",
+        columns="station year threshold_c mean_days days_mean_above max_days days_max_above",
+        note="Each count is of the days in the column before it. A maximum needs readings through the day, "
+        "so the two counts can be compared only where both have the same days.",
+        only="max_days > 0",
+    ),
+    LIMITS,
+    WHOLE_YEARS,
+    replace(
+        WHOLE_YEARS,
+        table="thermal_reconstructed_max",
+        name="whole-years-max",
+        title="Whole years of the daily maximum, with the gaps filled",
+    ),
+]
+RECORDS: Items = [
     View(
         "coverage",
+        "water-records",
         "Water temperature records",
-        {"variable": WATER},
-        "station first last days coverage_pct longest_gap_days readings suspect failed",
+        {"variable": (WATER, MAXIMUM)},
+        "station variable first last days coverage_pct longest_gap_days suspect failed",
+        note="Suspect and failed readings are left out of every figure.",
+        folded=False,
     ),
-    View("coverage", "The other variables", {"variable": tuple(set(VARIABLES) - {WATER})}),
-    "flags",
-]
-THERMAL: Items = [
-    _by_year(
-        "The highest seven-day mean of daily maxima (7DADM), °C",
-        "max_7dadm_c",
-        "By year.",
-    ),
-    _by_year(
-        "The highest seven-day mean of daily means (MWAT), °C",
-        "max_weekly_mean_c",
-        "By year.",
-    ),
-    _by_year("Days with a maximum above the threshold", "threshold_c days_max_above", "Of those observed."),
-    _by_year("Days with a mean above the threshold", "threshold_c days_mean_above", "Of those observed."),
-    View("thermal", "Each year's figures and their days"),
     View(
-        "thermal_reconstructed",
-        "Whole years, with the gaps filled",
-        columns="station year filled_days mean_water_c mean_water_q05_c mean_water_q95_c warmest_week_c "
-        "warmest_week_q05_c warmest_week_q95_c days_above days_above_q05 days_above_q95",
-        note="Estimates, from the reconstruction of the study's target. Low and high bound a 90 % interval. "
-        "The tables above are of observed days alone.",
+        "coverage",
+        "other-records",
+        "The other variables",
+        {"variable": tuple(sorted(set(VARIABLES) - {WATER, MAXIMUM}))},
+        "station variable first last days coverage_pct longest_gap_days suspect failed",
     ),
 ]
-FORECASTS: Items = [
-    "forecasts",
-    View(
-        "metrics",
-        "Test RMSE by station and group, °C",
-        NEXT_DAY_TEST,
-        "scheme place days rmse_c",
-        "model",
-        "A day ahead.",
-        order="scheme",
-    ),
-    View(
-        "metrics",
-        "Test RMSE by season, °C",
-        {**STUDY, **NEXT_DAY, "split": "test"},
-        "scheme season stations days rmse_c",
-        "model",
-        "A day ahead. Seasons follow each station's hemisphere.",
-        order="scheme",
-    ),
-    "skill_by_lead",
-    _by_lead(
-        "Test RMSE by days ahead, °C",
-        "rmse_c",
-        "In past mode nothing after the issue day is known. In weather mode the observed weather stands in "
-        "for a forecast of it, so those scores are an upper bound on skill.",
-    ),
-    _by_lead(
-        "Skill by days ahead, %",
-        "skill_pct",
-        "The cut in RMSE from that of persistence.",
-        only="model != 'persistence'",
-    ),
-    View(
-        "metrics",
-        "The warmest days and the threshold",
-        {**STUDY, **NEXT_DAY_TEST},
-        "model scheme warm_days warm_rmse_c warm_bias_c days days_above brier variance_ratio",
-        note="A day ahead, on each station's warmest tenth of test days. The Brier score is of exceeding the "
-        "threshold, and lower is better. The variance ratio is the Catu paper's R², which noise raises.",
-    ),
-    View("simulation_rmse", "Free runs of air2stream, which are simulations and not forecasts"),
-]
-UNCERTAINTY: Items = [
-    View(
-        "wilcoxon",
-        "Wilcoxon tests over the stations",
-        {**NEXT_DAY, "pairing": "stations"},
-        f"{TESTS} verdict",
-        note="One pair of test RMSEs per station, a day ahead. A negative difference favours the model.",
-        only="pairs > 1",
-    ),
-    View(
-        "diebold_mariano",
-        "Diebold-Mariano tests at each station",
-        NEXT_DAY,
-        "station model scheme baseline days rmse_c baseline_rmse_c statistic p_holm verdict",
-    ),
-    *(
-        _by_lead(
-            f"Observations inside the {width} % interval by days ahead, %",
-            f"season coverage_{width}_pct",
-            f"A sound interval holds about {width} % of them, in summer too.",
-            (ALL, "summer"),
+# In each station's view, after the chart of the same name.
+OF_A_STATION: Mapping[str, Sequence[View]] = {
+    "record": [
+        View(
+            "interruptions",
+            "gaps-and-flags",
+            "Gaps and flagged values",
+            columns="start end kind variable probe days readings lowest highest reason",
+            note="A flagged value is kept in the lake, and left out of every figure.",
         )
-        for width in (80, 90)
-    ),
-    _by_lead("Pinball loss by days ahead, °C", "pinball_c", "It is least for sharp and true quantiles."),
-    View(
-        "backtests",
-        "Test RMSE by origin, °C",
-        {**STUDY, **NEXT_DAY},
-        "origin stations days rmse_c",
-        "model scheme",
-        "A day ahead, from fits that saw only the days before each origin.",
-        order="origin",
-    ),
-]
-YANGTZE: Items = [
-    View(
-        "hyperparameter_sensitivity",
-        where=STUDY,
-        columns="model scheme parameter days median_c mean_c p90_c max_c low_station high_station",
-    ),
-    "hyperparameter_sensitivity",
-    "hyperparameter_cases",
-    _by_date("mean", "mean_error_c"),
-    _by_date("greatest", "max_error_c", "count > 1"),
-    _by_date("least", "min_error_c", "count > 1"),
-    View(
-        "groups",
-        "Representative dates by group",
-        {"season": ALL},
-        "place model scheme count mean_error_c sd_error_c min_error_c max_error_c persistence_index "
-        "test_rmse_c",
-    ),
-    "seasons",
-    _sides("discharge_effect", "The effect of discharge by station", {"season": ALL}, "place model"),
-    _sides("discharge_effect", "The effect of discharge by season", STUDY, "model season"),
-    "discharge_effect",
-    _sides("networks", "The two networks by station", {"season": ALL}, "place model baseline scheme"),
-    "networks",
-    View(
-        "wilcoxon",
-        "Wilcoxon tests in the paper's pairing",
-        {"pairing": "paper"},
-        TESTS,
-        note="A pair per station, representative date and grid point. Many pairs share one observation, so "
-        "these p-values overstate the evidence, and no verdict rests on them.",
-        only="pairs > 1",
-    ),
-    View(
-        "validation",
-        "Validation beside the test",
-        note="RMSE, MAE and R² are of the validation days, as means over the stations and the grid (Yangtze "
-        "paper, Table 9). The mean error is of the representative dates.",
-    ),
-    View("heat_budget"),
-]
-LAGS: Items = [
-    "lag_correlations",
-    _by_lag("raw values", "spearman"),
-    _by_lag("anomalies", "spearman_anomalies"),
-]
-CATU: Items = [
-    View("input_summary"),
-    "peaks",
-    View(
-        "extremes",
-        note="How often the forecast monthly peak called an extreme. Persistence repeats each peak a day "
-        "late, so it looks near perfect here and gives no warning.",
-    ),
-    View("monthly_peaks", "Monthly peaks, °C", {}, "station month observed_c predicted_c", "model scheme"),
-    View("campaigns"),
-    "attribution",
-    *map(View, ("input_sensitivity", "input_ablation", "physics", "heat_coefficients")),
-    "losses",
-]
-REACH: Items = ["reach", *map(View, ("reach_scores", "reach_coefficients", "reach_sensors"))]
-
-SECTIONS = (
-    Section("data", "Data coverage and quality", DATA),
-    Section("thermal", "Thermal regime", THERMAL),
-    Section("forecasts", "Forecasts against observations", FORECASTS),
-    Section("uncertainty", "How sure the results are", UNCERTAINTY),
-    Section("yangtze", "The Yangtze paper's analyses", YANGTZE),
-    Section("lags", "Discharge and water temperature", LAGS),
-    Section("catu", "The Catu paper's analyses", CATU),
-    Section("reach", "The reach", REACH),
-)
-OF_MODELS = {"forecasts", "skill_by_lead", "seasons", "discharge_effect", "peaks", "attribution"}  # figures
-WORKINGS = {"date_errors", "losses"}  # other tables or figures sum these up
+    ],
+    "forecast": [
+        View(
+            "metrics",
+            "station-scores",
+            "Test RMSE by days ahead, °C",
+            {"level": "station", "mode": "past", **TEST},
+            "model scheme rmse_c",
+            "lead",
+            "Without a weather forecast. Lower is better.",
+        )
+    ],
+    "weeks": [
+        View(
+            "thermal",
+            "station-years",
+            "Each year's warmest week and day",
+            columns="year days summer_days max_weekly_mean_c max_weekly_mean_end max_7dadm_c max_7dadm_end "
+            "warmest_day_c",
+            note=YEARS,
+        ),
+        replace(LIMITS, name="station-limits", columns=LIMITS.columns.removeprefix("station ")),
+    ],
+}
 
 
-def outline(tables: Collection[str], figures: Collection[str]) -> list[Section]:
-    """The sections above, then one for any table or figure that they do not place."""
-    items = [item for section in SECTIONS for item in section.items]
-    placed = WORKINGS | {item.table for item in items if isinstance(item, View)}
-    others: list[View | str] = [name for name in figures if name not in items]
-    others += [View(name) for name in tables if name not in placed]
-    return [*SECTIONS, Section("further", "Further results", others)]
+def _forecasts() -> Items:
+    past, *others = _by_lead(*RMSE_BY_LEAD)
+    return [
+        "skill_by_lead",
+        HEADLINE,
+        replace(past, folded=False),
+        *others,
+        *_by_lead("gain-by-lead", "Gain on persistence by days ahead, %", "skill_pct", "The cut in RMSE."),
+        "forecasts",
+        View(
+            "metrics",
+            "rmse-by-station",
+            "Test RMSE by station and group, °C",
+            {**NEXT_DAY, **TEST},
+            "place scheme days rmse_c",
+            "model",
+            "1 day ahead.",
+        ),
+        View(
+            "metrics",
+            "rmse-by-season",
+            "Test RMSE by season, °C",
+            {**STUDY, **NEXT_DAY, "split": "test"},
+            "season scheme stations days rmse_c",
+            "model",
+            f"1 day ahead. Seasons follow each station's hemisphere. {MEANS}",
+            order="scheme",
+        ),
+        replace(
+            HEADLINE,
+            name="warm-days",
+            title="Test scores on the warmest days",
+            columns="model scheme warm_days warm_rmse_c warm_bias_c days days_above brier",
+            note="1 day ahead, on each station's warmest tenth of test days. Even a good forecast is too "
+            "cold "
+            "on those. The Brier score is of exceeding the threshold, on all days, and lower is better.",
+            folded=True,
+        ),
+        BACKTESTS,
+        View(
+            "simulation_rmse",
+            "free-runs",
+            "Free runs of air2stream, which are simulations and not forecasts",
+            columns="station model scheme version calibration_days calibration_rmse_c validation_days "
+            "validation_rmse_c",
+            note="From air temperature and discharge alone. Calibration is before the test period, "
+            "validation in it.",
+        ),
+    ]
+
+
+def _maxima() -> Items:
+    name, *rest = RMSE_BY_LEAD
+    return [
+        replace(HEADLINE, table="metrics_max", name="test-scores-max"),
+        *_by_lead(f"max-{name}", rest[0], rest[1], rest[2], "metrics_max"),
+        replace(BACKTESTS, table="backtests_max", name="rmse-by-origin-max"),
+    ]
+
+
+def _intervals() -> Items:
+    views = [
+        replace(
+            view,
+            where={**view.where, "season": (ALL, "summer")},
+            columns=f"model scheme season coverage_{width}_pct",
+        )
+        for width in (90, 80)
+        for view in _by_lead(
+            f"inside-{width}",
+            f"Share inside the {width} % interval by days ahead, %",
+            "",
+            f"About {width} is right.",
+        )
+    ]
+    pinball = _by_lead(
+        "pinball", "Pinball loss by days ahead, °C", "pinball_c", "It is least for sharp and true intervals."
+    )
+    return [replace(views[0], folded=False), *views[1:], *pinball]
+
+
+def of_every_study(tables: Tables) -> list[Section]:
+    """A section that gets no item is left out later."""
+    return [
+        Section(
+            "warmth",
+            "How warm are the rivers?",
+            "Fish feel a week of warm water more than one hot day, so agencies judge a river by its "
+            "warmest week.",
+            WARMTH,
+        ),
+        Section(
+            "trends",
+            "Are they warming?",
+            "A trend is given for each record of ten years or more. It is clear only if its interval "
+            "leaves out zero.",
+            [
+                View(
+                    "trends",
+                    "yearly-trends",
+                    "Trends over the whole year",
+                    {"season": ALL},
+                    "station variable " + TREND,
+                    folded=False,
+                ),
+                View(
+                    "trends",
+                    "seasonal-trends",
+                    "Trends by season",
+                    {},
+                    "station variable season " + TREND,
+                    only=f"season != '{ALL}'",
+                ),
+            ],
+        ),
+        Section(
+            "scenarios",
+            "What if the air or the flow changed?",
+            "A heat budget, fitted to each record, is run again with the changed air or flow. That is an "
+            "extrapolation, and no forecast.",
+            [
+                View("scenarios", title="Change in temperature", folded=False),
+                View("scenario_exceedances", title="Change in the days above each limit"),
+            ],
+        ),
+        Section(
+            "records",
+            "How complete are the records?",
+            "Each figure in this report rests on observed days alone, unless it is called an estimate.",
+            RECORDS,
+        ),
+        Section(
+            "forecasts",
+            "Which model forecasts best?",
+            "Each model forecast a test period that it had not seen. The RMSE is its typical error. The "
+            "yardstick is persistence, which assumes that the water stays as it is today.",
+            [*_forecasts(), *tests(tables, PERSISTENCE)],
+            PERSISTENCE,
+        ),
+        Section(
+            "maxima",
+            "How well is the daily maximum forecast?",
+            "The same models, fitted to each day's maximum.",
+            _maxima(),
+        ),
+        Section(
+            "discharge",
+            "Does discharge help?",
+            "Each model was fitted twice, with and without discharge, and scored on the same days.",
+            tests(tables, "discharge"),
+            "discharge",
+        ),
+        Section(
+            "intervals",
+            "Can the intervals be trusted?",
+            "A sound 90 % interval holds about nine in ten observations, in summer too.",
+            _intervals(),
+        ),
+    ]

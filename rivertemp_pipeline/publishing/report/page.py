@@ -1,7 +1,7 @@
-"""Puts the report together. The same tables and figures always give the same bytes."""
+"""Puts the report together. The same files always give the same bytes."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from inspect import getdoc
 from pathlib import Path
@@ -9,26 +9,41 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
+from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import select
-from rivertemp_pipeline.publishing.report.cells import Stored
-from rivertemp_pipeline.publishing.report.findings import findings
-from rivertemp_pipeline.publishing.report.outline import HEADLINE, OF_MODELS, outline
-from rivertemp_pipeline.publishing.report.views import (
-    MOST_OPEN_ROWS,
-    Grid,
-    View,
-    heading,
-    lay_out,
-    seen_warning,
-)
+from rivertemp_pipeline.evaluation.seen_days import is_marked
+from rivertemp_pipeline.publishing import maps, names
+from rivertemp_pipeline.publishing.latex import to_latex
+from rivertemp_pipeline.publishing.report import charts, findings, verdicts
+from rivertemp_pipeline.publishing.report.cells import day_in_words, records
+from rivertemp_pipeline.publishing.report.citations import Citations
+from rivertemp_pipeline.publishing.report.grids import PROSE, Grid
+from rivertemp_pipeline.publishing.report.outline import OF_A_STATION, Section
+from rivertemp_pipeline.publishing.report.papers import outline
+from rivertemp_pipeline.publishing.report.sentences import Finding, Tables
+from rivertemp_pipeline.publishing.report.views import View, lay_out, lay_out_by_station, seen_warning
 
 TEMPLATES = Path(__file__).with_name("templates")
-STATION_FACTS = ("name", "group", "test_start", "why_not_scored")
+UNRELEASED = '<span id="release" data-tag="">Not a release</span>'
+OF_MODELS = {"overview", "forecasts", "skill_by_lead", "seasons", "discharge_effect", "peaks", "attribution"}
+
+ALL_WELL = Finding(
+    Markup("Nothing in the records."), Markup("None has stopped, or has a long gap or a flagged value.")
+)
+
+ROOM = 120  # digits on a line of a wide screen, or of A4 in small type
+DATE = 12  # text up to the width of a date stays on one line
+MOST_ROWS, MOST_OPEN_ROWS, MOST_STATION_ROWS = 150, 20, 50
+# These keep the file small enough to email.
+MOST_VALUES, MOST_STATION_VALUES = 1_200_000, 250_000  # in the stations' charts
+MOST_STATIONS_IN_FULL = 150  # with more, each station's tables come without their downloads
 
 
 @dataclass(frozen=True)
 class Picture:
+    name: str
     caption: str
     images: Mapping[str, bytes]  # SVG, by the path of its file in the lake
     more: bool = False  # the lake has others like them
@@ -42,21 +57,46 @@ class Picture:
 
 
 def describe_model(model: object) -> str:
+    if getattr(model, "physics", True) is False:
+        return (
+            "The hybrid network's twin: the same layers and training, without the heat equation in the loss."
+        )
     return " ".join((getdoc(model) or "").partition("\n\n")[0].split())
+
+
+def with_tag(page: bytes, tag: str) -> bytes:
+    """A release's copy of the report, which differs from the build's only by naming the release."""
+    named = f'<span id="release" data-tag="{escape(tag)}">Release {escape(tag)}</span>'
+    return page.replace(UNRELEASED.encode(), named.encode(), 1)
 
 
 def page(
     study: Mapping[str, Any],
-    tables: Mapping[str, Stored],
+    tables: Tables,
     pictures: Mapping[str, Picture],
-    raw_files: pd.DataFrame,
+    station_charts: Callable[[str], Sequence[charts.Chart]],
+    citations: Citations,
 ) -> str:
-    """`study` holds what the page says of the study and its stations, and `raw_files` is that table."""
+    """`study` holds what the page says of the study and its stations. The tables cite into `citations`."""
+    stations = {site["station"]: site for site in study["stations"]}
+    if "metrics" in tables:
+        marked = select(tables["metrics"].frame.loc[is_marked], split="test").drop_duplicates("model")
+        warning = seen_warning(records(marked))
+        pictures = {
+            n: replace(p, caption=p.caption + warning * (n in OF_MODELS)) for n, p in pictures.items()
+        }
+    scored = any(site["test_start"] for site in stations.values())
+    brief = {
+        "The rivers": list(findings.of_the_rivers(tables, stations)),
+        "The forecasts": list(findings.of_the_forecasts(tables["metrics"], study["target"]))
+        if scored
+        else [],
+        "What needs attention": list(findings.to_attend_to(tables, stations)) or [ALL_WELL],
+    }
     sections = []
-    for section in outline(tables, pictures):
-        items = [_item(item, tables, pictures) for item in section.items]
-        if shown := [item for item in items if item]:
-            sections.append((section, shown))
+    for section in outline(tables, pictures, study["families"]):
+        if items := list(_items(section, tables, pictures)):
+            sections.append((section, _answers(section, tables), items))
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
@@ -64,27 +104,94 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    credits = raw_files.fillna("").groupby(["source", "credit", "terms"])["station"].unique()
+    environment.globals |= {
+        "study": study,
+        "names": names,
+        "rows_of": _rows_of,
+        "latex": lambda grid: to_latex(grid, study["simulated"]),
+        "verbatim": lambda name: Markup((TEMPLATES / name).read_text("utf-8")),
+        "room": ROOM,
+    }
     return environment.get_template("report.html").render(
-        study=study,
-        findings=findings(tables, {station["station"]: station for station in study["stations"]}),
-        headline=_item(HEADLINE, tables, pictures),
+        built=day_in_words(pd.Timestamp(study["built"])),
+        release=Markup(UNRELEASED),
+        brief=brief,
+        pictures=pictures,
         sections=sections,
         tables=tables,
-        raw_files={station: files.to_dict("records") for station, files in raw_files.groupby("station")},
-        credits=credits.reset_index().to_dict("records"),
-        station_facts=[key for key in STATION_FACTS if any(station[key] for station in study["stations"])],
-        heading=heading,
-        most_open_rows=MOST_OPEN_ROWS,
+        station_names=tables["thermal"].stations,
+        warmest=findings.warmest_station(tables["thermal"]),
+        map=maps.place({name: (site["latitude"], site["longitude"]) for name, site in stations.items()}),
+        above=set(tables["exceedances"].frame.query("days_above > 0")["station"]),
+        untested=findings.untested(tables, stations),
+        views=_station_views(stations, tables, station_charts),
+        in_full=len(stations) <= MOST_STATIONS_IN_FULL,
+        citations=citations,
     )
 
 
-def _item(
-    item: View | str, tables: Mapping[str, Stored], pictures: Mapping[str, Picture]
-) -> Grid | Picture | None:
-    if isinstance(item, str):
-        if item in pictures and item in OF_MODELS:
-            tested = select(tables["metrics"].frame, split="test")
-            return replace(pictures[item], caption=pictures[item].caption + seen_warning(tested))
-        return pictures.get(item)
-    return lay_out(item, tables[item.table]) if item.table in tables else None
+def _answers(section: Section, tables: Tables) -> list[Finding]:
+    if section.anchor == "trends":
+        return list(findings.of_the_trends(tables["trends"]))
+    if section.anchor == "intervals":
+        return list(findings.of_the_intervals(tables["metrics"]))
+    chosen = verdicts.choice(tables["metrics"]) if section.question == PERSISTENCE else ()
+    return [*chosen, *(verdicts.answers(tables, section.question) if section.question else ())]
+
+
+def _items(
+    section: Section, tables: Tables, pictures: Mapping[str, Picture]
+) -> Iterator[tuple[Grid | Picture, bool]]:
+    """Each with whether it starts unfolded. A table does if its section would show nothing else."""
+    count = 0
+    for item in section.items:
+        if isinstance(item, View):
+            if item.table in tables and (grid := lay_out(item, tables[item.table], MOST_ROWS)):
+                yield (
+                    grid,
+                    not (item.folded and (count or section.question))
+                    and len(grid.rows) <= MOST_OPEN_ROWS + 1,
+                )
+                count += 1
+        elif item in pictures:
+            yield pictures[item], True
+            count += 1
+
+
+def _station_views(
+    stations: findings.Stations, tables: Tables, station_charts: Callable[[str], Sequence[charts.Chart]]
+) -> Iterator[tuple[Mapping[str, Any], list[tuple[Any, Any]]]]:
+    """One station at a time: its charts with their series, and its tables with None."""
+    grids = {
+        after: [
+            lay_out_by_station(view, tables[view.table], MOST_STATION_ROWS)
+            for view in views
+            if view.table in tables
+        ]
+        for after, views in OF_A_STATION.items()
+    }
+    most = min(MOST_VALUES // len(stations), MOST_STATION_VALUES)
+    for station, site in stations.items():
+        own = {chart.name: chart for chart in charts.thinned(station_charts(station), most)}
+        items: list[tuple[Any, Any]] = []
+        for name in charts.NAMES:
+            items += [(own[name], charts.encoded(own[name]))] if name in own else []
+            items += [(each[station], None) for each in grids.get(name, ()) if station in each]
+        yield site, items
+
+
+def _rows_of(grid: Grid) -> Markup:
+    """A table as HTML. A cell's class tells a row's label, a number, and short or wrapped text."""
+    kinds = [" class=l"] * grid.labels
+    for top, width in list(zip(grid.headings, grid.widths, strict=True))[grid.labels :]:
+        kinds.append(
+            " class=n" if top.numeric else " class=w" if width > PROSE else " class=s" * (width < DATE)
+        )
+    head = "".join(f"<th{kind}>{escape(top.text)}" for kind, top in zip(kinds, grid.headings, strict=True))
+    rows = (
+        "".join(f"<td{kind}>{cell.markup}" for kind, cell in zip(kinds, row, strict=True))
+        for row in grid.rows
+    )
+    # The page's script and styles fit the table to a screen or to paper by this width.
+    start = f'<table style="--width:{sum(grid.least_widths):.0f}">'
+    return Markup(f"{start}<thead><tr>{head}</thead>\n<tbody><tr>" + "\n<tr>".join(rows) + "</tbody></table>")
