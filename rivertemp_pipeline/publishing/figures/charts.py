@@ -25,9 +25,8 @@ def chart_figure(chart: Chart, station: str) -> Figure:
             )
     for span in chart.spans:
         colour = style.GREY if span.is_gap else style.PALETTE[4]
-        entries["Gap" if span.is_gap else "Flagged"] = axes.axvspan(
-            span.start, span.end, color=colour, alpha=0.3
-        )  # type: ignore[arg-type]
+        shade = axes.axvspan(span.start, span.end, color=colour, alpha=0.3)  # type: ignore[arg-type]
+        entries["Gap" if span.is_gap else "Flagged"] = shade
     axes.set(title=f"{style.shorten(station, 60)}: {chart.title[0].lower()}{chart.title[1:]}", ylabel="°C")
     style.date_axis(axes)
     style.legend(figure, entries)

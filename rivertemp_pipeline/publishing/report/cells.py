@@ -123,5 +123,7 @@ def station_link(station: str, name: str) -> str:
     return f'<a href="#station={escape(station)}">{escape(name)}</a>'
 
 
-def day_in_words(day: pd.Timestamp) -> str:
-    return f"{day.day} {day.month_name()} {day.year}"
+def day_in_words(day: str | pd.Timestamp) -> str:
+    """In English, whatever the machine's locale."""
+    stamp = pd.to_datetime(day)
+    return f"{stamp.day} {stamp.month_name()} {stamp.year}"

@@ -1,8 +1,10 @@
 """A station's charts, as series. The page's script draws them, and `figures.charts` does for an export."""
 
 import math
+from calendar import timegm
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import cycle
 from typing import Any, Literal
 
@@ -37,8 +39,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Span:
-    start: pd.Timestamp
-    end: pd.Timestamp
+    start: datetime
+    end: datetime
     label: str
     is_gap: bool
 
@@ -139,8 +141,8 @@ def _spans(interruptions: Sequence[Row]) -> list[Span]:
     rows = [row for row in interruptions if row["variable"] in (WATER, MAXIMUM)][-MOST_MARKS:]
     return [
         Span(
-            pd.Timestamp(row["start"]),
-            pd.Timestamp(row["end"]),
+            datetime.fromisoformat(row["start"]),
+            datetime.fromisoformat(row["end"]),
             f"{names.capital(row['kind'])}: {names.value_name('reason', row['reason'])}",
             row["kind"] == GAP,
         )
@@ -217,7 +219,7 @@ def _filled(reconstruction: pd.DataFrame | None, target: str) -> Iterator[Chart]
 def thinned(found: Sequence[Chart], most_values: int) -> list[Chart]:
     """With longer steps, and a word on that, if the charts would otherwise hold more values."""
     daily, logged = ([c for c in found if (c.step_s == DAY_S) == is_daily] for is_daily in (True, False))
-    factors = {}
+    factors: dict[str, int] = {}
     for part in filter(None, (daily, logged)):
         count = sum(line.values.count() for chart in part for line in chart.lines if line.kind != "limit")
         factor = max(math.ceil(count * (1 + bool(daily and logged)) / most_values), 1)
@@ -241,7 +243,8 @@ def _with_steps(chart: Chart, factor: int) -> Chart:
 def encoded(chart: Chart) -> dict[str, Any]:
     """For the page's script. Times are seconds on the local clock."""
     spans = [
-        [span.start.value // 10**9, span.end.value // 10**9, span.label, span.is_gap] for span in chart.spans
+        [timegm(span.start.timetuple()), timegm(span.end.timetuple()), span.label, span.is_gap]
+        for span in chart.spans
     ]
     return {
         "step": chart.step_s,

@@ -130,7 +130,7 @@ def of_the_intervals(metrics: Stored) -> Iterator[Finding]:
         subset="coverage_90_pct"
     )
     if len(rows):
-        model, scheme = rows.loc[rows["stations"].idxmax(), ["model", "scheme"]]
+        model, scheme = rows.iloc[int(rows["stations"].argmax())][["model", "scheme"]]
         own = select(rows, model=model, scheme=scheme)
         shares = [
             say("{coverage_90_pct} % " + words, metrics.row(label))
@@ -201,7 +201,7 @@ def _of_the_records(coverage: Stored, interruptions: Stored) -> Iterator[Finding
     if len(gaps := gaps[gaps["days"] >= LONG_GAP_DAYS]):
         cells = interruptions.row(gaps.index[0])
         claim = say("Gaps of two weeks or more at {names}.", names=listed(gaps["station"], known))
-        start = day_in_words(pd.Timestamp(cells.values["start"]))
+        start = day_in_words(cells.values["start"])
         yield Finding(claim, say("The longest has {days} days, from {start}.", cells, start=start))
     flags = select(rows[rows["variable"].isin([WATER, MAXIMUM])], kind=FLAG)
     if len(counts := flags.groupby("station")["readings"].sum().sort_values(ascending=False, kind="stable")):

@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 from markupsafe import Markup, escape
 
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import select
-from rivertemp_pipeline.evaluation.seen_days import is_marked
 from rivertemp_pipeline.publishing import maps, names
 from rivertemp_pipeline.publishing.latex import to_latex
 from rivertemp_pipeline.publishing.report import charts, findings, verdicts
-from rivertemp_pipeline.publishing.report.cells import day_in_words, records
+from rivertemp_pipeline.publishing.report.cells import day_in_words
 from rivertemp_pipeline.publishing.report.citations import Citations
 from rivertemp_pipeline.publishing.report.grids import PROSE, Grid
 from rivertemp_pipeline.publishing.report.outline import OF_A_STATION, Section
@@ -80,8 +78,7 @@ def page(
     """`study` holds what the page says of the study and its stations. The tables cite into `citations`."""
     stations = {site["station"]: site for site in study["stations"]}
     if "metrics" in tables:
-        marked = select(tables["metrics"].frame.loc[is_marked], split="test").drop_duplicates("model")
-        warning = seen_warning(records(marked))
+        warning = seen_warning(select(tables["metrics"].frame[["model", "split", "note"]], split="test"))
         pictures = {
             n: replace(p, caption=p.caption + warning * (n in OF_MODELS)) for n, p in pictures.items()
         }
@@ -113,7 +110,7 @@ def page(
         "room": ROOM,
     }
     return environment.get_template("report.html").render(
-        built=day_in_words(pd.Timestamp(study["built"])),
+        built=day_in_words(study["built"]),
         release=Markup(UNRELEASED),
         brief=brief,
         pictures=pictures,

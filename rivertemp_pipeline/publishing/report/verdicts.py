@@ -112,8 +112,8 @@ def answers(tables: Tables, question: str) -> Iterator[Finding]:
         start = f"{names.capital(name)}, {names.MODES[mode]}"
         claim = say("{start}: {subject} {what}.", start=start, subject=subject, what=what)
         proven = rows[~rows["lead"].isin(leads[UNCLEAR] + leads[MIXED])]
-        largest = (proven if len(proven) else rows)["mean_difference_c"].abs().idxmax()
-        grounds = _grounds(tables, rows.loc[largest], daily, words)
+        rows = proven if len(proven) else rows
+        grounds = _grounds(tables, rows.iloc[int(rows["mean_difference_c"].abs().argmax())], daily, words)
         if question == "discharge":
             remark = _beside_the_choice(tables["metrics"], comparison["model"], set(stances.values()))
             grounds += "" if remark in remarks else remark

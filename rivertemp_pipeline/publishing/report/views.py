@@ -11,9 +11,9 @@ from markupsafe import escape
 
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import persistence_once
-from rivertemp_pipeline.evaluation.seen_days import SEEN
+from rivertemp_pipeline.evaluation.seen_days import SEEN, is_marked
 from rivertemp_pipeline.publishing import names
-from rivertemp_pipeline.publishing.report.cells import Cell, Row, Stored
+from rivertemp_pipeline.publishing.report.cells import Cell, Row, Stored, records
 from rivertemp_pipeline.publishing.report.grids import Grid, Heading
 from rivertemp_pipeline.schemas import WATER
 
@@ -68,8 +68,9 @@ def lay_out_by_station(view: View, stored: Stored, most_rows: int | None = None)
     return {station: grid for station, grid in grids.items() if grid}
 
 
-def seen_warning(rows: Sequence[Row]) -> str:
+def seen_warning(rows: pd.DataFrame | Sequence[Row]) -> str:
     """A sentence to add if some of these scores are of days that shipped weights may have learnt from."""
+    rows = records(rows[is_marked(rows)], ("model", "note")) if isinstance(rows, pd.DataFrame) else rows
     models = {row["model"] for row in rows if row.get("model") and SEEN in str(row.get("note"))}
     if not models:
         return ""
@@ -101,7 +102,7 @@ def _chosen(view: View, stored: Stored) -> pd.DataFrame:
     if PLACE in view.columns.split() and rows["station"].nunique() == 1:
         rows = rows.dropna(subset="station")  # its group and the study would only repeat it
     if view.only:
-        rows = rows[rows.eval(view.only).fillna(False)]
+        rows = rows.query(view.only)
     if view.across:
         rows = rows.dropna(subset=view.columns.split()[-1])
     if {"model", "scheme"} <= set(rows) and not {"model", "scheme"} & set(view.across.split()):
