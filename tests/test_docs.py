@@ -10,7 +10,7 @@ from rivertemp_pipeline.config.study import Station, Study
 from tests.studies import river
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "CHANGELOG.md"]
 
 
 def test_the_data_dictionary_is_the_one_that_the_contracts_give():
