@@ -96,12 +96,13 @@ def _points(entries: Sequence[Station]) -> np.ndarray:
 
 def _plan_neighbours(workspace: Workspace, ready: Sequence[str]) -> list[Target]:
     study, daily = workspace.study, {name: workspace.path("daily", name) for name in ready}
-    counts = {name: workspace.lake.require(path).facts["observed_days"] for name, path in daily.items()}
+    facts = {name: workspace.lake.require(path).facts for name, path in daily.items()}
+    counts = {name: own["observed_days"].get(study.target, 0) for name, own in facts.items()}
     # What a neighbour tells is learnt on the days that both have, so a site with no record has none.
-    gauged = [
-        study.by_station[name] for name in ready if counts[name].get(study.target, 0) >= FEWEST_SHARED_DAYS
-    ]
-    found = {name: list[str]() for name in ready} | nearest(gauged)
+    near = nearest([study.by_station[name] for name in ready if counts[name] >= FEWEST_SHARED_DAYS])
+    # A record with no gaps to fill needs none, and so does not go stale with them.
+    has_gaps = {name: facts[name]["rows"] - counts[name] >= FEWEST_GAP_DAYS for name in ready}
+    found = {name: near.get(name, []) if has_gaps[name] else [] for name in ready}
     # With their days as inputs, a build of one station goes on to the stations that it helps.
     return [
         Target(

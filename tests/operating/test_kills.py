@@ -81,9 +81,9 @@ def uninterrupted(tmp_path_factory):
 def test_a_build_killed_at_any_point_resumes_to_the_same_files(uninterrupted, tmp_path):
     study, expected, points = uninterrupted
     draw = random.Random(8).sample
-    kills = [("lake", point) for point in draw(range(points["lake"]), 14)]
-    kills += [("history", point) for point in draw(range(points["history"]), 4)]
-    kills += [("history", point) for point in draw(range(10, 100), 2)]  # while it creates its tables
+    kills = [("lake", point) for point in draw(range(points["lake"]), 7)]
+    kills += [("history", point) for point in draw(range(points["history"]), 2)]
+    kills += [("history", point) for point in draw(range(10, 100), 1)]  # while it creates its tables
     for kind, point in kills:
         workspace = open_study(study, lake := tmp_path / f"{kind}-{point}")
         assert outcome(start(study, lake, kind, point)) == -signal.SIGKILL

@@ -169,11 +169,10 @@ def test_a_month_with_an_outage_downtime_and_a_late_log_ends_as_one_fresh_build(
     assert all(workspace.lake.record(path) == record for path, record in fits.items())
     issued = pd.concat(find_issued(workspace, "forecasts").parts())
     assert set(issued["today"]) == set(month)
-    refused = issued[issued["predicted_c"].isna()]
-    assert set(refused["today"].dt.day) == {10, 11, 12, 13}  # the last reading is of the 6th
-    assert refused["note"].str.contains("HTTP 503").all()
+    assert issued["predicted_c"].notna().all()
+    standing_in = issued.query("model == 'pretrained'")
+    assert set(standing_in["today"].dt.day) == {10, 11, 12, 13}  # the last reading is of the 6th
+    assert standing_in["note"].str.contains("HTTP 503").all()
     assert set(issued.query("replayed")["today"].dt.day) == {20, 21, 22}
-    first_likely = issued.query("exceedance_probability >= 0.5 and not replayed")["date"].min()
-    outage, warm, *later = hook.calls()
-    assert "HTTP 503" in outage["reasons"]["01426500"] and all("crossings" in call for call in later)
-    assert warm["crossings"][0]["date"] == f"{first_likely:%Y-%m-%d}"
+    calls = hook.calls()
+    assert calls and all(call["crossings"][0]["week_probability"] >= 0.5 for call in calls)

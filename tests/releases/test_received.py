@@ -27,6 +27,7 @@ def test_outside_code_runs_only_when_the_users_own_study_or_option_allows_it(own
         {"station": "b", "sources": {"kind": "inbox", "path": "inbox", "settle_s": 0}},
     ]
     settings = {"models": ["persistence", "mine:Warmer"], "tables": "mine:hot", "schemes": "no_discharge"}
+    settings["reconstruction"] = False
     study = write_study(tmp_path, {"a": river(200)}, stations=stations, **settings)
     workspace = build(study, tmp_path / "lake")
     freeze(workspace, "v1")
