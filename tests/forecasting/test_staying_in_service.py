@@ -140,7 +140,7 @@ def test_no_fault_at_one_station_ends_the_round(basin, monkeypatch, step, status
     real = getattr(issuing, step)
 
     def faulty(*arguments):
-        if any(getattr(each, "station", each) == "a" for each in arguments[1:]):
+        if any(getattr(each, "station", each) == "a" for each in arguments[1:3]):
             raise ZeroDivisionError("a fault in the code")
         return real(*arguments)
 
