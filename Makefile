@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/rivertemp demo
 
 test: .venv/.installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -25,7 +25,7 @@ accuracy: .venv/.installed
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
 # Resolves the dependencies afresh. The lock names no local build, such as torch's +cpu.

@@ -99,9 +99,13 @@ class Table:
             problems.append(f"several rows for one {', '.join(self.keys)}")
         if problems:
             raise CheckError("schema", f"the table {self.name} has {' and '.join(problems)}")
-        types = {name: DTYPES[column.kind] for name, column in self.columns.items() if name in frame}
-        changes = {name: dtype for name, dtype in types.items() if frame[name].dtype != dtype}
-        return frame[list(types)].astype(changes).reset_index(drop=True)
+        present = frame.dtypes.to_dict()
+        types = {name: DTYPES[column.kind] for name, column in self.columns.items() if name in present}
+        frame = frame[list(types)].reset_index(drop=True)
+        # One at a time, since `astype` with a dict takes every column apart.
+        for name in (name for name, dtype in types.items() if present[name] != dtype):
+            frame[name] = frame[name].astype(pd.api.types.pandas_dtype(types[name]))
+        return frame
 
 
 STATION = Column("text", "The station's id")

@@ -1,5 +1,6 @@
 """Worker processes that never outlive the build that started them."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -75,6 +76,7 @@ class Workers:
 
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears of Ctrl-C too, and stops us
+    gc.set_threshold(50_000)  # as the command line does, and for the same reason
     show_progress()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

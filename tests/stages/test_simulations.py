@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from rivertemp_pipeline.cli import app
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.releases.freezing import freeze
+from tests.releases.released import freeze_unaudited
 from tests.studies import build, export, river, write_study
 
 
@@ -17,7 +17,9 @@ def test_a_release_reproduces_all_30_published_figures_of_air2stream(shared, tmp
         for version, given in parameters
     ]
     stations = str(shared / "data" / "rivers" / "swiss3" / "stations.csv")
-    study = write_study(tmp_path, stations=stations, models=variants, schemes=["with_discharge"])
+    study = write_study(
+        tmp_path, stations=stations, models=variants, schemes="with_discharge", reconstruction=False
+    )
     figures = pd.read_csv(folder / "published_rmse.csv", dtype=str).melt(["station", "version"])
     figures["id"] = [
         f"simulation_rmse/{row.station}/air2stream_{row.version}/with_discharge/{row.variable}"
@@ -26,7 +28,7 @@ def test_a_release_reproduces_all_30_published_figures_of_air2stream(shared, tmp
     claims, lake = tmp_path / "claims.csv", tmp_path / "lake"
     figures[["id", "value"]].to_csv(claims, index=False)
 
-    freeze(build(study, lake), "v1", None)
+    freeze_unaudited(build(study, lake), "v1")
     command = ["audit", study, "v1", "--claims", claims, "--lake", lake, "--jobs", 1]
     audit = CliRunner().invoke(app, list(map(str, command)))
     assert audit.exit_code == 0 and "30 of 30 claims hold" in audit.stdout, audit.output
