@@ -14,6 +14,7 @@ from rivertemp_pipeline.commands.options import Jobs, LakeOption
 from rivertemp_pipeline.commands.publish import publish
 
 if TYPE_CHECKING:
+    from rivertemp_pipeline.forecasting.issuing import Issue
     from rivertemp_pipeline.stages.workspace import Workspace
 
 GLANCE = ["station", "model", "date", "predicted_c", "q10", "q90", "exceedance_probability"]
@@ -26,6 +27,7 @@ def demo(
 ) -> None:
     """Simulate a basin, build it, publish its report, forecast the week and write the public site."""
     from rivertemp_pipeline.demo.raw_files import write_demo
+    from rivertemp_pipeline.forecasting.publication import write_site
     from rivertemp_pipeline.locations import open_study
     from rivertemp_pipeline.releases.release import LakeRelease, tags
 
@@ -37,7 +39,7 @@ def demo(
     taken = tags(workspace.lake, "demo")
     tag = next(tag for number in itertools.count(1) if (tag := f"v{number}") not in taken)
     publish(study, tag, lake)
-    preview(workspace, folder / "forecast.png")
+    overview = write_site(workspace, preview(workspace, folder / "forecast.png"), folder / "site")
 
     printed = LakeRelease(workspace.lake, "demo", tag).printed_numbers()
     score = next(text for number, text in printed if number.endswith("/rmse_c"))
@@ -49,14 +51,14 @@ def demo(
     }
     lines = [f"  rivertemp {shlex.join(command)}  # {purpose}" for purpose, command in steps.items()]
     typer.echo("\n".join(["\nNext:", *lines]), err=True)
+    typer.echo(f"\nOpen the public site in a browser: {overview.resolve().as_uri()}", err=True)
 
 
-def preview(workspace: "Workspace", chart: Path) -> None:
+def preview(workspace: "Workspace", chart: Path) -> list["Issue"]:
     """Issue today's forecast, and show its first and last day as a small table."""
     import pandas as pd
 
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
-    from rivertemp_pipeline.forecasting.publication import write_site
 
     issues = issue_forecasts(workspace)
     rows = pd.concat(issue.rows.iloc[[0, -1]].drop_duplicates() for issue in issues)[GLANCE]
@@ -67,5 +69,4 @@ def preview(workspace: "Workspace", chart: Path) -> None:
     )
     tell(issues)
     draw(workspace, issues, chart)
-    if folder := workspace.study.site.folder:
-        typer.echo(f"The public site: {write_site(workspace, issues, folder)}", err=True)
+    return issues

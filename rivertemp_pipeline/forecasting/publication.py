@@ -1,6 +1,6 @@
 """Publish a round: gather each station's part of the feed from the lake, and write the site."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from functools import partial
@@ -69,7 +69,7 @@ def write_site(workspace: Workspace, issues: Sequence[Issue], folder: Path) -> P
         require_free(folder, study.name, workspace.stations)
         feed = feed_of(workspace, issues, every_station=True)
         pages = Pages(feed, study.site)
-        files = {
+        files: dict[str, Callable[[], bytes]] = {
             **{page_path(station.station): partial(pages.station, station) for station in feed.stations},
             **({netcdf.FILE: partial(netcdf.to_netcdf, feed)} if netcdf.has_forecasts(feed) else {}),
             feeds.FILE: lambda: feed.to_json().encode(),
@@ -94,7 +94,7 @@ def _station(workspace: Workspace, station: str, name: str, zone: str, issue: Is
     chances = [row for row in chances if row["target"] in forecast]
     standards = [_standard(each, days[each.variable], chances, today) for each in study.standards_at(station)]
     at_risk = any((each.week_probability or 0) >= study.operations.alert_probability for each in standards)
-    known = forecast and all(each.target in forecast for each in standards if each.applies)
+    known = forecast and all(each.forecast for each in standards if each.applies)
     end = today.date() + timedelta(days=study.site.valid_days)
     return StationFeed(
         **entry.model_dump(include={"station", "group", "latitude", "longitude"}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -75,7 +76,10 @@ def _inputs(daily: pd.DataFrame, target: str) -> pd.DataFrame:
 
 def _plan_history(workspace: Workspace, station: str) -> Sequence[Target]:
     daily, own = workspace.path("daily", station), origins(workspace, station)
-    settings = {"end": None if own.why_young else own.test_start, "targets": workspace.study.targets}
+    settings: dict[str, Any] = {
+        "end": None if own.why_young else own.test_start,
+        "targets": workspace.study.targets,
+    }
     make = partial(_history, workspace.lake, daily, **settings)
     return [Target(workspace.path(HISTORY, station), make, [daily], settings)]
 

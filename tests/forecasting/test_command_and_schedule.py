@@ -87,7 +87,11 @@ def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
         return made.materialization.metadata, checks
 
     settings = {"forecast": {"cron": "30 5 * * *", "timezone": "America/Bahia", "scheduled": True}}
+    settings |= {"site": "public", "scenarios": {"name": "heat", "air_change_c": 5, "over": "week"}}
     shown, checks = tick(gauge.on("2021-07-10", **settings))
+    overview = gauge.study.parent / "public/index.html"
+    assert "2021-07-12T03:00:00" in overview.read_text("utf-8")
+    assert [row.data["scenario"] for row in shown["week_scenarios"].records] == ["heat"]
     assert shown["dagster/row_count"].value == 7 and "image/webp" in shown["fan chart"].value
     assert [name for name, check in checks.items() if check.passed] == [
         "current",
@@ -99,6 +103,7 @@ def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
     shown, checks = tick(gauge.on("2021-07-14", gauge.truth.query("date < '2021-07-10'"), **settings))
     assert shown["refused"].value == 1 and shown["missed days made up"].value == 3
     assert not checks["current"].passed and "2021-07-09" in checks["current"].description
+    assert "1 station has no forecast" in overview.read_text("utf-8")
 
 
 @pytest.mark.parametrize("line", ["0 7 * * *", "*/15 6-18/2 1,15 * 1-5", " 5  0 * 12 0"])

@@ -127,14 +127,13 @@ class Response:
         The first member is the best estimate. A change that is not `lasting` has no time to warm the inflow.
         """
         before, after = self._forcing(), self._forcing(air_change_c, discharge_factor)
-        members = self.fit.arrays["parameters"]
+        members, version_3 = (np.asarray(self.fit.arrays[name], float) for name in ("parameters", "air_only"))
         changes = np.column_stack([_run(each, after) - _run(each, before) for each in members])
         if not (lasting and air_change_c.any()):
             return changes
         warmed = replace(before, air=after.air)
-        fixed_inflow, air_only = (
-            _run(each, warmed) - _run(each, before) for each in (members[0], self.fit.arrays["air_only"])
-        )
+        fixed_inflow = _run(members[0], warmed) - _run(members[0], before)
+        air_only = _run(version_3, warmed) - _run(version_3, before)
         return np.column_stack([changes, changes[:, 1:] + (air_only - fixed_inflow)[:, None]])
 
     def outside(self, air_change_c: Array, discharge_factor: Array) -> pd.Series:
@@ -147,7 +146,8 @@ class Response:
 
     @cached_property
     def _observed(self) -> tuple[Array, Array, Array]:
-        return forcing_of(self.days, self.fit.arrays["normal"], self.fit.arrays["mean_discharge"][0])
+        normal = np.asarray(self.fit.arrays["normal"], float)
+        return forcing_of(self.days, normal, self.fit.arrays["mean_discharge"][0])
 
     def _forcing(self, air_change_c: Array | float = 0.0, discharge_factor: Array | float = 1.0) -> "Forcing":
         from rivertemp_pipeline.models.air2stream.equation import Forcing

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -75,7 +76,7 @@ def _limits(axes: Axes, chances: pd.DataFrame) -> dict[str, Artist]:
     for (_, limit), days in near.groupby(["standard", "limit_c"])["date"]:
         ends = days.min() - pd.Timedelta(hours=12), days.max() + pd.Timedelta(hours=12)
         (entries["daily limit"],) = axes.plot(
-            pd.DatetimeIndex(ends), [limit] * 2, color=style.RED, ls="--", lw=1
+            pd.DatetimeIndex(ends), np.full(2, limit), color=style.RED, ls="--", lw=1
         )
     if not entries and top - bottom < NARROWEST_AXIS_C:
         axes.set_ylim((top + bottom - NARROWEST_AXIS_C) / 2, (top + bottom + NARROWEST_AXIS_C) / 2)
@@ -91,9 +92,9 @@ def _label(axes: Axes, panel: Panel) -> None:
         risk = f"Chance of {what} over {worst['limit_c']:g} °C: {names.chance(worst['week_probability'])}"
     model = names.capital(style.shorten(names.model_name(first["model"]), 30))
     axes.set_title(
-        f"{style.shorten(panel.name, 38)}\n{risk}\n{model}, from {first['issued']:%Y-%m-%d}\n"
-        f"{names.capital(names.ISSUED_MODES[first['mode']])}{STATUSES.get(first['status'], '')}",
-        fontsize=8,
+        f"{style.shorten(panel.name, 38)}\n{risk}\n{model}{STATUSES.get(first['status'], '')}\n"
+        f"{names.capital(names.ISSUED_MODES[first['mode']])}, from {first['issued']:%Y-%m-%d}",
+        fontsize=7.5,
     )
     ticks = pd.date_range(end=panel.weeks["date"].max(), periods=3, freq="7D")
     axes.set_xticks(ticks, [f"{day.day} {day:%b}" for day in ticks])

@@ -132,7 +132,7 @@ def _span(difference_c: float) -> Markup:
 
 def _day(day: date, form: str = "%a # %b") -> str:
     """`#` is the day of the month with no leading zero, which strftime cannot give on every system."""
-    return day.strftime(form.replace("#", str(day.day)))
+    return day.strftime(form.replace("#", str(day.day))).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _day_of_year(text: str) -> str:
@@ -147,7 +147,7 @@ def _last_valid_day(station: StationFeed) -> date:
 def _standard_name(standard: StandardOutlook) -> str:
     """One that the study did not name goes by its statistic."""
     unnamed = standard.name in (standard.statistic, "threshold", "threshold_max")
-    return f"Limit on the {STATISTICS[standard.statistic].label.lower()}" if unnamed else standard.name
+    return STATISTICS[standard.statistic].label if unnamed else standard.name
 
 
 def _limits(standard: StandardOutlook) -> dict[date, float]:
