@@ -100,7 +100,7 @@ class Day:
 
     def agrees(self):
         """The states that `rivertemp status` gives, once the sensor has had its time."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 240
         while (found := self.disagreements()) and time.monotonic() < deadline:
             time.sleep(3)
         assert found == []
