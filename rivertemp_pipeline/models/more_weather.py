@@ -71,7 +71,7 @@ def departures(
     """(issued, lead, variable) from lead 0: standardized, softened where large, and 0 where unknown."""
     found = np.zeros((len(issued), LEADS + 1, len(inputs)))
     rows = days.index.get_indexer(issued)
-    for place in np.flatnonzero(np.isfinite(sizes)):
+    for place in np.flatnonzero(np.isfinite(sizes)).tolist():
         values = seasons.column(days, inputs[place])
         known = np.column_stack([values[rows], seasons.foreseen(outlook, issued, LEADS, inputs[place])])
         found[..., place] = np.arcsinh((known - smoothed(values, MEAN_AGE_DAYS)[rows, None]) / sizes[place])
@@ -100,6 +100,6 @@ def _design(station: Uncorrected, lead: int) -> Array:
     weather, air = station.departures, station.air
     between = np.einsum("dlv,l->dv", weather[:, 1:lead], 0.6 ** np.arange(lead - 1)[::-1])
     # A model that reads only the air credits it with what the sun did too. These columns take that back.
-    warming = (air[:, lead, None] - air[:, [lead - 1, 0]]) / 2 * weather[:, lead].any(axis=1)[:, None]
+    warming = (air[:, lead, None] - air[:, [lead - 1, 0]]) / 2 * weather[:, lead].any(axis=1, keepdims=True)
     open_water = np.tanh(np.maximum(station.water[:, lead - 1], 0) / 4)
     return np.column_stack([weather[:, 0], between, weather[:, lead], warming]) * open_water[:, None]

@@ -117,7 +117,7 @@ class Air2stream(Forecaster):
             return weights
 
         fit = fit_twice(histories, learn)
-        unread = {} if version in WITH_DISCHARGE else {"discharge_m3s": {}}
+        unread: dict[str, Any] = {} if version in WITH_DISCHARGE else {"discharge_m3s": {}}
         return Fit(fit.arrays, {**fit.notes, **unread, "version": version})
 
     def predict(

@@ -74,7 +74,7 @@ class Ensemble(TakesWeather):
                 weights[f"neighbours/{station}"] = neighbours.fit(days, near[station], observed(days), errors)
             return weights
 
-        arrays, pool_of = named("final", learn(whole)), {}
+        arrays, pool_of = named("final", learn(whole)), dict[str, str]()
         for number, (served, records) in enumerate(validation.pools(whole)):
             arrays |= named(f"validation{number}", learn(records))
             pool_of |= dict.fromkeys(served, f"validation{number}")

@@ -8,6 +8,7 @@ precision matrix, so no day-by-day covariance matrix is ever formed.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rivertemp_pipeline.models.seasons import Array
 
@@ -59,7 +60,7 @@ def prior_variance(basis: Array, amplitudes: Array) -> Array:
     return np.asarray((basis**2).sum(axis=1) + (amplitudes**2).sum(axis=1))
 
 
-def _likeliest_scales(residuals: Array, amplitudes: Array, seen: Array, start: Array) -> Array:
+def _likeliest_scales(residuals: Array, amplitudes: Array, seen: NDArray[np.bool_], start: Array) -> Array:
     from scipy.optimize import minimize
 
     def surprise(log_scales: Array) -> float:
@@ -77,7 +78,7 @@ def _likeliest_scales(residuals: Array, amplitudes: Array, seen: Array, start: A
 class _Process:
     """The autoregressions and the noise, given which days were observed. Its states run by day, then part."""
 
-    def __init__(self, amplitudes: Array, seen: Array) -> None:
+    def __init__(self, amplitudes: Array, seen: NDArray[np.bool_]) -> None:
         self.amplitudes, self.seen = amplitudes[:, :PARTS], seen
         self.noise = amplitudes[:, PARTS] ** 2 + SMALLEST_NOISE_C**2
         self.weight = seen / self.noise

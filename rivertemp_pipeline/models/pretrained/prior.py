@@ -56,7 +56,7 @@ def course(outputs: Tensor, terms: Tensor, level: Tensor) -> Tensor:
     return above_freezing(level + (outputs * terms[..., :COURSE_TERMS]).sum(-1), 0)
 
 
-def with_course(x: Array, expected: Array, level: Array) -> Array:
+def with_course(x: Tensor, expected: Tensor, level: Tensor) -> Array:
     """The second network's inputs."""
     more = [(expected - 11) / 7, (expected - level) / 2, 3 * np.exp(-expected / 1.5)]
     return np.column_stack([x, *more]).astype(np.float32)

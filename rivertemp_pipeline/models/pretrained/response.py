@@ -38,7 +38,8 @@ class Ahead:
 
     @classmethod
     def unknown(cls, days: int) -> "Ahead":
-        return cls(*np.full((2, days, LEADS), np.nan), np.full((days, LEADS, 4), np.nan))
+        air, discharge = np.full((2, days, LEADS), np.nan)
+        return cls(air, discharge, np.full((days, LEADS, 4), np.nan))
 
 
 def departures(history: History, ahead: Ahead, air_slopes: Array) -> tuple[Array, Rows]:

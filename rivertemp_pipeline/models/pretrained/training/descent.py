@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor
 
 from rivertemp_pipeline.models.pretrained.network import perceptron
@@ -25,7 +27,7 @@ class Recipe:
     noise: float = 0.0  # added to the standardized features
 
 
-def scaling(features: Array) -> dict[str, Array]:
+def scaling(features: NDArray[np.floating]) -> dict[str, Array]:
     sample = features[:: len(features) // 100_000 + 1].astype(float)
     return {"mean": sample.mean(axis=0), "std": np.maximum(sample.std(axis=0), 0.02)}
 
@@ -55,7 +57,7 @@ def descend(
             outputs: Tensor = perceptron(x, weights, torch.nn.functional.silu)
         return outputs.float()
 
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weights[f"w{layer}"] for layer in (1, 2, 3)], "weight_decay": recipe.decay},
         {"params": [weights[f"b{layer}"] for layer in (1, 2, 3)]},
         {"params": list(others)},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -55,7 +56,7 @@ def for_training(stations: Sequence[Station], slopes: Array, copies: int, random
             np.isfinite(station.record.air).cumsum()[:-LEADS] * np.isfinite(target[1 : 1 - LEADS])
         )
         rows = random.permutation(usable)[: min(len(usable) // 2, 260)]
-        kinds = [0, random.integers(1, 14, len(rows)), random.integers(10, 31, len(rows))]
+        kinds: list[Any] = [0, random.integers(1, 14, len(rows)), random.integers(10, 31, len(rows))]
         kinds += [random.integers(31, WINDOW, len(rows)), WINDOW, WHOLE_RECORD]
         record_days = np.choose(random.choice(6, len(rows), p=[0.13, 0.1, 0.25, 0.1, 0.17, 0.25]), kinds)
         if len(rows):

@@ -47,7 +47,8 @@ def member(training: Examples, fold: int, recipe: Recipe, random: Generator) -> 
         squares = torch.nn.functional.huber_loss(
             error / spread, torch.zeros_like(error), reduction="none", delta=4.0
         )
-        return ((squares * spread / typical + 0.5 * pinball / spread) * target.isfinite()[:, None]).mean()
+        losses: Tensor = squares * spread / typical + 0.5 * pinball / spread
+        return (losses * target.isfinite()[:, None]).mean()
 
     return descend(recipe, (training["features"].shape[1], response.OUTPUTS), loss, random)
 

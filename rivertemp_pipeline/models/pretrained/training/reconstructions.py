@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from rivertemp_pipeline.models.pretrained import kriging, nearby, prior, surroundings
@@ -46,7 +47,7 @@ def collect(stations: Sequence[Station], copies: int, random: Generator) -> Days
         start = int(random.integers(len(station.maxima) - length + 1))
         station = cropped(station, start, start + length)
         water, known = station.record.water, surroundings.describe(station.record, station.site)
-        labels = {"day": np.arange(length), "station": number, "fold": station.fold}
+        labels: dict[str, ArrayLike] = {"day": np.arange(length), "station": number, "fold": station.fold}
         columns = {**vars(known), "water": water} | {k: np.broadcast_to(v, length) for k, v in labels.items()}
         parts.append(
             {name: values[np.isfinite(water)].astype(np.float32) for name, values in columns.items()}
@@ -102,7 +103,7 @@ def spread_member(days: Days, fold: int, recipe: Recipe, random: Generator) -> W
         x, terms, difference, day, station = _tensors(
             examples, drawn, "features", "terms", "difference", "day", "station"
         )
-        outputs = network(x.flatten(0, 1)).unflatten(0, drawn.shape)
+        outputs = torch.unflatten(network(x.flatten(0, 1)), 0, drawn.shape)
         correction, basis, amplitudes = prior.spread(outputs, terms, torch)
         own_scales = log_scales[station[:, 0].long()]
         amplitudes = (amplitudes * own_scales.exp()).mT
@@ -116,7 +117,7 @@ def spread_member(days: Days, fold: int, recipe: Recipe, random: Generator) -> W
             precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
             pull = precision @ residual
             gradient = (precision - pull * pull.mT) / 2
-        total = (pull * residual).sum() + (basis * (gradient @ basis)).sum()
+        total: Tensor = (pull * residual).sum() + (basis * (gradient @ basis)).sum()
         total += (parts * ((gradient[:, None] * correlation) @ parts)).sum()
         total += (gradient.diagonal(dim1=1, dim2=2) * noise).sum()
         return (total + (own_scales**2).sum() / (2 * kriging.SCALE_SPREAD**2)) / drawn.size
