@@ -76,7 +76,12 @@ def compare(
 def side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each station, target and day, and a column for each plan with its forecast."""
     wide = rows.pivot(index=["station", "target", "date"], columns="plan", values="predicted_c")
-    return wide.reindex(columns=rows["plan"].unique()).add_suffix(" (°C)").rename_axis(columns=None).reset_index()
+    return (
+        wide.reindex(columns=rows["plan"].unique())
+        .add_suffix(" (°C)")
+        .rename_axis(columns=None)
+        .reset_index()
+    )
 
 
 def _weeks(
