@@ -20,10 +20,10 @@ lint: .venv/.installed
 
 # The benchmarks read real rivers from ../shared, and want idle cores.
 bench: .venv/.installed
-	$(BIN)/python benchmarks/together.py grid backfill interfaces "forecast speed" logger_years read "pinn speed" ensemble station_cost
+	$(BIN)/python benchmarks/together.py grid everyday backfill interfaces public_site "forecast speed" logger_years read "pinn speed" ensemble station_cost
 
 accuracy: .venv/.installed
-	$(BIN)/python benchmarks/together.py accuracy "pinn alaska reach exact" "forecast coverage"
+	$(BIN)/python benchmarks/together.py accuracy pretrained "pinn alaska reach exact" "forecast coverage" quality outlook standards scenarios whole_years
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -3,8 +3,7 @@
     python benchmarks/backfill.py [--epochs 26] [--stations 9]
 
 The study is us9-full.yaml with fewer epochs: the default trains for about ten minutes on two cores. The
-backfill is timed from the click until the UI shows it as completed. The click follows the UI's start, so it
-waits for most of the daemon's first 30 seconds.
+backfill is timed from the click until the UI shows it as completed.
 """
 
 import argparse
@@ -13,10 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
-from browser import open_ui
-from measuring import RIVERS, RIVERTEMP, measure, ratio, row
+from measuring import RIVERS, RIVERTEMP, measure, ratio, row, timed
 
 from tests.studies import write_study
+from tests.ui import open_ui
 
 
 def study_of(folder: Path, epochs: int, stations: int) -> Path:
@@ -39,12 +38,10 @@ def main() -> None:
         measure(RIVERTEMP, "build", study_of(folder, 1, 1), "--lake", folder / "warm")
         study = study_of(folder, options.epochs, options.stations)
         build = measure(RIVERTEMP, "build", study, "--lake", folder / "built")
-        with open_ui(study, folder / "filled") as (browser, _):
-            seconds, runs = browser.materialize_all()
+        with open_ui(study, folder / "filled", folder / "ui.log") as ui:
+            seconds = timed(ui.materialize_all, "COMPLETED_SUCCESS")
         measure(RIVERTEMP, "status", study, "--lake", folder / "filled", "--check")
-    print(f"The backfill's runs, in seconds from the click:\n{pd.DataFrame(runs).round(1).to_string()}")
     ratio("UI, Materialize all against build", seconds, build.wall_s, at_most=1.3)
-    ratio("UI, the same until its last run ends", max(run["end"] for run in runs), build.wall_s)
     row("build of that study, peak GB of a worker or of the build itself", build.peak_gb, at_most=2)
 
 

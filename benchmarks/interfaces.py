@@ -1,26 +1,26 @@
 """What a user waits for besides training: at the command line, in Python and in the UI.
 
-    python benchmarks/interfaces.py [light] [years] [stations] [ui] [ui_all]
+    python benchmarks/interfaces.py [light] [years] [stations] [ui]
 
 light     what `--help` and `read` of a small file load
 years     a build of 30 years against 3
 stations  us90 against us9, through the commands and the Python functions
 ui        the UI on both
-ui_all    the UI's "Materialize all" with nothing to do on us90; it is long, and runs only when named
 """
 
 import os
 import sys
 import tempfile
+import time
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
-from browser import open_ui
-from measuring import RIVERS, RIVERTEMP, Cost, import_seconds, measure, ratio, row
+from measuring import RIVERS, RIVERTEMP, Cost, import_seconds, measure, ratio, row, timed
 
 from tests.studies import write_study
+from tests.ui import open_ui
 
 SETS = ("us9", "us90")
 NUMBER = "metrics/study/ensemble/with_discharge/test/past/1/all/rmse_c"
@@ -95,32 +95,33 @@ def stations() -> None:
         )
 
 
-def ui() -> None:
-    waits = {}
-    for name in SETS:
-        built(name)
-        with open_ui(study(name), Path("lake").resolve()) as (browser, seconds):
-            Path("lake", name, "daily", f"{browser.stations[0]}.parquet").unlink()
-            waits[name] = {
-                "start to a loaded graph": seconds,
-                "one station's daily table": browser.materialize([name, "daily"], browser.stations[0]),
-                "the backfill job with nothing to do": browser.launch({"jobName": f"{name}_backfill"}),
-            }
-    for what, seconds in waits["us90"].items():
-        ratio(f"UI, {what}, us90 against us9", seconds, waits["us9"][what], at_most=11)
-    ui_all("us9")
-
-
-def ui_all(name: str = "us90") -> None:
+def waits(name: str) -> dict[str, float]:
     built(name)
-    with open_ui(study(name), Path("lake").resolve()) as (browser, _):
-        seconds, runs = browser.materialize_all()
-    row(f"UI, Materialize all with nothing to do, {name}, seconds", seconds, f"{len(runs)} runs")
+    start, station = time.perf_counter(), pd.read_csv(RIVERS / name / "stations.csv")["station"][0]
+    with open_ui(study(name), Path("lake").resolve(), Path("ui.log").resolve()) as ui:
+        loaded = time.perf_counter() - start
+        Path("lake", name, "daily", f"{station}.parquet").unlink()
+        return {
+            "start to a loaded graph": loaded,
+            "one station's daily table": timed(
+                lambda: ui.launch(assets=[[name, "daily"]], station=station)["status"], "SUCCESS"
+            ),
+            "the backfill job with nothing to do": timed(
+                lambda: ui.launch(f"{name}_backfill")["status"], "SUCCESS"
+            ),
+            "Materialize all with nothing to do": timed(ui.materialize_all, "COMPLETED_SUCCESS"),
+        }
+
+
+def ui() -> None:
+    few, many = map(waits, SETS)
+    for what, seconds in many.items():
+        ratio(f"UI, {what}, us90 against us9", seconds, few[what], at_most=11)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (light, years, stations, ui, ui_all)}
+    parts = {part.__name__: part for part in (light, years, stations, ui)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["RIVERTEMP_LAKE"] = str(Path(folder, "lake"))
-        for part in sys.argv[1:] or ("light", "years", "stations", "ui"):
+        for part in sys.argv[1:] or parts:
             parts[part]()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,14 @@ def measure(*command: object, repeats: int = 1, cwd: Path | None = None, **envir
                 sys.exit(f"{' '.join(words[3:])} failed:\n{done.stderr}")
             costs.append(Cost(*json.load(usage), done.stdout))
     return min(costs)
+
+
+def timed(action: Callable[[], object], expected: object) -> float:
+    """The wall seconds of an action, which must give this result."""
+    start = time.perf_counter()
+    if (result := action()) != expected:
+        sys.exit(f"expected {expected}, and got {result}")
+    return time.perf_counter() - start
 
 
 def import_seconds() -> float:
