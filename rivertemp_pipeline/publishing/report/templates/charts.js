@@ -39,12 +39,14 @@ function draw(figure) {
   figure.append(tools);
   const shadeSpans = (plot) => {
     const { ctx, bbox } = plot;
+    ctx.save();
     for (const span of spans) {
       const [left, width] = spanBox(plot, span, step).map((pixels) => pixels * uPlot.pxRatio);
       const from = Math.max(left, 0);
       ctx.fillStyle = shade(span[3]);
       ctx.fillRect(bbox.left + from, bbox.top, Math.max(Math.min(left + width, bbox.width) - from, 0), bbox.height);
     }
+    ctx.restore();
   };
   const explainSpans = (plot) => {
     const under = spans.filter((span) => {
@@ -88,7 +90,8 @@ function chartAsSvg(figure) {
     return found.filter((run) => run.length);
   };
   const shapes = spans.map((span) => [spanBox(plot, span, step), shade(span[3])]).map(([[x, wide], fill]) => `<rect x="${x}" width="${wide}" height="${height}" fill="${fill}"/>`);
-  const labels = [text(0, -12, figure.querySelector("h4").textContent + ("simulated" in document.body.dataset ? " (simulated data)" : ""), 'font-weight="bold"')];
+  const title = [figure.closest("article").querySelector("h3"), figure.querySelector("h4")].map((each) => each.textContent).join(": ");
+  const labels = [text(0, -12, title + ("simulated" in document.body.dataset ? " (simulated data)" : ""), 'font-weight="bold"')];
   lines.forEach(({ kind, colour, label }, index) => {
     const n = index + 1;
     if (!plot.series[n].show || kind === "low") return;
