@@ -75,6 +75,7 @@ WORDS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "r2": "R²", "sd": "SD", "s
 WORDS |= {"7dadm": "7DADM", "mwat": "MWAT", "min": "lowest", "max": "highest"}
 WORDS |= {f"p{share}": f"{share}th percentile" for share in (10, 25, 75, 90)}
 COLUMNS = {
+    **MEASURED,
     "scheme": "Inputs",
     "mode": "Forecast",
     "baseline": "Compared with",

@@ -38,13 +38,12 @@ class ReportParts:
         views = [view for view in shown if name in (view.export_name, view.table)]
         if not views and "-" in name:
             raise RivertempError(unknown("table of the report", name, [view.export_name for view in shown]))
-        tables = self.tables
-        if not views:
+        grids = [grid for view in views if (grid := self._grid(view, self.tables[view.table]))]
+        if not grids and "-" not in name:
             found = find_table(self.workspace, name, self.stations)
             found.require_whole()
-            rows = pd.concat(found.parts(), ignore_index=True)
-            views, tables = [View(name)], {name: Stored(found.table, rows, stations=self.names)}
-        grids = [grid for view in views if (grid := self._grid(view, tables[view.table]))]
+            stored = Stored(found.table, pd.concat(found.parts(), ignore_index=True), stations=self.names)
+            grids = list(filter(None, [lay_out(View(name), stored)]))
         if not grids:
             raise RivertempError(f"{name} has no rows{' for that station' * bool(self.stations)} to show")
         return grids

@@ -74,6 +74,7 @@ def study_of(name, folder, request):
     demo["models"] = [
         m if isinstance(m, str) else m | {"pinn_epochs": 1, "hybrid_epochs": 1} for m in demo["models"]
     ]
+    demo["attribution"] = False
     for station in demo["stations"]:
         station.pop("reach", None)
     file.write_text(yaml.safe_dump(demo))
@@ -284,3 +285,8 @@ def test_the_papers_are_only_in_studies_that_have_their_models(released):
         "demo": {"Yangtze", "Catu"},
     }
     assert released("demo")[1].page().count("physics-informed") == 1  # not of the twin
+
+
+def test_a_stored_table_that_the_report_does_not_show_is_exported_whole_as_latex(released):
+    latex = export(released("records")[0], "daily", "--station", "weekly", "--format", "latex").decode()
+    assert latex.count("weekly & 20") >= 100 and "Water temperature" in latex

@@ -76,9 +76,9 @@ def test_a_release_from_before_a_column_a_table_and_a_stage_were_added_keeps_its
     path = release.table_path("extremes")
     rows = release.frame(path).drop(columns="hits")
     release = forged(release, path, rows.to_parquet(), code="older", facts={"columns": list(rows), "rows": 4})
-    page = re.sub(r'<a [^>]*(/hits"|"thermal/).*?</a>', "", release.page())
+    page = re.sub(r'<a [^>]*(/hits"|"coverage/).*?</a>', "", release.page())
     manifest = forged(release, release.manifest.report, page.encode(), code="older").manifest
-    files = {path: r for path, r in manifest.files.items() if r.stage not in ("tables/thermal", "readiness")}
+    files = {path: r for path, r in manifest.files.items() if r.stage not in ("tables/coverage", "readiness")}
     files[manifest.report] = replace(files[manifest.report], inputs={})
     older = replace(manifest, files=files, tables={p: t for p, t in manifest.tables.items() if p in files})
     verdict = audit(resealed(release, older))

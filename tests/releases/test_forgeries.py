@@ -70,7 +70,7 @@ def test_naming_other_code_and_libraries_gains_no_pass(release):
 
 
 def test_a_false_number_in_a_sentence_or_another_image_fails_whatever_code_wrote_the_report(release):
-    page = release.page().replace("</b> That", "</b> The lstm errs by 0.11 °C. That")
+    page = release.page().replace("</b> That", "</b> The lstm errs by 0.11 °C. That", 1)
     first, second, *_ = re.findall(r"base64,[^\"]*", page)
     verdict = audit(forged(release, REPORT, page.replace(first, second).encode(), code="old"))
     assert said_of(verdict, "the report says 0.11").status == Status.FAILED
