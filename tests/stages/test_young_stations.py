@@ -60,7 +60,7 @@ def test_a_new_station_changes_no_score_of_the_others(tmp_path, no_drawing):
     assert set(export(workspace, "metrics")["station"].dropna()) == {"old", "new"}
     assert "2019-12-01 leaves too few days" in made(workspace)["test/origins/new.parquet"].facts["notice"]
     starts = [each["test_start"] for each in freeze(workspace, "v1").study["stations"]]
-    assert starts == ["2019-12-01", "2020-06-13", None]
+    assert starts == ["2019-12-01", "2020-06-13", "2019-12-01"]  # a young station keeps the study's day
 
 
 def test_an_early_test_start_moves_on_until_it_leaves_a_year_to_learn_from(tmp_path):
