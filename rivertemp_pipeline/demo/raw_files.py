@@ -106,8 +106,9 @@ def _study(today: date) -> dict[str, object]:
             "ridge",
             "ensemble",
         ],
-        "grid": {"window": [7, 14], "learning_rate": [0.003, 0.006], "batch_size": [64, 128]},
+        "grid": {"window": [7, 14], "learning_rate": [0.003, 0.006], "batch_size": [64]},
         "epochs": 12,
+        "attribution": False,  # it is slow, and the audit makes it again
         "dates": [day for day in mid_seasons if day < today][-3:],
         "threshold_c": 24,
         "standards": [
