@@ -76,7 +76,7 @@ def _attended(study: str) -> Iterator[None]:
         typer.echo("Stopped. The next build goes on from the files that are finished.", err=True)
         raise typer.Exit(130) from None
     except (RivertempError, *STORAGE_FAULTS) as error:
-        from rivertemp_pipeline.operating.webhook import alert
+        from rivertemp_pipeline.forecasting.webhook import alert
 
         alert("failure", explain(error), study=study)
         # The stations' reasons, which follow the first line, were printed as they came.

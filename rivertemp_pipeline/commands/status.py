@@ -18,7 +18,7 @@ def status(
 ) -> None:
     """Show what is fresh, stale or failed at each station, and why. With --station, show each stage."""
     from rivertemp_pipeline.locations import open_study
-    from rivertemp_pipeline.operating import status
+    from rivertemp_pipeline.stages import status
     from rivertemp_pipeline.stages.histories import unused_histories
 
     workspace = open_study(study, lake)

@@ -25,8 +25,8 @@ from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import Issue, issue_forecasts, schedule_zone
 from rivertemp_pipeline.forecasting.publication import site_folder, write_site
 from rivertemp_pipeline.forecasting.tables import CURRENT, FORECASTS, ISSUED, REFUSED
+from rivertemp_pipeline.forecasting.webhook import alert_round
 from rivertemp_pipeline.lake.record import Check
-from rivertemp_pipeline.operating.webhook import alert_round
 from rivertemp_pipeline.stages.building import note_activity
 from rivertemp_pipeline.stages.workspace import twin_name
 

@@ -14,7 +14,7 @@ from rivertemp_pipeline.defs.instance import COMMAND_TAG, UNDER_WAY, close_aband
 from rivertemp_pipeline.defs.keys import identifier, is_ours
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.engine.code_versions import forget_code
-from rivertemp_pipeline.operating import webhook
+from rivertemp_pipeline.forecasting import webhook
 from rivertemp_pipeline.stages import building, graph
 
 INTERVAL_S = 10

@@ -13,8 +13,8 @@ import pytest
 from rivertemp_pipeline.defs.events import data_version
 from rivertemp_pipeline.defs.keys import asset_key
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.operating.status import COMBINED, stage_states
 from rivertemp_pipeline.stages.building import look
+from rivertemp_pipeline.stages.status import COMBINED, stage_states
 from tests.logs import as_csv, log
 from tests.servers import celery_worker, cluster_servers
 from tests.studies import river, rivertemp, write_study

@@ -1,6 +1,6 @@
 import pytest
 
-from rivertemp_pipeline.operating import webhook
+from rivertemp_pipeline.forecasting import webhook
 from tests.fakes.webhook import SECRET, Webhook
 
 

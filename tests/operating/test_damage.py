@@ -15,8 +15,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Provenance
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.operating import status
-from rivertemp_pipeline.stages import building
+from rivertemp_pipeline.stages import building, status
 from tests.logs import as_csv, log
 from tests.studies import build, made, river, rivertemp, write_study
 

@@ -16,10 +16,9 @@ from rivertemp_pipeline.errors import AllowanceError
 from rivertemp_pipeline.forecasting.issuing import issue_forecasts
 from rivertemp_pipeline.forecasting.scoring import find_issued
 from rivertemp_pipeline.locations import open_studies, open_study
-from rivertemp_pipeline.operating import status
 from rivertemp_pipeline.sources.allowance import Queue
 from rivertemp_pipeline.sources.usgs import UsgsSource
-from rivertemp_pipeline.stages import building
+from rivertemp_pipeline.stages import building, status
 from tests.fakes.server import status as answer
 from tests.fakes.simulation import simulated_days
 from tests.fakes.webhook import SECRET

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.defs.definitions import definitions
+from rivertemp_pipeline.forecasting import webhook
 from rivertemp_pipeline.forecasting.issuing import Issue
 from rivertemp_pipeline.forecasting.tables import CHANCES
 from rivertemp_pipeline.locations import open_study
-from rivertemp_pipeline.operating import webhook
 from tests.fakes.server import status
 from tests.fakes.webhook import SECRET
 from tests.studies import river, rivertemp, write_study

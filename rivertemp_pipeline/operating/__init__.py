@@ -1,1 +1,0 @@
-"""Running unattended: what state a study is in, and the webhook."""
