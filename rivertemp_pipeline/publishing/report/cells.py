@@ -79,7 +79,7 @@ class Stored:
         if self.is_number(column):
             self.cited.add(column)
             about = f'data-from={self.cite(self.path, row, column)} data-count="{row[COUNT]}"'
-            return Cell(text, f'<a href=#lineage data-number="{row[ID]}/{column}" {about}>{text}</a>')
+            return Cell(text, f'<a href=#lineage data-number="{row[ID]}/{escape(column)}" {about}>{text}</a>')
         if column.endswith(("station", "neighbour")) and text in self.stations:
             return Cell(self.stations[text], station_link(text, self.stations[text]))
         name = names.value_name(column, text)

@@ -20,8 +20,9 @@ from rivertemp_pipeline.publishing.report.views import View
 YANGTZE, CATU = "Yangtze", "Catu"
 FAMILIES = {YANGTZE: {"lstm", "xlstm"}, CATU: {"pinn_lstm"}}  # the models that each paper is about
 SIDES = "count mean_error_c baseline_error_c difference_c test_rmse_c baseline_rmse_c test_difference_c"
-# Other tables, or the stations' views, sum these up.
-WORKINGS = {"date_errors", "losses", "wilcoxon", "diebold_mariano", "overview", "map", "flags"}
+# Other tables or figures sum these up.
+WORKINGS = {"date_errors", "losses", "wilcoxon", "diebold_mariano"}
+ELSEWHERE = {"overview", "map", "flags"}  # figures of the first screen and of the stations' part
 
 
 def _by_date(word: str, column: str, only: str = "") -> View:
@@ -271,8 +272,8 @@ def outline(tables: Tables, figures: Collection[str], families: Collection[str])
     sections = [*of_every_study(tables), *_yangtze(tables), *_catu(tables), *ON_REQUEST]
     items = [item for section in sections for item in section.items]
     items += [view for views in OF_A_STATION.values() for view in views]
-    placed = WORKINGS | {item.table if isinstance(item, View) else item for item in items}
-    others: list[View | str] = [name for name in figures if name not in placed]
+    placed = WORKINGS | {item.table for item in items if isinstance(item, View)}
+    others: list[View | str] = [name for name in figures if name not in items and name not in ELSEWHERE]
     others += [View(name, folded=False) for name in tables if name not in placed]
     sections = [each for each in sections if not each.paper or FAMILIES[each.paper].intersection(families)]
     return [*sections, Section("further", "Further results", "The study's own tables and figures.", others)]

@@ -106,7 +106,9 @@ def _chosen(view: View, stored: Stored) -> pd.DataFrame:
     if view.across:
         rows = rows.dropna(subset=view.columns.split()[-1])
     if {"model", "scheme"} <= set(rows) and not {"model", "scheme"} & set(view.across.split()):
-        kept = rows.filter([*dict.fromkeys([*stored.table.keys, *view.columns.split(), "stations", "days"])])
+        kept = rows.filter(
+            [*{*stored.table.keys, *_columns(view, stored), "model", "scheme", "stations", "days"}]
+        )
         rows = rows.loc[persistence_once(kept).index] if (rows["model"] == PERSISTENCE).any() else rows
     return rows.sort_values(view.order.split(), kind="stable") if view.order else rows
 
