@@ -66,22 +66,24 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
         selected = [stage for key, stage in by_key.items() if key in context.selected_asset_keys]
         chosen = context.partition_keys if any(stage.per_station for stage in selected) else []
         with steps.step(context.op_execution_context, study, rivertemp_lake) as reporter:
+            parts = {s.name: [(s.name, at) for at in (chosen if s.per_station else [None])] for s in selected}
+            reporter.selected = {part for own in parts.values() for part in own}
             needed = chosen if all(stage.per_station for stage in selected) else []
             # The report stands for the whole study, also for the tables that it does not show.
             until = [stage.name for stage in (stages if stages[-1] in selected else selected)]
             failures = steps.build(reporter, needed, until) if selected else {}
             reporter.report_all()
             versions, lacking = dict[dg.AssetKey, str](), []
-            for stage in selected:
-                parts = [(stage.name, station) for station in (chosen if stage.per_station else [None])]
-                lacking += (stale := [(stage, at) for name, at in parts if not reporter.report((name, at))])
-                versions |= {} if stale else {asset_key(study, stage.name): str(reporter.report(parts[0]))}
+            for name, own in parts.items():
+                lacking += (stale := [part for part in own if not reporter.report(part)])
+                versions |= {} if stale else {asset_key(study, name): str(reporter.report(own[0]))}
             yield from steps.outputs_for_dependants(context, versions)
             steps.report_state(Reporter(reporter.workspace, context.instance, reporter.context))
             if lacking and failures:
                 raise steps.failure_of(study, failures)
             if lacking:
-                raise RivertempError(f"the inputs kept changing: {reporter.staleness.why_stale(*lacking[0])}")
+                why = reporter.staleness.why_stale(reporter.staleness.stages[lacking[0][0]], lacking[0][1])
+                raise RivertempError(f"the inputs kept changing: {why}")
 
     sources = [
         dg.AssetSpec(

@@ -68,6 +68,8 @@ class Reporter:
         self._tags: dict[dg.AssetKey, dict[str | None, Mapping[str, str]]] = {}  # of the latest events
         self._versions: dict[Part, str | None] = {}  # of the parts that were looked at; None if stale
         self._moved: set[dg.AssetKey] = set()
+        # A backfill waits for its own runs' events, so these are reported even if Dagster knows of them.
+        self.selected: set[Part] = set()
 
     def made(self, parts: Sequence[Part]) -> None:
         """Report parts that a worker has just finished with."""
@@ -125,7 +127,8 @@ class Reporter:
         version, code, deps = data_version(records), stage.code().logic, self._deps(stage, station, records)
         state = digest([[(r.sha256, r.made_at) for r in records], code, sorted(deps.values())])[:20]
         known = self._latest(key).get(station, {})
-        if known.get(STATE_TAG) != state or (self._moved & deps.keys() and "new" not in known):
+        is_owed = (stage.name, station) in self.selected or self._moved & deps.keys()
+        if known.get(STATE_TAG) != state or (is_owed and "new" not in known):
             shown = display.metadata(self.workspace.lake, stage.table, records)
             self.materialize((key, station), version, deps, shown, code=code, state=state)
         return version

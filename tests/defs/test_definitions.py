@@ -4,11 +4,14 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
+from rivertemp_pipeline.defs import steps
 from rivertemp_pipeline.defs.definitions import definitions
 from rivertemp_pipeline.defs.display import failing_clearly
+from rivertemp_pipeline.defs.events import Reporter
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
+from rivertemp_pipeline.stages import building
 from tests.studies import river, write_study
 
 ROOT = Path(__file__).parents[2]
@@ -64,6 +67,17 @@ def test_a_run_shows_its_checks_and_the_newest_rows(tmp_path):
     assert all(
         "2021-03-10" in shown[name]["preview"].value.splitlines()[-1] for name in ("readings", "daily")
     )
+
+
+def test_a_run_reports_what_it_was_asked_for_even_if_the_sensor_did_so_while_it_was_queued(
+    tmp_path, monkeypatch
+):
+    workspace = open_study(write_study(tmp_path, {"a": river(30)}, models=[]), tmp_path / "lake")
+    job, instance = definitions([workspace]).resolve_job_def("test_prepare"), dg.DagsterInstance.ephemeral()
+    building.build(workspace, until=["daily"])
+    monkeypatch.setattr(steps, "prune_runs", lambda *_: Reporter(workspace, instance).report_all())
+    result = job.execute_in_process(partition_key="a", instance=instance)
+    assert "daily" in {m.asset_key.path[1] for m in result.asset_materializations_for_node("test_build")}
 
 
 def test_a_blocking_check_shows_as_an_error_and_nothing_is_built_on_it(tmp_path):
