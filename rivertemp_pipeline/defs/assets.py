@@ -101,7 +101,7 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
         group_name=identifier(study, PUBLISHING),
     )
 
-    @dg.multi_observable_source_asset(
+    @dg.multi_observable_source_asset(  # type: ignore[untyped-decorator]
         name=identifier(study, "observe"), specs=[*sources, whole], can_subset=True
     )
     def observe(context: dg.AssetExecutionContext, rivertemp_lake: LakeResource) -> Iterator[Any]:

@@ -36,7 +36,7 @@ def prune_runs(workspace: Workspace, instance: dg.DagsterInstance) -> None:
 def _published(workspace: Workspace) -> set[str | None]:
     lake, name = workspace.lake, workspace.study.name
     manifests = [LakeRelease(lake, name, tag).manifest for tag in tags(lake, name)]
-    return {each.run for manifest in manifests for each in (manifest, *manifest.files.values())}
+    return {each.run for each in manifests} | {file.run for each in manifests for file in each.files.values()}
 
 
 def _shown(instance: dg.DagsterInstance, study: str) -> set[str]:

@@ -82,7 +82,8 @@ def audit_job(study: Study) -> dg.JobDefinition:
             release = max(found, key=lambda each: each.manifest.created)
             verdict = None if config.number else audit(release, config.recompute, cores(), own_study=study)
             text = verdict.text if verdict else explain(release, str(config.number))
-            shown = {"tag": release.tag, "verdict" if verdict else str(config.number): display.verbatim(text)}
+            label = "verdict" if verdict else str(config.number)
+            shown = {"tag": dg.MetadataValue.text(release.tag), label: display.verbatim(text)}
             context.log_event(dg.AssetObservation(asset_key(study, "releases"), metadata=shown))
             context.log.info(text)
             if verdict and verdict.status != Status.PASSED:
