@@ -95,7 +95,7 @@ def _adjusted(study: Study, week: Week, note: str, **adjustment: Any) -> Week:
 
 
 def _as_maxima(means: pd.DataFrame, site: Mapping[str, Any]) -> pd.DataFrame:
-    days = (means["date"] - pd.Timestamp(0)).dt.days.to_numpy(dtype="int64")
+    days = np.asarray((means["date"] - pd.Timestamp(0)).dt.days, np.intp)
     values = to_maximum(means[VALUES].to_numpy(float), days, Site.of(site))
     return means.assign(**dict(zip(VALUES, values.T, strict=True)))
 
