@@ -32,8 +32,3 @@ def open_studies(files: Sequence[Path], lake: str | Path | None = None) -> list[
     if twins := [str(file) for file, name in zip(files, names, strict=True) if names.count(name) > 1]:
         raise RivertempError(f"each study needs a name of its own; see {' and '.join(twins)}")
     return workspaces
-
-
-def workspaces_from_environment() -> list[Workspace]:
-    named = [Path(path) for path in os.environ.get("RIVERTEMP_STUDIES", "").split(os.pathsep) if path]
-    return open_studies(study_files(named))

@@ -16,6 +16,7 @@ from rivertemp_pipeline.defs.keys import (
     check_names,
     delivery_key,
     identifier,
+    io_manager_key,
     source_key,
     upstream_assets,
 )
@@ -127,7 +128,7 @@ def _spec(study: Study, stage: Stage, stations: dg.StaticPartitionsDefinition) -
         kinds={str(stage.kind)},
         metadata=display.schema(stage.table) if stage.table else {},
         skippable=True,
-    ).with_io_manager_key(identifier(study, "io_manager"))
+    ).with_io_manager_key(io_manager_key(study))
 
 
 def _delivery(study: Study, upstream: str) -> dg.AssetsDefinition:

@@ -17,7 +17,7 @@ from rivertemp_pipeline.defs.events import Reporter, digest
 from rivertemp_pipeline.defs.explaining import explain_job, plans_job
 from rivertemp_pipeline.defs.instance import DAILY_TAG
 from rivertemp_pipeline.defs.jobs import parse_day
-from rivertemp_pipeline.defs.keys import asset_key, delivery_key, identifier
+from rivertemp_pipeline.defs.keys import asset_key, delivery_key, identifier, io_manager_key
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.evaluation.chances import at_risk
 from rivertemp_pipeline.forecasting import decay, week_scenarios
@@ -57,7 +57,7 @@ def forecast_definitions(study: Study) -> dg.Definitions:
         group_name=identifier(study, FORECASTING),
         metadata=display.schema(FORECASTS),
         skippable=True,
-    ).with_io_manager_key(identifier(study, "io_manager"))
+    ).with_io_manager_key(io_manager_key(study))
 
     @dg.multi_asset(
         name=identifier(study, "forecast"),

@@ -50,6 +50,11 @@ def identifier(study: Study, name: str) -> str:
     return re.sub(r"\W", "_", f"{study.name}_{name}")
 
 
+def io_manager_key(study: Study) -> str:
+    """A resource's key must not start with a digit, as a study's name may."""
+    return f"rivertemp_{identifier(study, 'io_manager')}"
+
+
 def is_ours(study: Study, run: dg.DagsterRun) -> bool:
     assets = {key.path[0] for key in run.asset_selection or ()}
     return study.name in assets or run.job_name in [identifier(study, job) for job in JOBS]

@@ -44,6 +44,7 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
                 [stage.code().logic for stage in stages],
                 [building.activity(workspace, of) for of in ("build", "forecast")],
                 [(run.run_id, run.status) for run in instance.get_runs(limit=1)],
+                len(instance.get_asset_keys(prefix=[study.name])),  # a wipe takes some away
                 time.time() // FULL_LOOK_EVERY_S,
             ]
         )

@@ -12,7 +12,8 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages import building
-from tests.studies import river, write_study
+from tests.sensing import Daemon
+from tests.studies import build, river, write_study
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,6 +22,43 @@ def test_the_shipped_studies_load_together_and_open_no_lake(monkeypatch):
     monkeypatch.setenv("RIVERTEMP_LAKE", "s3://nowhere/lake")
     monkeypatch.setattr(Lake, "__init__", None)
     dg.Definitions.validate_loadable(definitions(sorted(ROOT.glob("assets/*.yaml"))))
+
+
+def test_a_name_may_start_with_a_digit_and_two_must_differ_for_dagster(tmp_path):
+    studies = [write_study(tmp_path / name, stations=["a"], name=name, models=[]) for name in ("1-a", "1_a")]
+    dg.Definitions.validate_loadable(definitions(studies[:1]))
+    with pytest.raises(RivertempError, match="a name of its own"):
+        definitions(studies)
+
+
+def test_without_the_users_asset_its_delivery_is_only_shown(tmp_path):
+    study = write_study(tmp_path, stations=["a"], models=[], sources={"kind": "asset", "key": "gauges"})
+    graph = definitions([study]).resolve_asset_graph()
+    assert not graph.get(dg.AssetKey(["test", "sources", "gauges_delivered"])).is_executable
+    assert graph.get(dg.AssetKey(["test", "raw", "asset"])).is_executable
+
+
+def test_two_components_find_their_studies_and_their_lake_from_their_own_folders(tmp_path, monkeypatch):
+    for name in ("north", "south"):
+        folder = write_study(tmp_path / "waters/defs" / name, stations=["a"], name=name, models=[]).parent
+        (folder / "defs.yaml").write_text(
+            "{type: rivertemp_pipeline.StudyComponent, attributes: {study: study.yaml, lake: ../../../lake}}"
+        )
+    (tmp_path / "waters/defs/__init__.py").touch()
+    (tmp_path / "dg.toml").write_text('directory_type = "project"\n[project]\nroot_module = "waters"')
+    monkeypatch.syspath_prepend(tmp_path)
+    defs = dg.load_from_defs_folder(path_within_project=tmp_path)
+    assert {key.path[0] for key in defs.resolve_all_asset_keys()} == {"north", "south"}
+    assert defs.resources["rivertemp_lake"].location == str(tmp_path / "lake")
+
+
+def test_a_wiped_asset_is_reported_again_at_the_next_tick(tmp_path):
+    build(study := write_study(tmp_path, {"a": river(30)}, models=[]), tmp_path / "lake", "daily")
+    daemon, daily = Daemon(study, tmp_path / "lake"), dg.AssetKey(["test", "daily"])
+    daemon.evaluate("status_sensor")
+    daemon.instance.wipe_assets([daily])
+    daemon.evaluate("status_sensor")
+    assert daemon.instance.get_materialized_partitions(daily) == {"a"}
 
 
 def test_the_graph_is_as_on_record(tmp_path):
