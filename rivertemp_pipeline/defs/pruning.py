@@ -21,7 +21,10 @@ def prune_runs(workspace: Workspace, instance: dg.DagsterInstance) -> None:
     if days is None or not isinstance(instance, PromptInstance):
         return
     ended = dg.RunsFilter(statuses=FINISHED_STATUSES, updated_before=datetime.now(UTC) - timedelta(days))
-    if not (old := {run.run_id for run in instance.get_runs(ended) if is_ours(study, run)}):
+    runs = (run for run in instance.get_runs(ended) if is_ours(study, run))
+    # A run that also made another study's assets, or the user's, holds their history too.
+    old = {run.run_id for run in runs if all(key.path[0] == study.name for key in run.asset_selection or ())}
+    if not old:
         return
     try:
         old -= _published(workspace) | _shown(instance, study.name)

@@ -54,3 +54,14 @@ def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp
         prune_runs(workspace, instance)
     assert instance.get_run_ids() == [shown, *published] and len(published) == 2
     assert not (tmp_path / f"lake/_dagster/history/runs/{replaced}.db").exists()
+
+
+def test_a_run_that_also_made_other_assets_is_not_pruned(tmp_path):
+    workspace = open_study(write_study(tmp_path, stations=["a"]), tmp_path / "lake")
+    instance, done = open_instance(workspace.lake), dg.DagsterRunStatus.SUCCESS
+    for studies in (["test"], ["test", "other"]):
+        assets = {dg.AssetKey([study, "report"]) for study in studies}
+        last = instance.add_run(dg.DagsterRun("__ASSET_JOB", asset_selection=assets, status=done))
+    with time_machine.travel(timedelta(days=31)):
+        prune_runs(workspace, instance)
+    assert instance.get_run_ids() == [last.run_id]
