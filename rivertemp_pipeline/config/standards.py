@@ -40,6 +40,7 @@ def _day_of_year(given: Any) -> str:
 
 
 DayOfYear = Annotated[str, BeforeValidator(_day_of_year)]
+Entries = tuple[int, ...]  # the places of one standard's entries, at one station
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
 
 
@@ -96,10 +97,9 @@ def by_station(limits: Sequence[Limit], groups: Mapping[str, str | None]) -> dic
             )
         for station in _stations(number, limit, groups, members):
             entries[station][limit.standard].append(number)
-    _refuse_overridden(limits, {tuple(own) for each in entries.values() for own in each.values()})
-    seasons = [limit.season for limit in limits]
+    seasons = _holding(limits, {tuple(own) for each in entries.values() for own in each.values()})
     return {
-        station: [Standard(name, statistics[name], tuple(seasons[n] for n in own[name])) for name in own]
+        station: [Standard(name, statistics[name], seasons[tuple(own[name])]) for name in own]
         for station, own in entries.items()
     }
 
@@ -117,17 +117,22 @@ def _stations(
     return named or set(groups)
 
 
-def _refuse_overridden(limits: Sequence[Limit], sequences: set[tuple[int, ...]]) -> None:
-    """Refuse an entry that holds on no day at any station, as when an exception comes before its rule."""
+def _holding(limits: Sequence[Limit], sequences: set[Entries]) -> dict[Entries, tuple[Season, ...]]:
+    """Of each sequence, the seasons that hold on some day, since the public is told of each.
+
+    It refuses an entry that holds at no station, as when an exception comes before its rule.
+    """
     days = {season[:2]: in_season(LEAP_YEAR, *season[:2]) for season in {limit.season for limit in limits}}
-    used = set[int]()
+    used, seasons = set[int](), {}
     for numbers in sequences:
         holder = np.full(len(LEAP_YEAR), -1)
         for number in numbers:
             holder[days[limits[number].season[:2]]] = number
         used.update(holder.tolist())
+        seasons[numbers] = tuple(limits[number].season for number in numbers if number in holder)
     if hidden := [number for number in range(len(limits)) if number not in used]:
         raise ValueError(
             f"standards: {hidden[0] + 1}: later entries of '{limits[hidden[0]].standard}' override all of "
             "this one. List a general limit before its exceptions, or give each standard a `name`"
         )
+    return seasons

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rivertemp_pipeline.config.standards import Limit, by_station
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.errors import RivertempError
@@ -101,3 +102,10 @@ def test_the_reconstruction_counts_the_days_that_a_gap_hid():
     assert low < 5 < 12 < median < 18 < 25 < high
     assert filled.loc[2021].tolist() == [0, 0, 0]
     assert filled.loc[2022].isna().all()  # that season has only begun
+
+
+def test_a_limit_that_is_overridden_all_year_at_a_station_is_not_among_its_seasons():
+    general = {"name": "Trout", "statistic": "7dadm", "limit_c": 18}
+    limits = [Limit(**general), Limit(**general | {"limit_c": 20, "stations": ["estuary"]})]
+    found = by_station(limits, {"mill": None, "estuary": None})
+    assert [[season.limit_c for season in own.seasons] for (own,) in found.values()] == [[18], [20]]
