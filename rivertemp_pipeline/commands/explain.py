@@ -21,7 +21,7 @@ def explain(
             formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of issue; by default, the newest."
         ),
     ] = None,
-    edition: Annotated[int | None, typer.Option(metavar="N", help="By default, the day's last.")] = None,
+    edition: Annotated[int | None, typer.Option(metavar="N", help="By default, the one that stands.")] = None,
     target: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the study's first.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every raw file.")] = False,
 ) -> None:

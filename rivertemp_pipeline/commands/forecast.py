@@ -120,9 +120,11 @@ def tell(issues: Sequence["Issue"]) -> None:
 
 def warn_of_risks(issues: Sequence["Issue"], probability: float) -> None:
     from rivertemp_pipeline.evaluation.chances import at_risk, warning
+    from rivertemp_pipeline.forecasting.tables import OUTDATED
 
     for issue in issues:
-        for row in at_risk(issue.chances, probability).to_dict("records"):
+        long_gone = issue.chances["target"].isin(issue.rows["target"][issue.rows["status"] == OUTDATED])
+        for row in at_risk(issue.chances[~long_gone], probability).to_dict("records"):
             typer.echo(f"{issue.station}: {warning(row)}", err=True)
 
 

@@ -30,7 +30,8 @@ def plans(
 ) -> None:
     """Print the coming week under each release plan, as CSV. No forecast is issued."""
     from rivertemp_pipeline.api.explaining import compare_plans
-    from rivertemp_pipeline.forecasting.plans import side_by_side
+    from rivertemp_pipeline.evaluation.chances import chance
+    from rivertemp_pipeline.forecasting.plans import RISK, side_by_side
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
 
     named = {name: plan for name, _, plan in (each.partition("=") for each in given or ())}
@@ -39,6 +40,8 @@ def plans(
     rows = compare_plans(open_built(study, lake), named, station or (), today=today, model=model)
     sys.stdout.write(to_csv(rows))
     typer.echo(side_by_side(rows).to_string(index=False), err=True)
+    for place, plan, standard, risk in rows[["station", "plan", *RISK]].dropna().drop_duplicates().to_numpy():
+        typer.echo(f"{place}, {plan}: {chance(risk)} chance of breaking {standard} this week", err=True)
     notes = rows.assign(note=rows["note"].str.split("; ")).explode("note").dropna(subset="note")
     for (place, note), own in notes.groupby(["station", "note"], sort=False):
         typer.echo(f"{place}, {', '.join(own['plan'].unique())}: {note}", err=True)

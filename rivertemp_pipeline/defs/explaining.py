@@ -11,13 +11,13 @@ from rivertemp_pipeline.defs.keys import asset_key, identifier
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.explaining import explain
-from rivertemp_pipeline.forecasting.plans import compare, plans_by_station, side_by_side
+from rivertemp_pipeline.forecasting.plans import RISK, compare, plans_by_station, side_by_side
 
 
 class ExplainConfig(dg.Config):
     station: str | None = Field(None, description="Needed if the study has several.")
     today: str | None = Field(None, description="YYYY-MM-DD, the day of issue; by default, the newest.")
-    edition: int | None = Field(None, description="By default, the day's last.")
+    edition: int | None = Field(None, description="By default, the one that stands.")
     target: str | None = Field(None, description="By default, the study's first.")
 
 
@@ -57,7 +57,7 @@ def plans_job(study: Study) -> dg.JobDefinition:
             plans = plans_by_station(study, as_plans(config.plans, study.code_folder), config.stations)
             rows = compare(reporter.workspace, plans, parse_day(config.today), run=context.run.run_id).rows
             steps.report_state(reporter)
-            notes = rows[["station", "target", "plan", "model", "note"]].drop_duplicates()
+            notes = rows[["station", "target", "plan", *RISK, "model", "note"]].drop_duplicates()
             shown = {"plans": display.as_table(side_by_side(rows)), "notes": display.as_table(notes)}
             context.log_event(dg.AssetObservation(asset_key(study, "forecast"), metadata=shown))
             context.log.info(rows.drop(columns="note").to_string(index=False))

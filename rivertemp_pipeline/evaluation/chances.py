@@ -76,12 +76,19 @@ def at_risk(rows: pd.DataFrame, probability: float) -> pd.DataFrame:
     return rows.drop_duplicates(["station", "standard"]).sort_values(["station", "standard"])
 
 
+def chance(probability: float) -> str:
+    """No forecast is certain, so none rounds to 0 or 100 %."""
+    if probability < 0.01:
+        return "under 1 %"
+    return "over 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
+
+
 def warning(row: Mapping[Any, Any]) -> str:
     """A row of `at_risk` in words."""
     label = STATISTICS[row["statistic"]].label.lower()
     return (
-        f"{row['week_probability']:.0%} chance that the {label} is above {row['limit_c']:g} °C this week "
-        f"({row['standard']}), {row['probability']:.0%} on {row['date']:%F}"
+        f"{chance(row['week_probability'])} chance that the {label} is above {row['limit_c']:g} °C this week "
+        f"({row['standard']}), {chance(row['probability'])} on {row['date']:%F}"
     )
 
 

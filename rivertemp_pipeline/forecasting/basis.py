@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline.config.plugins import CodeNotAllowed
-from rivertemp_pipeline.config.study import Study, model_block, model_of
+from rivertemp_pipeline.config.study import PRETRAINED, Study, model_block, model_of
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import blocks
 from rivertemp_pipeline.forecasting.runner import Runner
@@ -21,7 +21,7 @@ from rivertemp_pipeline.forecasting.weather import Foreseen
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake, short_hash
 from rivertemp_pipeline.models import stored
-from rivertemp_pipeline.models.protocol import Forecaster
+from rivertemp_pipeline.models.protocol import Fit, Forecaster
 from rivertemp_pipeline.settings import explained
 from rivertemp_pipeline.sources.protocol import RawFile
 from rivertemp_pipeline.stages.listings import last_listed
@@ -58,7 +58,7 @@ def keep_basis(workspace: Workspace, basis: Basis, inputs: Mapping[str, str]) ->
         "format": FORMAT,
         "runner": {name: getattr(runner, name) for name in ("station", "site", "scheme", "validation_start")},
         "model": model_block(runner.model),
-        "fit": None if isinstance(runner, Unfitted) else _keep_fit(lake, folder, runner, inputs),
+        "fit": _keep_fit(lake, folder, runner, inputs),
         "issued": basis.issued,
         "observed": blocks.store(lake, own, _by_number(basis.observed)),
         "ahead": ahead and [blocks.as_json(_by_number(days)) for days in (ahead.days, *ahead.errors)],
@@ -82,8 +82,9 @@ def load_basis(workspace: Workspace, path: str) -> Kept:
         )
     own, fit, ahead = kept["runner"], kept["fit"], None
     runner: Runner = Unfitted.at(own["station"], own["site"], own["scheme"])
-    if fit:
-        model, weights = _model(workspace.study, kept["model"]), stored.from_bytes(lake.read(fit["copy"]))
+    if fit or kept["model"]["model"] != PRETRAINED:
+        model = _model(workspace.study, kept["model"])
+        weights = stored.from_bytes(lake.read(fit["copy"])) if fit else Fit()
         runner = Runner(
             own["station"], own["site"], own["scheme"], model, weights, pd.Timestamp(own["validation_start"])
         )
@@ -97,9 +98,12 @@ def load_basis(workspace: Workspace, path: str) -> Kept:
     return Kept(basis, rows[["source", *RAW_COLUMNS]], kept["traced"], fit or {})
 
 
-def _keep_fit(lake: Lake, folder: str, runner: Runner, inputs: Mapping[str, str]) -> dict[str, Any]:
-    """One copy serves every day, and every station of a pool."""
-    path, digest = next((path, digest) for path, digest in inputs.items() if path.endswith(".safetensors"))
+def _keep_fit(lake: Lake, folder: str, runner: Runner, inputs: Mapping[str, str]) -> dict[str, Any] | None:
+    """One copy serves every day, and every station of a pool. A model may have needed no fit."""
+    path = next((path for path in inputs if path.endswith(".safetensors")), None)
+    if path is None:
+        return None
+    digest = inputs[path]
     copy = f"{folder}/fits/{digest[:20]}.safetensors"
     if lake.lost([copy]):
         blocks.put_once(lake, copy, stored.to_bytes(runner.fit))

@@ -8,8 +8,9 @@ import pandas as pd
 
 from rivertemp_pipeline.engine.code_versions import code_version
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.ordering import VALUES
 from rivertemp_pipeline.forecasting.basis import Kept, load_basis
-from rivertemp_pipeline.forecasting.issued_store import BASIS, DECIMALS, editions, keep
+from rivertemp_pipeline.forecasting.issued_store import BASIS, DECIMALS, editions, keep, standing_records
 from rivertemp_pipeline.forecasting.shares import SHARES, shares
 from rivertemp_pipeline.forecasting.tables import REFUSED
 from rivertemp_pipeline.forecasting.targets import ADJUSTMENT, reconciled
@@ -17,11 +18,10 @@ from rivertemp_pipeline.forecasting.week import forecast_week
 from rivertemp_pipeline.lake.record import Record
 from rivertemp_pipeline.lake.store import RAW, Lake, hash_in, short_hash
 from rivertemp_pipeline.lake.versions import library_versions
-from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES, WATER
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages.workspace import Workspace
 
-VALUES = ["predicted_c", *QUANTILES]
 SHOWN = ["date", "lead", "mode", "predicted_c", "q05", "q95"]
 RAW_FILES = ["source", "name", "origin", "path", "found"]
 MOST_SHOWN = 10  # raw files of one source
@@ -72,18 +72,16 @@ def explain(
     edition: int | None = None,
     target: str | None = None,
 ) -> Explanation:
-    """By default the last edition of the newest day, of the study's first target. It writes nothing."""
+    """By default the edition that stands on the newest day, of the first target. It writes nothing."""
     study, lake = workspace.study, workspace.lake
     if station is None and len(study.stations) > 1:
         raise RivertempError(f"{study.name} has several stations; name one, such as {workspace.stations[0]}")
     station = station or workspace.stations[0]
-    record = _issued(workspace, station, today, edition, target)
+    record, count = _issued(workspace, station, today, edition, target)
     rows = lake.table(record.path)
     first = rows.iloc[0]
-    if edition is None and first["edition"] > 1:
-        findings = [f"It is the last of that day's {first['edition']} editions."]
-    else:
-        findings = []
+    findings = [f"That day has {count} editions."] * (count > 1)
+    findings += ["This one is a trial of a named model."] * bool(record.settings.get("model"))
     about = Explanation(
         station, first["today"].date(), int(first["edition"]), first["target"], None, rows, findings
     )
@@ -101,8 +99,8 @@ def explain(
 
 def _issued(
     workspace: Workspace, station: str, today: date | None, edition: int | None, target: str | None
-) -> Record:
-    """A station that has left the study keeps its forecasts."""
+) -> tuple[Record, int]:
+    """With the number of that day's editions. A station that has left the study keeps its forecasts."""
     if not (kept := editions(workspace, station)):
         workspace.study.known([station])
         raise RivertempError(f"no forecast has been issued for {station}; run `rivertemp forecast`")
@@ -121,7 +119,8 @@ def _issued(
     paths = {first["edition"]: path for path, first in firsts.items() if first["target"] == target}
     if edition is not None and edition not in paths:
         raise RivertempError(f"{station} has no edition {edition} on {day}, whose last is {max(paths)}")
-    return workspace.lake.require(paths[edition or max(paths)])
+    stands = standing_records(workspace, list(paths.values())).get(target) if edition is None else None
+    return stands or workspace.lake.require(paths[edition or max(paths)]), len(paths)
 
 
 def _computed_again(lake: Lake, record: Record, kept: Kept, about: Explanation) -> Explanation:

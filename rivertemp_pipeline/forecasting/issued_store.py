@@ -12,7 +12,7 @@ from rivertemp_pipeline.forecasting.tables import CHANCES, ISSUED
 from rivertemp_pipeline.forecasting.targets import forecast_targets
 from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
 from rivertemp_pipeline.lake.parquet import to_parquet
-from rivertemp_pipeline.lake.record import Provenance, sha256
+from rivertemp_pipeline.lake.record import Provenance, Record, sha256
 from rivertemp_pipeline.lake.store import RECORDS, Lake
 from rivertemp_pipeline.stages.workspace import TWIN, Workspace
 
@@ -28,6 +28,12 @@ def editions(workspace: Workspace, station: str) -> dict[str, list[str]]:
             path = file.removeprefix(f"{RECORDS}/").removesuffix(".json")
             found[path.rpartition("/")[2].partition("_")[0]].append(path)
     return dict(found)
+
+
+def standing_records(workspace: Workspace, paths: Sequence[str]) -> dict[str, Record]:
+    """Of one day's editions, each target's last. One that was asked of a named model is only a trial."""
+    records = sorted(filter(None, map(workspace.lake.record, paths)), key=lambda record: record.made_at)
+    return {r.facts.get("target", workspace.study.target): r for r in records if not r.settings.get("model")}
 
 
 def issued_rows(study: Study, request: Request, week: Week) -> pd.DataFrame:
@@ -55,8 +61,9 @@ def chance_rows(chances: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
 def keep(
     workspace: Workspace, request: Request, week: Week, run: str | None, chances: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """Add the forecast as the day's next edition, unless the same one is kept already; returns its rows.
+    """Add the forecast as the day's next edition, unless the same one stands already; returns its rows.
 
+    One that returns to an earlier edition is a new one, or the edition between would go on standing.
     Its `chances` of breaking the standards go in a file of the same name, which its record names.
     """
     lake, study, station = workspace.lake, workspace.study, request.station
@@ -65,9 +72,10 @@ def keep(
     content, day = sha256((rows.to_csv() + chances.to_csv()).encode()), f"{request.today:%Y-%m-%d}"
     with lake.lock(f"issue-{study.name}-{station}"):
         earlier = editions(workspace, station).get(day, [])
-        for path in earlier:
-            if (record := lake.record(path)) and record.facts["content"] == content and lake.intact(record):
-                return lake.table(path)
+        last = standing_records(workspace, earlier).get(study.target)
+        for record in map(lake.record, earlier) if request.model else [last]:
+            if record and record.facts["content"] == content and lake.intact(record):
+                return lake.table(record.path)
         stem = f"{day}{TWIN * study.is_second_target}"
         edition = _next_edition(lake, earlier, stem, study.target)
         name = f"{stem}_{edition:03}"

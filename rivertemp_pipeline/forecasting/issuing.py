@@ -1,6 +1,6 @@
 """A day's round at a station: bring its records up to date, forecast, keep the forecast, and score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import partial
@@ -91,17 +91,15 @@ def run_round(
 ) -> list[Issue]:
     """Do the work of `issue_forecasts`, without telling Dagster."""
     study, issues = workspace.study, []
-    requests, update = (
-        requests_for(study, stations, today, model, scheduled),
-        updating_records(workspace, run),
-    )
+    requests = requests_for(study, stations, today, model, scheduled)
     settings = as_outlook(outlook, study.forecast.outlook) if outlook else study.forecast.outlook
     outlooks = OwnOutlooks(workspace, settings, not all(request.replayed for request in requests), run)
     if outlook:
         outlooks.require([request.station for request in requests])
+    updates = update_records(workspace, requests, run)
     for request in requests:
         station = request.station
-        warnings, updated = update(station)
+        warnings, updated = updates[station]
         try:
             issue = (_replay if request.replayed else _issue)(outlooks, request, warnings, run)
         except Exception as error:
@@ -128,10 +126,12 @@ def requests_for(
     ]
 
 
-def updating_records(workspace: Workspace, run: str | None) -> Callable[[str], tuple[list[str], bool]]:
-    """`_update_records` as a function of the station."""
+def update_records(
+    workspace: Workspace, requests: Sequence[Request], run: str | None
+) -> dict[str, tuple[list[str], bool]]:
+    """`_update_station` by station. All come before any forecast, since a model may read the neighbours."""
     staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
-    return partial(_update_records, staleness, run=run)
+    return {request.station: _update_station(staleness, request.station, run) for request in requests}
 
 
 def _replay(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str], _: str | None) -> Issue:
@@ -189,7 +189,7 @@ def _issue(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str], run
     return replace(issue, checks=checks, caught_up=len(missed), wrote=wrote)
 
 
-def _update_records(staleness: StalenessCheck, station: str, run: str | None) -> tuple[list[str], bool]:
+def _update_station(staleness: StalenessCheck, station: str, run: str | None) -> tuple[list[str], bool]:
     """Bring the raw files, readings and days up to date; returns the warnings, and whether any was written.
 
     After a failure, the last daily table serves until it is too old.

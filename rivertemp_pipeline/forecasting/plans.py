@@ -9,8 +9,8 @@ import pandas as pd
 from rivertemp_pipeline.config.forecast import Plan
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting.issued_store import DECIMALS, issued_rows
-from rivertemp_pipeline.forecasting.issuing import requests_for, updating_records
+from rivertemp_pipeline.forecasting.issued_store import DECIMALS, chance_rows, issued_rows
+from rivertemp_pipeline.forecasting.issuing import requests_for, update_records
 from rivertemp_pipeline.forecasting.known import Inputs, inputs_of
 from rivertemp_pipeline.forecasting.own_outlook import OwnOutlooks
 from rivertemp_pipeline.forecasting.tables import REFUSED
@@ -21,9 +21,10 @@ from rivertemp_pipeline.schemas import DISCHARGE, QUANTILES
 from rivertemp_pipeline.stages.workspace import Workspace
 from rivertemp_pipeline.windows import DAY
 
+RISK = ["standard", "week_probability"]  # of the target's standard that is likeliest to be broken
 COLUMNS = [
     *("station", "target", "plan", "date", "lead", DISCHARGE, "predicted_c", "change_c", *QUANTILES),
-    *("exceedance_probability", "model", "mode", "status", "note"),
+    *("exceedance_probability", *RISK, "model", "mode", "status", "note"),
 ]
 
 
@@ -58,13 +59,11 @@ def compare(
     run: str | None = None,
 ) -> Comparison:
     """`plans` are by station and name. Each takes the place of the outlook's own discharge."""
-    outlooks, update = (
-        OwnOutlooks(workspace, workspace.study.forecast.outlook),
-        updating_records(workspace, run),
-    )
-    parts, wrote = [], False
-    for request in requests_for(workspace.study, list(plans), today, model, scheduled=False):
-        warnings, updated = update(request.station)
+    outlooks = OwnOutlooks(workspace, workspace.study.forecast.outlook)
+    requests = requests_for(workspace.study, list(plans), today, model, scheduled=False)
+    updates, parts, wrote = update_records(workspace, requests, run), [], False
+    for request in requests:
+        warnings, updated = updates[request.station]
         wrote |= updated
         for name, plan in plans[request.station].items():
             parts += [rows.assign(plan=name) for rows in _weeks(outlooks, request, name, plan, warnings)]
@@ -97,7 +96,9 @@ def _weeks(
         rows = issued_rows(each.workspace.study, request, each.week.noting(warnings))
         if rows["status"].iloc[0] == REFUSED or not (rows["mode"] == "planned").any():
             raise RivertempError(f"{request.station}: the plans cannot be compared: {rows['note'].iloc[0]}")
-        weeks.append(rows.assign(**{DISCHARGE: rows["date"].map(flow.ffill())}))
+        likeliest = chance_rows(each.chances, rows).nlargest(1, "week_probability")
+        rows = rows.assign(**{DISCHARGE: rows["date"].map(flow.ffill())})
+        weeks.append(rows.merge(likeliest[["target", *RISK]], how="left", on="target"))
     return weeks
 
 

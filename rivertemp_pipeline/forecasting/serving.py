@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.engine.failures import last_failure
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.ranking import Choice, ranking
@@ -22,7 +23,7 @@ from rivertemp_pipeline.lake.record import Record, sha256
 from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.schemas import HYPERPARAMETERS
-from rivertemp_pipeline.stages.fits import site_of
+from rivertemp_pipeline.stages.fits import site_of, stage_name
 from rivertemp_pipeline.stages.starts import FEWEST_RECORD_DAYS
 from rivertemp_pipeline.stages.windows import windows_path
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -58,9 +59,19 @@ class StoredFits:
                 f"the first build with {FEWEST_RECORD_DAYS} observed days will fit the study's models"
             )
         if lake.record(path) is None:
-            raise RivertempError(f"no model has been fitted and scored yet; {BUILD}")
+            raise RivertempError(self._why_unscored())
         data = lake.read(path)
         return select(from_parquet(data), season=ALL), {path: sha256(data)}
+
+    def _why_unscored(self) -> str:
+        """Another build is no remedy where the last one failed."""
+        study = self.workspace.study
+        stages = ["origins", *(f"windows/{scheme}" for scheme in study.schemes), "readiness"]
+        stages += [stage_name(name, scheme) for name in study.models for scheme in study.schemes]
+        for stage in stages:
+            if failure := last_failure(self.workspace, stage, self.station):
+                return f"no model is fitted, since the last build failed here: {failure.reason}"
+        return f"no model has been fitted and scored yet; {BUILD}"
 
     def ranking(self) -> list[Choice]:
         scores = self._scores[0]

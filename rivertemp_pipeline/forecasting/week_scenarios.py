@@ -140,7 +140,9 @@ def _chances(
         return float(chances(standard, moved, observed)["week_probability"].max())
 
     before, rows = dict(zip(issued["standard"], issued["week_probability"], strict=True)), []
-    for standard in (each for each in standards if each.name in before):
+    for standard in (each for each in standards if each.limits(pd.DatetimeIndex(week["date"])).count()):
+        if standard.name not in before:
+            raise RivertempError(f"the standard {standard.name} is newer than the forecast; issue one again")
         # Readings may have been revised since, so only the difference is taken from today's.
         offset = before[standard.name] - chance(standard, 0.0)
         after = np.clip([offset + chance(standard, change) for change in changes], 0, 1)

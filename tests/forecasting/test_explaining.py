@@ -38,8 +38,9 @@ def test_a_forecast_is_reproduced_and_traced_after_a_revision_a_refit_and_gc(gau
     for folder in gauge.lake, gauge.lake / "_records":
         shutil.rmtree(folder / "test/fits")
 
-    assert rt.explain(workspace).reproduced and rt.explain(workspace).rows["model"][0] == "pretrained"
-    found = rt.explain(workspace, "a", "2021-07-10", edition=1)
+    trial = rt.explain(workspace, "a", "2021-07-10", edition=2)
+    assert trial.reproduced and trial.rows["model"][0] == "pretrained"
+    found = rt.explain(workspace)
     assert found.reproduced and found.rows["predicted_c"].equals(first["predicted_c"])
     np.testing.assert_allclose(found.rows[SHARES].sum(axis="columns"), first["predicted_c"], atol=0.003)
     records, outlook = found.raw.itertuples()

@@ -9,6 +9,7 @@ from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.forecasting import issuing
+from rivertemp_pipeline.forecasting.explaining import explain
 from rivertemp_pipeline.forecasting.issued_store import keep
 from rivertemp_pipeline.forecasting.issuing import run_round
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
@@ -94,6 +95,30 @@ def test_a_study_that_was_never_built_says_so(tmp_path):
     rows = week(open_study(write_study(tmp_path, {"a": river()}), tmp_path / "lake"))
     assert rows["model"][0] == "pretrained"
     assert "no model has been fitted and scored yet; run `rivertemp build`" in rows["note"][0]
+
+
+def test_a_station_with_water_alone_is_served_by_persistence_and_told_why_its_build_failed(tmp_path):
+    days = river(200)[["date", "water_temp_c"]]
+    study = write_study(tmp_path, {"a": days}, models=["persistence", "ridge"], schemes=["no_discharge"])
+    with pytest.raises(RivertempError):
+        build(study, tmp_path / "lake", "scores")
+    rows = week(workspace := open_study(study, tmp_path / "lake"))
+    assert set(rows["predicted_c"]) == {days["water_temp_c"].iloc[-1]} and (rows["q05"] < rows["q95"]).all()
+    assert "ridge needs air_temp_c" in rows["note"][0] and "rivertemp build" not in rows["note"][0]
+    assert explain(workspace).reproduced
+
+
+def test_every_station_has_its_new_days_before_any_is_forecast(gauge, monkeypatch):
+    """A model may read its neighbours."""
+    workspace, ready = gauge.on("2021-07-10", stations=["a", {"station": "b", "sources": "a.csv"}]), []
+
+    def look(*_, **__):
+        ready.append(workspace.lake.record(workspace.path("daily", "b")) is not None)
+        return issuing.refusal("not needed")
+
+    monkeypatch.setattr(issuing, "forecast_week", look)
+    run_round(workspace)
+    assert ready == [True, True]
 
 
 def test_a_replay_equals_the_forecast_of_that_day_whatever_came_later(gauge):

@@ -125,6 +125,8 @@ def test_plans_are_compared_side_by_side_and_one_beyond_the_flows_seen_is_told(g
     assert flush["change_c"].any() and np.allclose(
         flush["change_c"], flush["predicted_c"] - usual["predicted_c"]
     )
+    assert set(usual["standard"]) == {"threshold"}
+    assert usual["week_probability"].min() >= usual["exceedance_probability"].max() - 0.002
     assert "500 m³/s lies outside the flows that the fit has seen" in flush["note"][0]
     assert "the plan ends on 2021-07-12" in flush["note"][0] and list(workspace.lake.files("")) == files
 

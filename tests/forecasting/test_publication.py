@@ -96,6 +96,16 @@ def test_later_rounds_keep_the_other_stations_and_every_file_that_is_not_the_sit
     assert published() == {"a": ("2021-07-11", "ridge")}
 
 
+def test_what_stands_is_the_last_forecast_issued_and_no_chance_outlives_its_limit(gauge):
+    def published(threshold_c):
+        return feed_of(gauge.on(TODAY, threshold_c=threshold_c), [], every_station=True).stations[0]
+
+    for threshold_c in (5, 40, 5):
+        run_round(gauge.on(TODAY, threshold_c=threshold_c))
+    assert (published(5).at_risk, published(5).series[0].edition) == (True, 3)
+    assert published(40).at_risk is None and published(40).has_forecast
+
+
 def test_a_station_with_old_readings_is_not_shown_as_safe_and_its_notes_stay_private(gauge, tmp_path):
     workspace, site = gauge.on(TODAY), tmp_path / "public"
     write_site(workspace, run_round(workspace), site)

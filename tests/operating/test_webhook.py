@@ -80,7 +80,7 @@ def test_a_warm_spell_is_told_once_with_its_first_likely_day(hook, tmp_path):
     hook.outage = None
     (crossing,) = told(warm)
     assert crossing.items() >= {"station": "a", "date": "2024-07-02", "probability": 0.6}.items()
-    assert "above 21 °C this week (threshold), 60% on 2024-07-02" in hook.calls()[0]["text"]
+    assert "above 21 °C this week (threshold), 60 % on 2024-07-02" in hook.calls()[0]["text"]
     rounds = (warm, issue("a", "refused"), warm, issue("a", threshold=[0.1]), warm)
     assert [len(told(each)) for each in rounds] == [0, 0, 0, 0, 1]
 

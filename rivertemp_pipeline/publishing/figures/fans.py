@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rivertemp_pipeline.evaluation.chances import chance
 from rivertemp_pipeline.evaluation.standards import STATISTICS
 from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.figures import style
@@ -89,7 +90,7 @@ def _label(axes: Axes, panel: Panel) -> None:
     if len(chances):
         worst = chances.iloc[int(chances["week_probability"].argmax())]
         what = "a 7-day average" if STATISTICS[worst["statistic"]].days > 1 else "a day"
-        risk = f"Chance of {what} over {worst['limit_c']:g} °C: {names.chance(worst['week_probability'])}"
+        risk = f"Chance of {what} over {worst['limit_c']:g} °C: {chance(worst['week_probability'])}"
     model = names.capital(style.shorten(names.model_name(first["model"]), 30))
     axes.set_title(
         f"{style.shorten(panel.name, 38)}\n{risk}\n{model}{STATUSES.get(first['status'], '')}\n"

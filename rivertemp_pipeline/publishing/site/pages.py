@@ -15,6 +15,7 @@ import jinja2
 from markupsafe import Markup
 
 from rivertemp_pipeline.config.site import SiteSettings
+from rivertemp_pipeline.evaluation.chances import chance
 from rivertemp_pipeline.evaluation.standards import STATISTICS
 from rivertemp_pipeline.publishing import maps, names
 from rivertemp_pipeline.publishing.feed import Feed, Series, StandardOutlook, StationFeed, signature
@@ -97,7 +98,7 @@ class Pages:
             "STATISTICS": STATISTICS,
         }
         words = (_degrees, _span, _day, _day_of_year, _last_valid_day, _standard_name)
-        for function in (level, page_path, names.chance, _series_chart, _standard_chart, *words):
+        for function in (level, page_path, chance, _series_chart, _standard_chart, *words):
             environment.filters[function.__name__.lstrip("_")] = function
         return environment
 
