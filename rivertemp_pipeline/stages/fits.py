@@ -203,6 +203,7 @@ def _from_stack(stack: StackedTasks, place: int) -> Product:
 
 
 def _product(fit: Fit, **facts: str) -> Product:
+    data = stored.to_bytes(fit)  # first, since it refuses what is not a Fit
     near = fit.notes.get("neighbours")  # the plan of its predictions reads them
     reads = {"neighbours": near} if near else {}
-    return Product(stored.to_bytes(fit), facts={"trained": bool(fit.arrays), **reads, **facts})
+    return Product(data, facts={"trained": bool(fit.arrays), **reads, **facts})
