@@ -10,6 +10,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rivertemp_pipeline.engine.code_versions import note_import
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.settings import unknown
 
@@ -131,6 +132,7 @@ def _import(module: str, folder: Path | None) -> object:
     root = file.parents[module.count(".") + (file.stem == "__init__")] if file.name else None
     if is_beside and root != folder and root in _study_folders:
         raise PluginError(f"both {root} and {folder} have a module named {package}; rename one of them")
+    note_import(found)
     return found
 
 

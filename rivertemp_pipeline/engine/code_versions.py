@@ -5,9 +5,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 from rivertemp_pipeline.engine.definitions import ALWAYS, Definitions, definitions
+from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import sha256
 
 OWN = "rivertemp_pipeline"
@@ -15,6 +17,8 @@ OWN = "rivertemp_pipeline"
 PLUMBING = tuple(
     f"{OWN}.{name}." for name in ("config", "engine", "errors", "lake", "settings", "stages.workspace")
 )
+
+_as_imported: dict[ModuleType, dict[Path, bytes]] = {}
 
 
 class CodeVersion(NamedTuple):
@@ -31,6 +35,22 @@ def forget_code() -> None:
     """Read the source again, as a process must that outlives an edit."""
     for cached in (_version, _is_local, _file, _definitions):
         cached.cache_clear()
+
+
+def note_import(module: ModuleType) -> None:
+    """Remember the source of a user's module, and of the others of theirs that it reaches."""
+    if module not in _as_imported:
+        names = {name for name, _ in reached(frozenset([module.__name__]))[0]}
+        files = (_file(name) for name in names if name.partition(".")[0] != OWN)
+        _as_imported[module] = {file: file.read_bytes() for file in files if file and file.is_file()}
+
+
+def refuse_edited_code() -> None:
+    """Python goes on running the code that it imported, while a record names the code on disk."""
+    for module, sources in _as_imported.items():
+        for file, source in sources.items() if sys.modules.get(module.__name__) is module else ():
+            if file.is_file() and file.read_bytes() != source:
+                raise RivertempError(f"{file} has changed since it was imported; restart Python to use it")
 
 
 def _names(code: Iterable[object]) -> Iterator[str]:

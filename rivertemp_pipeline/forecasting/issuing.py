@@ -11,6 +11,7 @@ import pandas as pd
 
 from rivertemp_pipeline.config.forecast import as_outlook
 from rivertemp_pipeline.config.study import Study
+from rivertemp_pipeline.engine.code_versions import refuse_edited_code
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
@@ -130,6 +131,7 @@ def update_records(
     workspace: Workspace, requests: Sequence[Request], run: str | None
 ) -> dict[str, tuple[list[str], bool]]:
     """`_update_station` by station. All come before any forecast, since a model may read the neighbours."""
+    refuse_edited_code()
     staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))
     return {request.station: _update_station(staleness, request.station, run) for request in requests}
 

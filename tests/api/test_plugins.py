@@ -7,6 +7,8 @@ from rivertemp_pipeline.config.plugins import CodeNotAllowed
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.config.study_file import load_study
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.forecasting.issuing import issue_forecasts
+from rivertemp_pipeline.locations import open_study
 from rivertemp_pipeline.stages import graph
 from tests.studies import build, export, made, river, write_study
 
@@ -48,6 +50,15 @@ def test_an_edit_to_the_users_code_remakes_what_that_code_made_and_no_more(tmp_p
     model = {"readiness", "fits/warmer/no_discharge", "predictions/warmer/no_discharge"}
     assert remade("OFFSET_C = 0", "OFFSET_C = 1") == model
     assert {"readings", "daily"} <= remade("SCALE = 1", "SCALE = 2")
+
+
+def test_a_forecast_never_runs_imported_code_under_the_version_of_a_later_edit(tmp_path, own_code):
+    workspace = open_study(write_study(tmp_path, RIVERS, **OWN["sources"]), tmp_path / "lake")
+    numbers = tmp_path / "shared_numbers.py"
+    numbers.write_text(numbers.read_text().replace("SCALE = 1", "SCALE = 2"))
+    with pytest.raises(RivertempError, match=r"shared_numbers\.py has changed since it was imported"):
+        issue_forecasts(workspace)
+    assert not made(workspace)
 
 
 def test_a_study_with_own_code_resolves_to_itself_in_a_process_that_has_no_study_file(tmp_path, own_code):
