@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from rivertemp_pipeline.forecasting.outlook_days import FLOW, FORECAST, impossib
 from rivertemp_pipeline.lake.store import RAW, short_hash
 from rivertemp_pipeline.readers.limits import opened
 from rivertemp_pipeline.readers.records import station_key
-from rivertemp_pipeline.schemas import DISCHARGE
+from rivertemp_pipeline.schemas import DISCHARGE, WEATHER
 from rivertemp_pipeline.sources.asset import AssetSource
 from rivertemp_pipeline.sources.history import matching
 from rivertemp_pipeline.sources.protocol import RawFile, Site
@@ -32,6 +33,7 @@ class Runs:
     files: Sequence[RawFile]
     dated: bool  # the files say when each run was made
     shared: bool  # the other stations get the same rows
+    for_others: bool = False  # it has no days, since the files hold only the releases of other stations
 
     def without_shared_flow(self) -> tuple["Runs", list[str]]:
         """Stations may share their weather, but not their discharge. With a warning, if one is left out."""
@@ -47,6 +49,7 @@ class _Contents:
     rows: pd.DataFrame
     zone: str
     places: Mapping[str, Sequence[int]]  # each station's rows, by `station_key`; empty if none is named
+    only_releases: bool  # they have no weather, and name no station that the study lacks
 
 
 @dataclass
@@ -72,6 +75,9 @@ class OutlookFiles:
         if by_name := len(places) > alone and source.station is None:
             names = (station_key(name) for name in (station, entry.name) if name)
             rows = rows.take(next((places[name] for name in names if name in places), []))
+            if rows.empty and contents.only_releases:
+                none = rows.reindex(columns=["issued", "date"])
+                return Runs(none, contents.files, dated=False, shared=False, for_others=True)
         if rows.empty or (days := outlook_days(rows, contents.zone)).empty:
             raise RivertempError(f"{source.key or path} has no whole day for {station}")
         return Runs(with_eves(days), contents.files, bool(rows["issued"].count()), not (alone or by_name))
@@ -104,9 +110,15 @@ class OutlookFiles:
         )
         named = rows.reindex(columns=["station"])["station"]
         keys = named.map({name: station_key(name) for name in named.dropna().unique()})
+        places = {str(key): list(at) for key, at in rows.groupby(keys).indices.items()}
         return _Contents(
-            files, rows, zone, {str(key): list(at) for key, at in rows.groupby(keys).indices.items()}
+            files, rows, zone, places, rows.filter(WEATHER).empty and places.keys() <= self._keys
         )
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        stations = self.workspace.study.stations
+        return {station_key(name) for entry in stations for name in (entry.station, entry.name) if name}
 
     def _bytes(self, source: OutlookFile, path: str) -> Iterator[tuple[RawFile, bytes]]:
         if source.key:

@@ -84,6 +84,8 @@ class OwnOutlooks:
         except RivertempError as error:
             kept, warnings = OUTLOOKS.empty(), [f"the outlook's error is learnt afresh, since {error}"]
         own, faults = self._read(settings, station, "the outlook", self.keeps)
+        if own.for_others and not (is_over and (kept["today"] == today).any()):
+            return Supplied()
         archive, more = self._read(settings.archive, station, "the outlook's archive", keep=False)
         given = own.days[own.days["issued"] <= today] if own.dated else own.days
         history = pd.concat(
@@ -128,6 +130,8 @@ class OwnOutlooks:
             runs, warnings = self.files.runs(source, station, keep).without_shared_flow()
         except RivertempError as error:
             return none, [f"{what} cannot be used: {error}"]
+        if runs.for_others:
+            return replace(none, for_others=True), []
         return replace(runs, days=pd.concat([none.days, runs.days.assign(raw=runs.files[-1].path)])), warnings
 
     def _kept(self, station: str) -> pd.DataFrame:

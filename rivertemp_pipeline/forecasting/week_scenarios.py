@@ -15,6 +15,7 @@ from rivertemp_pipeline.evaluation import scenarios
 from rivertemp_pipeline.evaluation.chances import chances
 from rivertemp_pipeline.evaluation.scenarios import CASE, CHANGE_C, NOTE, Scenario
 from rivertemp_pipeline.evaluation.standards import STANDARD, Standard
+from rivertemp_pipeline.forecasting.issued_store import DECIMALS
 from rivertemp_pipeline.forecasting.issuing import Issue
 from rivertemp_pipeline.forecasting.standing import standing
 from rivertemp_pipeline.forecasting.tables import ISSUED, REFUSED
@@ -145,6 +146,6 @@ def _chances(
             raise RivertempError(f"the standard {standard.name} is newer than the forecast; issue one again")
         # Readings may have been revised since, so only the difference is taken from today's.
         offset = before[standard.name] - chance(standard, 0.0)
-        after = np.clip([offset + chance(standard, change) for change in changes], 0, 1)
+        after = np.clip([offset + chance(standard, change) for change in changes], 0, 1).round(DECIMALS)
         rows.append((standard.name, standard.statistic, before[standard.name], *after))
     return pd.DataFrame(rows, columns=list(WEEK_SCENARIO_STANDARDS.columns)[len(CASE) + 1 : -1])

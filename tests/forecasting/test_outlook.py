@@ -106,6 +106,9 @@ def test_a_file_of_many_stations_is_read_once_and_no_station_takes_anothers_flow
     a, b, c = supplied(pd.concat([week.assign(station="A"), week.assign(station="b", air_temp_c=20)]))
     assert (a.outlook.days[AIR].mean(), b.outlook.days[AIR].mean(), len(reads)) == (10, 20, 1)
     assert FLOW in a.outlook.days and c.outlook is None and "no whole day for c" in c.warnings[0]
+    dam, _, other = supplied(week.drop(columns=AIR).assign(station="a"))
+    assert FLOW in dam.outlook.days and other.outlook is None and not other.warnings
+    assert supplied(week.drop(columns=AIR).assign(station="misspelt"))[0].warnings
     for shared in supplied(week):
         assert FLOW not in shared.outlook.days and "add a column `station`" in shared.warnings[0]
 
