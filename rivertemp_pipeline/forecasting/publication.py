@@ -16,6 +16,7 @@ from rivertemp_pipeline.evaluation.intervals import covered
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.evaluation.standards import Standard
+from rivertemp_pipeline.forecasting.issued_store import DECIMALS
 from rivertemp_pipeline.forecasting.issuing import Issue, schedule_zone
 from rivertemp_pipeline.forecasting.standing import standing
 from rivertemp_pipeline.forecasting.tables import FORECASTS, OUTDATED, REFUSED
@@ -30,7 +31,6 @@ from rivertemp_pipeline.windows import DAY
 
 SHOWN_DAYS, SCORED_DAYS, WEEK = 28, 90, 7
 FEWEST_SCORED = 14  # forecasts at a lead
-DECIMALS = 3
 UNREADABLE = (RivertempError, OSError)  # a file that one station lacks must not keep the others off the site
 
 Rows = Sequence[Mapping[Any, Any]]
@@ -188,6 +188,8 @@ def _issued_record(rows: pd.DataFrame) -> TrackRecord | None:
 
 def _test_record(workspace: Workspace, station: str, first: Mapping[Any, Any]) -> TrackRecord | None:
     """Not where shipped weights may have seen the test days, since their scores there prove nothing."""
+    if first["origin"] and first["persistence_c"] is None:  # a maximum that was derived from the mean's fit
+        return None
     lake, model = workspace.lake, workspace.study.models.get(first["model"])
     split = lake.require(workspace.path("origins", station)).facts
     if not model or (model.uses_shipped_weights and [split["test_start"], "test"] in split.get("seen", ())):
