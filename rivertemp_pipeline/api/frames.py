@@ -166,7 +166,7 @@ def in_zone_of(given: pd.DataFrame, dates: pd.DatetimeIndex) -> pd.DatetimeIndex
 
 def require_days_ahead(outlook: pd.DataFrame, end: pd.Timestamp, leads: int) -> None:
     first, last = (end + pd.Timedelta(days=count) for count in (1, leads))
-    if not outlook.loc[first:last].notna().any(axis=None):
+    if np.isnan(outlook.loc[first:last].to_numpy(float)).all():
         raise RivertempError(
             f"outlook has no value from {first:%Y-%m-%d} to {last:%Y-%m-%d}, the days after the last row of "
             "days; end days on the day that the forecast starts from"

@@ -1,7 +1,6 @@
 """Turn a user's frames of coming days, and of earlier outlooks, into what a model is given."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,8 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.outlook_days import of_members, with_eves
 from rivertemp_pipeline.forecasting.weather import NO_RUNS, Foreseen, Outlook, as_runs, foreseen
 from rivertemp_pipeline.settings import explained
+
+_ERROR_BY_LEAD = TypeAdapter[tuple[float, ...]](ErrorByLead)
 
 
 def as_foreseen(
@@ -34,16 +35,18 @@ def as_foreseen(
     require_days_ahead(days, eve, leads)
     if error_c is not None:
         with explained("error_c"):
-            errors = TypeAdapter(ErrorByLead).validate_python(np.asarray(error_c).tolist())
+            errors = _ERROR_BY_LEAD.validate_python(np.asarray(error_c).tolist())
     if archive is not None:
         if "issued" not in as_frame(archive, "archive"):
             raise RivertempError(
                 "archive needs a column `issued`, with the day on which each outlook was made"
             )
         runs = as_runs(with_eves(_rows(archive, "archive")))
-    days = days[days.index > eve]
-    ahead = foreseen(Outlook(days.assign(lead=(days.index - eve).days), runs, errors), observed, eve)
-    return replace(ahead, days=ahead.days.asfreq("D"))
+    dates = days.index.to_numpy()
+    lead = (dates - eve.to_datetime64()) // np.timedelta64(1, "D")
+    values = np.column_stack([days.to_numpy(float), lead])
+    coming = pd.DataFrame(values[lead > 0], dates[lead > 0], [*days.columns, "lead"])
+    return foreseen(Outlook(coming, runs, errors), observed, eve)
 
 
 def _rows(frame: pd.DataFrame, name: str) -> pd.DataFrame:

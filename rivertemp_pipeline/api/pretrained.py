@@ -10,9 +10,11 @@ from rivertemp_pipeline.api.frames import as_days, as_frame, dates_of, in_zone_o
 from rivertemp_pipeline.api.outlooks import as_foreseen
 from rivertemp_pipeline.forecasting import calibration
 from rivertemp_pipeline.forecasting.runner import beyond_flows_seen
+from rivertemp_pipeline.forecasting.weather import Foreseen
 from rivertemp_pipeline.models.pretrained import forecasts, reconstruction
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
+from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import DISCHARGE, WATER
 
 
@@ -38,23 +40,29 @@ def forecast(
     keys = {"latitude": latitude, "longitude": longitude}
     site = Site.of(keys | {"drainage_area_km2": drainage_area_km2, "below_dam": below_dam})
     ahead = as_foreseen(outlook, record, LEADS, error_c, archive)
-    given, leads = forecasts.week_after(record, site, target), np.arange(1, LEADS + 1)
-    values = given(None if ahead is None else ahead.days)
+    leads = np.arange(1, LEADS + 1)
     dates = pd.DatetimeIndex(record.index.to_numpy()[-1] + leads.astype("timedelta64[D]"), name="date")
-    week = pd.DataFrame({"lead": leads} | dict(zip(forecasts.COLUMNS, values.T, strict=True)), dates)
-    if ahead is not None:
-        wider = calibration.allowing_for_outlook(
-            week.reset_index(),
-            lambda coming: pd.Series(given(coming)[:, 0], leads),
-            ahead.days,
-            ahead.errors,
-        )
-        week = wider.set_index("date").clip(lower=min(0.0, week["q05"].min()))
-        plan = ahead.days.reindex(index=week.index, columns=[DISCHARGE])[DISCHARGE]
+    if ahead is None:
+        (values,) = forecasts.weeks_after(record, site, target)
+    else:
+        values = _with_outlook(record, site, target, ahead, dates)
+    columns = {"lead": leads} | dict(zip(forecasts.COLUMNS, values.T, strict=True))
+    return pd.DataFrame(columns, in_zone_of(days, dates))
+
+
+def _with_outlook(
+    record: pd.DataFrame, site: Site, target: str, ahead: Foreseen, dates: pd.DatetimeIndex
+) -> Array:
+    """The (lead, column) forecast. The outlook and its errors go through the model together."""
+    variants, names = ahead.variants(dates), ahead.days.columns
+    weeks = forecasts.weeks_after(record, site, target, pd.DataFrame(np.concatenate(variants), columns=names))
+    week = weeks[0]
+    wider = calibration.allowing_for_outlook(week[:, 1:], weeks[..., 0])
+    if DISCHARGE in names:
+        plan = pd.Series(variants[0, :, names.get_loc(DISCHARGE)])
         for note in beyond_flows_seen(plan, None, record.reindex(columns=[DISCHARGE])):
-            warnings.warn(note, stacklevel=2)
-    week.index = in_zone_of(days, pd.DatetimeIndex(week.index))
-    return week
+            warnings.warn(note, stacklevel=3)
+    return np.column_stack([week[:, 0], np.maximum(wider, min(0.0, week.min()))])
 
 
 def reconstruct(

@@ -1,6 +1,6 @@
 """Intervals from a fit's trials: its forecasts of earlier days that it has not learnt from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -45,36 +45,34 @@ def widened(week: pd.DataFrame, by_lead: pd.Series) -> pd.DataFrame:
 
 def with_variance(week: pd.DataFrame, by_lead: pd.Series) -> pd.DataFrame:
     """Widen `week` by an independent, normal error."""
-    variance = by_lead.reindex(week["lead"]).fillna(0).to_numpy()[:, None]
-    median = week[["q50"]].to_numpy()
-    reach = np.sqrt((week[list(QUANTILES)].to_numpy() - median) ** 2 + SCORES**2 * variance)
-    return week.assign(**dict(zip(QUANTILES, (median + np.sign(SCORES) * reach).T, strict=True)))
+    variance = by_lead.reindex(week["lead"]).fillna(0).to_numpy()
+    return with_quantiles(week, _with_normal_error(week[list(QUANTILES)].to_numpy(), variance))
 
 
-def allowing_for_outlook(
-    week: pd.DataFrame,
-    forecast: Callable[[pd.DataFrame], pd.Series],
-    coming: pd.DataFrame,
-    errors: Sequence[pd.DataFrame],
-) -> pd.DataFrame:
-    """Add how far each of the outlook's independent `errors` moves the forecast, which is by lead.
+def with_quantiles(week: pd.DataFrame, quantiles: Array) -> pd.DataFrame:
+    return week.assign(**dict(zip(QUANTILES, quantiles.T, strict=True)))
 
-    The model itself tells how much the weather matters here and now, so this needs no water record.
+
+def allowing_for_outlook(quantiles: Array, forecasts: Array) -> Array:
+    """Widen the (lead, level) `quantiles` by how far each of the outlook's errors moves the forecast.
+
+    `forecasts` are by (variant, lead), one for each of `Foreseen.variants`. The model itself tells how much
+    the weather matters here and now, so this needs no water record.
     """
-    values = week.set_index("lead")["predicted_c"]
-    variance = 0 * values
-    for error in errors:
-        if error.loc[: week["date"].max()].any(axis=None):
-            moved = coming + error.reindex_like(coming).fillna(0)
-            variance += (forecast(moved) - values) ** 2
-    return with_variance(week, variance)
+    return _with_normal_error(quantiles, np.nansum((forecasts[1:] - forecasts[0]) ** 2, axis=0))
+
+
+def _with_normal_error(quantiles: Array, variance: Array) -> Array:
+    median = quantiles[:, SCORES == 0]
+    reach = np.sqrt((quantiles - median) ** 2 + SCORES**2 * variance[:, None])
+    return np.asarray(median + np.sign(SCORES) * reach)
 
 
 def as_wide_as(week: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """`week`, with no bound nearer to its median than that of `other`, which has the same leads."""
     own, least = (rows[list(QUANTILES)].sub(rows["q50"], axis="index").to_numpy() for rows in (week, other))
     bounds = week[["q50"]].to_numpy() + np.where(np.abs(own) > np.abs(least), own, least)
-    return week.assign(**dict(zip(QUANTILES, bounds.T, strict=True)))
+    return with_quantiles(week, bounds)
 
 
 def cost_of_gaps(
@@ -133,5 +131,4 @@ def _stretch_needed(trials: pd.DataFrame, low: str, high: str) -> pd.Series:
 def _stretched(week: pd.DataFrame, factors: dict[str, pd.Series]) -> pd.DataFrame:
     median = week["q50"]
     bounds = [median + factors.get(name, 1) * (week[name] - median) for name in QUANTILES]
-    ordered: Array = np.sort(np.column_stack(bounds), axis=1)
-    return week.assign(**dict(zip(QUANTILES, ordered.T, strict=True)))
+    return with_quantiles(week, np.sort(np.column_stack(bounds), axis=1))

@@ -50,9 +50,7 @@ class Runner:
         notes = self._plan_notes(days, ahead.days.loc[issued + DAY :], week)
         if outlook is None:
             return Forecast(calibration.above_freezing(week, days), gaps, notes)
-        week = calibration.allowing_for_outlook(
-            week, lambda coming: self.values(observed, issued, coming), ahead.days, ahead.errors
-        )
+        week = self._allowing_for_outlook(week, observed, issued, ahead)
         covered = had_weather(outlook, week)
         if not covered.all():
             past = self.allowing_for_gaps(self.with_intervals(days), days, False)[0]
@@ -63,6 +61,17 @@ class Runner:
         short = [f"past mode from lead {covered.sum() + 1}, which has no weather forecast"]
         short *= bool(covered.any() and (week["mode"] == "past").any())
         return Forecast(calibration.above_freezing(week, days), gaps, notes, [*ahead.notes, *short])
+
+    def _allowing_for_outlook(
+        self, week: pd.DataFrame, observed: pd.DataFrame, issued: pd.Timestamp, ahead: Foreseen
+    ) -> pd.DataFrame:
+        dates = ahead.days.loc[: issued + self.model.leads * DAY].index
+        moved = (pd.DataFrame(each, dates, ahead.days.columns) for each in ahead.variants(dates)[1:])
+        forecasts = [self.values(observed, issued, coming).reindex(week["lead"]) for coming in moved]
+        wider = calibration.allowing_for_outlook(
+            week[list(QUANTILES)].to_numpy(), np.array([week["predicted_c"], *forecasts])
+        )
+        return calibration.with_quantiles(week, wider)
 
     def values(self, observed: pd.DataFrame, issued: pd.Timestamp, coming: pd.DataFrame) -> pd.Series:
         """The forecast alone, by lead, given the `coming` weather and discharge by date."""

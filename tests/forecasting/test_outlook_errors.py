@@ -28,13 +28,10 @@ def coverage(random, earlier, **truth):
     runs = observed_outlook(DAYS, DAYS.index[-8 - earlier : -8], 7)
     runs[AIR] += errors(random, earlier, **truth).ravel()
     ahead = foreseen(Outlook(DAYS[-7:][[AIR]].assign(lead=LEADS), runs), DAYS[:eve], eve)
-    week = pd.DataFrame({"date": DAYS.index[-7:], "lead": LEADS, "predicted_c": RESPONSE @ ahead.days[AIR]})
-    week = week.assign(**dict.fromkeys(QUANTILES, week["predicted_c"]))
-    week = calibration.allowing_for_outlook(
-        week, lambda coming: pd.Series(RESPONSE @ coming[AIR], LEADS), ahead.days, ahead.errors
-    )
+    forecasts = ahead.variants(DAYS.index[-7:])[..., 0] @ RESPONSE.T
+    quantiles = calibration.allowing_for_outlook(np.tile(forecasts[0], (len(QUANTILES), 1)).T, forecasts)
     misses = (errors(random, 500, **truth) - list(ahead.air_bias_c.values())) @ RESPONSE.T
-    return (np.abs(misses) <= (week["q95"] - week["q50"]).to_numpy()).mean()
+    return (np.abs(misses) <= quantiles[:, -1] - forecasts[0]).mean()
 
 
 @pytest.mark.parametrize(

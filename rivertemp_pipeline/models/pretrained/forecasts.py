@@ -1,6 +1,6 @@
 """Forecasts from the shipped weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -12,23 +12,23 @@ from rivertemp_pipeline.models.pretrained import daily_range, response, weights
 from rivertemp_pipeline.models.pretrained.climate import NORMAL_DAYS
 from rivertemp_pipeline.models.pretrained.history import RECENT_DAYS, WINDOW, History, summarize
 from rivertemp_pipeline.models.pretrained.network import perceptron, standardize
-from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target
+from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target, other_weather
 from rivertemp_pipeline.models.pretrained.response import Ahead
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
-from rivertemp_pipeline.models.seasons import Array, Rows
-from rivertemp_pipeline.schemas import AIR, QUANTILES
+from rivertemp_pipeline.models.seasons import Array, Rows, column
+from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES
 from rivertemp_pipeline.windows import LONGEST_FILL_DAYS
 
 COLUMNS = ["predicted_c", *QUANTILES]
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in (0.5, *QUANTILES.values())])
 
 
-def week_after(days: pd.DataFrame, site: Site, target: str) -> Callable[[pd.DataFrame | None], Array]:
-    """A function from an outlook, or None, to the (lead, column) forecast of the 7 days after `days`.
+def weeks_after(days: pd.DataFrame, site: Site, target: str, outlooks: pd.DataFrame | None = None) -> Array:
+    """(outlook, lead, column): the forecast of the 7 days after `days`, which has a row for every day.
 
-    `days` has a row for every day, and is summarized once for any number of outlooks. An outlook holds any
-    weather and planned discharge by date, and may cover only some of the days.
+    `outlooks` has 7 rows for each outlook, with any weather and planned discharge. Without it, there is one
+    forecast, which knows no weather.
     """
     check_target(target)
     record, maximum = Record.of(days, target), target == WATER_MAX
@@ -40,16 +40,12 @@ def week_after(days: pd.DataFrame, site: Site, target: str) -> Callable[[pd.Data
     if np.isnan(record.air[-WINDOW:]).all():
         raise RivertempError(f"days has no {AIR} in its last {WINDOW} days; add the site's air temperature")
 
-    next_day = record.first_day + len(record.air)
     history = known_on(record, np.array([len(record.air) - 1]), site, maximum)
-
-    def given(outlook: pd.DataFrame | None) -> Array:
-        values: Array = predict(history, [_ahead(outlook, next_day)])[0][0]
-        if target == WATER_MAX and not (maximum and history.has_record[0]):
-            return to_maximum(values, next_day + np.arange(LEADS), site)
-        return values
-
-    return given
+    (weeks,) = predict(history, [Ahead.unknown(1) if outlooks is None else _ahead(outlooks)])
+    if target == WATER_MAX and not (maximum and history.has_record[0]):
+        coming = np.tile(record.first_day + len(record.air) + np.arange(LEADS), len(weeks))
+        return to_maximum(np.concatenate(weeks), coming, site).reshape(weeks.shape)
+    return weeks
 
 
 def known_on(record: Record, rows: Rows, site: Site, maximum: bool) -> History:
@@ -60,14 +56,18 @@ def known_on(record: Record, rows: Rows, site: Site, maximum: bool) -> History:
 
 
 def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
-    """For each outlook, (issue day, lead, column): the forecast, then its quantiles."""
+    """For each outlook, (issue day, lead, column): the forecast, then its quantiles.
+
+    The history of a single day serves for all the rows of an outlook.
+    """
     drivers = [
         response.departures(history, ahead, weights.part("forecast")["air_slopes"]) for ahead in outlooks
     ]
-    results = [np.empty((len(history.level), LEADS, len(COLUMNS))) for _ in outlooks]
-    for name, rows in (("gauged", history.gauged), ("ungauged", ~history.gauged)):
-        if not rows.any():
+    results = [np.empty((len(ahead.air), LEADS, len(COLUMNS))) for ahead in outlooks]
+    for name, chosen in (("gauged", history.gauged), ("ungauged", ~history.gauged)):
+        if not chosen.any():
             continue
+        rows = slice(None) if chosen.all() else chosen
         network = weights.part(f"forecast/{name}")
         outputs = perceptron(standardize(history.features[rows], network), network)
         widths = response.widths(outputs).mean(axis=0) * network["stretch"]
@@ -101,13 +101,9 @@ def _widths_with(widths: Array, blind: Rows) -> Array:
     return np.asarray(np.sign(weather) * size)
 
 
-def _ahead(outlook: pd.DataFrame | None, first_day: int) -> Ahead:
-    if outlook is None or len(outlook) == 0:
-        return Ahead.unknown(1)
-    record = Record.of(outlook)
-    start = first_day - record.first_day
-    week = record.between(start, start + LEADS)
-    ahead = Ahead(week.air[None], week.discharge[None], week.weather[None])
-    if all(np.isnan(values).all() for values in vars(ahead).values()) and AIR not in outlook:
+def _ahead(outlooks: pd.DataFrame) -> Ahead:
+    air, discharge = (column(outlooks, name).reshape(-1, LEADS) for name in (AIR, DISCHARGE))
+    ahead = Ahead(air, discharge, other_weather(outlooks).reshape(*air.shape, -1))
+    if all(np.isnan(values).all() for values in vars(ahead).values()) and AIR not in outlooks:
         raise RivertempError(f"outlook has no column that the model reads; name its air temperature {AIR}")
     return ahead
