@@ -1,9 +1,11 @@
 """The pre-trained model on real rivers: python benchmarks/pretrained.py [PART ...] [SET ...] [before]
 
 new_sites   forecasts from 0, 14 or 90 days of water, on the test of ../shared/baselines/new_sites.py
+allowance   the coverage of that test's `weather` mode, with and without the allowance for an outlook's error
+logger_out  forecasts on that test's days from the whole record, less its last 120 days
 gaps        reconstructions, on the test of ../shared/baselines/gaps.py
 neighbours  the same, with the three nearest stations of the set as neighbours
-tropical    the same at cupe, from every day rather than every 14th
+tropical    new_sites at cupe, from every day rather than every 14th
 maxima      forecasts of the daily maximum, against persistence
 ungauged    reconstructions with no record, as the training command scored them in folds by station
 speed       one forecast, against Chronos-2 if chronos-forecasting is installed
@@ -61,16 +63,32 @@ def earlier(river):
     return replace(river, days=days, issued=days.index[-730::14].intersection(usable(days).index))
 
 
-def forecast_scores(name, rivers, records, target=WATER):
-    """A row for each station and cell: the RMSE, persistence's, and the days inside the 90 % interval."""
+def rivers_of(name, before):
+    rivers = NEW_SITES["load"](RIVERS / name)
+    return [river for river in map(earlier, rivers) if len(river.issued) >= 10] if before else rivers
+
+
+def known(river, day, record):
+    """The days up to `day`, with the water of the last `record` only. If that is negative, of all others."""
+    if record >= 0:
+        return river.known(day, record)
+    days = river.days.loc[:day]
+    return days.assign(**{WATER: days[WATER].iloc[:record]})
+
+
+def forecast_scores(name, rivers, records, target=WATER, modes=NEW_SITES["MODES"], error_c=0):
+    """A row for each station and cell: the RMSE, persistence's, and the days inside the 90 % interval.
+
+    The test's outlook is the observed weather, so it has no error.
+    """
     scores = []
-    for river, record, mode in product(rivers, records, NEW_SITES["MODES"]):
+    for river, record, mode in product(rivers, records, modes):
         weeks = {
             day: forecast(
-                river.known(day, record).rename(columns={WATER: target}),
+                known(river, day, record).rename(columns={WATER: target}),
                 river.outlook(day) if mode == "weather" else None,
                 target=target,
-                error_c=0,  # the test's outlook is the observed weather
+                error_c=error_c,
                 **river.site,
             )
             for day in river.issued
@@ -101,12 +119,7 @@ def coverage_row(what, total, within):
 
 
 def new_sites(sets, before):
-    parts = []
-    for name in sets:
-        rivers = NEW_SITES["load"](RIVERS / name)
-        rivers = [river for river in map(earlier, rivers) if len(river.issued) >= 10] if before else rivers
-        parts.append(forecast_scores(name, rivers, NEW_SITES["RECORDS"]))
-    scores = pd.concat(parts)
+    scores = pd.concat(forecast_scores(name, rivers_of(name, before), NEW_SITES["RECORDS"]) for name in sets)
     table = scores.groupby(CELL)[["pretrained", "persistence"]].mean()
     if not before:
         peers = pd.read_csv(SHARED / "baselines/new_sites.csv").pivot_table("rmse_c", CELL, "peer")
@@ -126,6 +139,23 @@ def new_sites(sets, before):
         print(f"cupe\n{tropical.round(3).to_string()}")
         worst = (tropical["pretrained"] / tropical["persistence"]).drop(0, level="record").max()
         row("cupe, with a record: the worst cell's RMSE over persistence's", worst, at_most=1.1)
+
+
+def allowance(sets, before):
+    for how, error_c in (("a typical error", None), ("error_c=0", 0)):
+        scored = partial(forecast_scores, records=NEW_SITES["RECORDS"], modes=["weather"], error_c=error_c)
+        scores = pd.concat(scored(name, rivers_of(name, before)) for name in sets)
+        for record, total in coverage(scores, "record").iterrows():
+            row(f"{record} days of record, weather mode, {how}: inside the 90 % interval, %", total.pct)
+
+
+def logger_out(sets, before):
+    scores = pd.concat(
+        forecast_scores(name, rivers_of(name, before), [-120], modes=["past"]) for name in sets
+    )
+    print(scores.groupby(["set", "lead"])["pretrained"].mean().unstack().round(2))
+    row("no water for 120 days: mean RMSE of a station and lead, °C", scores["pretrained"].mean())
+    coverage_row("no water for 120 days", coverage(scores, "record").iloc[0], 5)
 
 
 def tropical(sets, before):
@@ -234,7 +264,8 @@ def speed(sets, before):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (new_sites, tropical, gaps, neighbours, maxima, ungauged, speed)}
+    every = (new_sites, allowance, logger_out, tropical, gaps, neighbours, maxima, ungauged, speed)
+    parts = {part.__name__: part for part in every}
     words = sys.argv[1:]
     if unknown := set(words) - {*parts, *SETS, "before"}:
         sys.exit(f"unknown: {', '.join(sorted(unknown))}\n\n{__doc__}")

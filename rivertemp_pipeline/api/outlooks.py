@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from rivertemp_pipeline.api.frames import as_days, as_frame, as_values, dates_of, require_days_ahead
 from rivertemp_pipeline.config.forecast import ErrorByLead
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.forecasting.outlook_days import of_members, with_eves
+from rivertemp_pipeline.forecasting.outlook_days import of_members, with_eves, with_mean_air
 from rivertemp_pipeline.forecasting.weather import NO_RUNS, Foreseen, Outlook, as_runs, foreseen
 from rivertemp_pipeline.settings import explained
 
@@ -30,7 +30,7 @@ def as_foreseen(
         days = _rows(outlook.assign(issued=observed.index[-1]), "outlook").drop(columns="issued")
         days = days.set_index("date").asfreq("D")
     else:
-        days = as_days(outlook, "outlook")
+        days = with_mean_air(as_days(outlook, "outlook"))
     eve, runs, errors = observed.index[-1], NO_RUNS, None
     require_days_ahead(days, eve, leads)
     if error_c is not None:
@@ -61,4 +61,4 @@ def _rows(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         raise RivertempError(
             f"{name} has several rows for one day of one outlook; give one, or a column `member`"
         )
-    return of_members(values.set_axis(index))
+    return of_members(with_mean_air(values).set_axis(index))

@@ -14,8 +14,9 @@ from rivertemp_pipeline.forecasting.weather import Foreseen
 from rivertemp_pipeline.models.pretrained import forecasts, reconstruction
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
-from rivertemp_pipeline.models.seasons import Array
+from rivertemp_pipeline.models.seasons import Array, column
 from rivertemp_pipeline.schemas import DISCHARGE, WATER
+from rivertemp_pipeline.windows import LONGEST_FILL_DAYS
 
 
 def forecast(
@@ -59,10 +60,16 @@ def _with_outlook(
     week = weeks[0]
     wider = calibration.allowing_for_outlook(week[:, 1:], weeks[..., 0])
     if DISCHARGE in names:
-        plan = pd.Series(variants[0, :, names.get_loc(DISCHARGE)])
-        for note in beyond_flows_seen(plan, None, record.reindex(columns=[DISCHARGE])):
+        for note in _plan_notes(pd.Series(variants[0, :, names.get_loc(DISCHARGE)]), record):
             warnings.warn(note, stacklevel=3)
     return np.column_stack([week[:, 0], np.maximum(wider, min(0.0, week.min()))])
+
+
+def _plan_notes(plan: pd.Series, record: pd.DataFrame) -> list[str]:
+    if not np.isnan(column(record, DISCHARGE)[-1 - LONGEST_FILL_DAYS :]).all():
+        return beyond_flows_seen(plan, None, record)
+    note = f"the planned {DISCHARGE} is not used: days has none in its last {LONGEST_FILL_DAYS} days"
+    return [note] if plan.count() else []
 
 
 def reconstruct(

@@ -27,13 +27,19 @@ def outlook_days(rows: pd.DataFrame, zone: str) -> pd.DataFrame:
     timed = rows["time"].notna() if "time" in rows else pd.Series(False, rows.index)
     parts = [rows[~timed].set_index([*SERIES, "date"]).filter(FORECAST)] if not timed.all() else []
     days = pd.concat([*parts, *([_of_hours(rows[timed], zone)] if timed.any() else [])])
-    lowest, highest = extremes_of(AIR)
-    if lowest in days and highest in days:
-        days[AIR] = days.reindex(columns=[AIR])[AIR].fillna((days[lowest] + days[highest]) / 2)
+    days = with_mean_air(days)
     for name, (derive, given) in DERIVED.items():
         if AIR in days and given in days and name not in days:
             days[name] = derive(days[AIR], days[given])
     return of_members(days)
+
+
+def with_mean_air(days: pd.DataFrame) -> pd.DataFrame:
+    """Many weather forecasts give only the day's lowest and highest air temperature."""
+    lowest, highest = extremes_of(AIR)
+    if lowest not in days or highest not in days:
+        return days
+    return days.assign(**{AIR: days.reindex(columns=[AIR])[AIR].fillna((days[lowest] + days[highest]) / 2)})
 
 
 def of_members(days: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.models.pretrained.checksum import SHA256
-from rivertemp_pipeline.models.pretrained.forecasts import COLUMNS, known_on, predict, to_maximum
+from rivertemp_pipeline.models.pretrained.forecasts import COLUMNS, issued_on
 from rivertemp_pipeline.models.pretrained.record import (
     OTHER_WEATHER,
     WATER_MAX,
@@ -68,14 +68,7 @@ def by_mode(station: StationDays, issued: pd.DatetimeIndex, outlook: pd.DataFram
             outlooks.append(_ahead(outlook, issued[some]))
         if discharge is not None:
             outlooks.append(replace(outlooks[-1], discharge=discharge[some]))
-        history = known_on(record, rows[some], site, target == WATER_MAX)
-        values = np.stack(predict(history, outlooks))
-        if target == WATER_MAX and (means := ~history.has_record).any():
-            days = (record.days[rows[some][means], None] + np.arange(1, LEADS + 1)).ravel()
-            for mode in values:
-                highest = to_maximum(mode[means].reshape(len(days), -1), days, site)
-                mode[means] = highest.reshape(-1, LEADS, len(COLUMNS))
-        parts.append(values)
+        parts.append(issued_on(record, rows[some], site, target == WATER_MAX, outlooks))
     return dict(zip(Pretrained.modes, np.concatenate(parts, axis=1), strict=False))
 
 

@@ -8,9 +8,16 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.models.pretrained import daily_range, response, weights
-from rivertemp_pipeline.models.pretrained.climate import NORMAL_DAYS
-from rivertemp_pipeline.models.pretrained.history import RECENT_DAYS, WINDOW, History, summarize
+from rivertemp_pipeline.models.pretrained import daily_range, earlier_record, response, weights
+from rivertemp_pipeline.models.pretrained.climate import NORMAL_DAYS, air_normal
+from rivertemp_pipeline.models.pretrained.earlier_record import Blind
+from rivertemp_pipeline.models.pretrained.history import (
+    OLD_RECORD_DAYS,
+    RECENT_DAYS,
+    WINDOW,
+    History,
+    summarize,
+)
 from rivertemp_pipeline.models.pretrained.network import perceptron, standardize
 from rivertemp_pipeline.models.pretrained.record import WATER_MAX, Record, check_target, other_weather
 from rivertemp_pipeline.models.pretrained.response import Ahead
@@ -21,6 +28,7 @@ from rivertemp_pipeline.schemas import AIR, DISCHARGE, QUANTILES
 from rivertemp_pipeline.windows import LONGEST_FILL_DAYS
 
 COLUMNS = ["predicted_c", *QUANTILES]
+DAYS_READ = NORMAL_DAYS + 2 * OLD_RECORD_DAYS  # no earlier day bears on a forecast
 _NORMAL = np.array([NormalDist().inv_cdf(level) for level in (0.5, *QUANTILES.values())])
 
 
@@ -36,16 +44,45 @@ def weeks_after(days: pd.DataFrame, site: Site, target: str, outlooks: pd.DataFr
         means = Record.of(days)
         if _last_seen(means) > _last_seen(record):
             record, maximum = means, False
-    record = record.between(max(len(record.air) - NORMAL_DAYS, 0), len(record.air))
+    record = record.between(max(len(record.air) - DAYS_READ, 0), len(record.air))
     if np.isnan(record.air[-WINDOW:]).all():
         raise RivertempError(f"days has no {AIR} in its last {WINDOW} days; add the site's air temperature")
 
-    history = known_on(record, np.array([len(record.air) - 1]), site, maximum)
-    (weeks,) = predict(history, [Ahead.unknown(1) if outlooks is None else _ahead(outlooks)])
-    if target == WATER_MAX and not (maximum and history.has_record[0]):
-        coming = np.tile(record.first_day + len(record.air) + np.arange(LEADS), len(weeks))
-        return to_maximum(np.concatenate(weeks), coming, site).reshape(weeks.shape)
-    return weeks
+    rows, ahead = np.array([len(record.air) - 1]), Ahead.unknown(1) if outlooks is None else _ahead(outlooks)
+    weeks: Array = issued_on(record, rows, site, maximum, [ahead])[0]
+    return to_maximum(weeks, record.days[rows], site) if target == WATER_MAX and not maximum else weeks
+
+
+def issued_on(record: Record, rows: Rows, site: Site, maximum: bool, outlooks: Sequence[Ahead]) -> Array:
+    """(outlook, issue day, lead, column): the forecasts from `rows`, of the daily mean or the `maximum`."""
+    values = _of_networks(record, rows, site, maximum, outlooks)
+    last = np.maximum.accumulate(np.where(np.isnan(record.water), -1, np.arange(len(record.water))))[rows]
+    ended = (last >= 0) & (rows - last >= RECENT_DAYS) & (rows - last < OLD_RECORD_DAYS)
+    if not ended.any():
+        return values
+    no_water = replace(record, water=np.full(len(record.water), np.nan))
+    blind = _of_networks(no_water, rows, site, maximum, outlooks)
+    ahead = np.broadcast_to(rows[:, None] + np.arange(1, LEADS + 1), values.shape[:-1])
+    for end in np.unique(last[ended]).tolist():
+        if not len(days := earlier_record.trial_rows(record, end)):
+            continue
+        trials = _of_networks(no_water, days - 1, site, maximum, [Ahead.unknown(len(days))])[0, :, 0]
+        normal = air_normal(record, np.array([end + 1 - NORMAL_DAYS]), np.array([end + 1]), site.latitude)
+        own = np.broadcast_to((ended & (last == end))[:, None], ahead.shape)
+        values[own] = earlier_record.corrected(
+            values[own], Blind(ahead[own], blind[own]), Blind(days, trials), record.water, normal[0, 0]
+        )
+    return values
+
+
+def _of_networks(record: Record, rows: Rows, site: Site, maximum: bool, outlooks: Sequence[Ahead]) -> Array:
+    """As `issued_on`. With no record of the maximum, the networks give the mean."""
+    history = known_on(record, rows, site, maximum)
+    values = np.stack(predict(history, outlooks))
+    if maximum and not history.has_record.all():
+        highest = to_maximum(values, record.days[rows], site)
+        return np.where(history.has_record[:, None, None], values, highest)
+    return values
 
 
 def known_on(record: Record, rows: Rows, site: Site, maximum: bool) -> History:
@@ -81,11 +118,13 @@ def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
     return results
 
 
-def to_maximum(means: Array, days: Rows, site: Site) -> Array:
-    """From (day, column) forecasts of the daily mean on `days`, those of the daily maximum."""
+def to_maximum(weeks: Array, issued: Rows, site: Site) -> Array:
+    """From (..., issue day, lead, column) forecasts of the daily mean, those of the daily maximum."""
+    means = weeks.reshape(-1, len(COLUMNS))
+    days = np.broadcast_to(issued[:, None] + np.arange(1, LEADS + 1), weeks.shape[:-1]).ravel()
     above, deviation = daily_range.above_mean(means[:, 0], days, site, weights.part("daily_range"))
     widths = np.sign(_NORMAL) * np.hypot(means - means[:, :1], deviation[:, None] * _NORMAL)
-    return np.asarray(np.maximum(means[:, :1] + above[:, None] + widths, means))
+    return np.asarray(np.maximum(means[:, :1] + above[:, None] + widths, means)).reshape(weeks.shape)
 
 
 def _last_seen(record: Record) -> int:

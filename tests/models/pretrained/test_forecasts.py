@@ -79,6 +79,38 @@ def test_last_summers_record_tells_a_cold_stream_from_a_warm_one(river):
     assert (warm["predicted_c"] - cold["predicted_c"]).min() > 4
 
 
+@pytest.mark.parametrize("target", [WATER, "water_temp_max_c"])
+@pytest.mark.parametrize("days_out", [20, 100, 330])
+def test_a_spring_stays_cold_while_its_logger_is_out(river, days_out, target):
+    days = river(930, mean=14)[[AIR]]
+    week = forecast(days.assign(**{target: pd.Series(9.0, days.index[:-days_out])}), target=target)
+    assert (week["q05"] < 9).all() and week["predicted_c"].between(7, 12).all()
+
+
+def test_a_record_that_resumes_later_changes_no_forecast_from_inside_its_gap(river):
+    days = river(600)
+    days.loc[days.index[[*range(200, 300), *range(400, 560)]], WATER] = np.nan
+    issued = days.index[[100, 250, 500]]
+    for day, rows in predict(days, issued, latitude=44.0).query("mode == 'weather'").groupby("issued"):
+        week = forecast(days[:day], days[day:][1:8], latitude=44.0, error_c=0)
+        assert rows[list(week)].to_numpy() == pytest.approx(week.to_numpy(), abs=1e-4)
+
+
+def test_an_outlook_may_give_the_lowest_and_highest_air_for_the_mean(river):
+    days = river()
+    past, air = days[:SUMMER], days[AIR][SUMMER : SUMMER + 7]
+    extremes = pd.DataFrame({"air_temp_min_c": air - 4, "air_temp_max_c": air + 4})
+    pd.testing.assert_frame_equal(forecast(past, extremes), forecast(past, air))
+
+
+def test_a_plan_with_no_recent_discharge_to_start_from_is_said_to_be_unused(river):
+    days = river()
+    past = days[:SUMMER].assign(**{DISCHARGE: pd.Series(3.0, days.index[: SUMMER - 8])})
+    with pytest.warns(UserWarning, match="planned discharge_m3s is not used"):
+        week = forecast(past, pd.DataFrame({DISCHARGE: 30.0}, days.index[SUMMER : SUMMER + 7]))
+    pd.testing.assert_frame_equal(week, forecast(past))
+
+
 @pytest.mark.parametrize("columns", [[AIR], [AIR, WATER]])
 def test_the_maximum_lies_above_the_mean_even_with_no_record_of_it(river, columns):
     days = river()[:SUMMER][columns]
