@@ -123,7 +123,7 @@ def _holding(limits: Sequence[Limit], sequences: set[Entries]) -> dict[Entries, 
     It refuses an entry that holds at no station, as when an exception comes before its rule.
     """
     days = {season[:2]: in_season(LEAP_YEAR, *season[:2]) for season in {limit.season for limit in limits}}
-    used, seasons = set[int](), {}
+    used, seasons = set[int](), dict[Entries, tuple[Season, ...]]()
     for numbers in sequences:
         holder = np.full(len(LEAP_YEAR), -1)
         for number in numbers:

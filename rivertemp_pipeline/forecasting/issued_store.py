@@ -73,7 +73,7 @@ def keep(
     with lake.lock(f"issue-{study.name}-{station}"):
         earlier = editions(workspace, station).get(day, [])
         last = standing_records(workspace, earlier).get(study.target)
-        for record in map(lake.record, earlier) if request.model else [last]:
+        for record in list(map(lake.record, earlier)) if request.model else [last]:
             if record and record.facts["content"] == content and lake.intact(record):
                 return lake.table(record.path)
         stem = f"{day}{TWIN * study.is_second_target}"

@@ -137,13 +137,6 @@ def model_name(model: str) -> str:
     return MODELS.get(model, model)
 
 
-def chance(probability: float) -> str:
-    """No forecast is certain, so none rounds to 0 or 100 %."""
-    if probability < 0.01:
-        return "under 1 %"
-    return "over 99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
-
-
 def the_model(model: str) -> str:
     """With the article that it takes in a sentence."""
     bare = model.removesuffix(TWIN) not in MODELS or model in ("persistence", "air2stream", "ridge")
