@@ -6,6 +6,11 @@ from collections.abc import Iterable, Iterator
 from rivertemp_pipeline.publishing.report.grids import LONGEST_WORD, PADDING, Grid, width
 
 ROOM = 78  # digits of \footnotesize on the line of the article class, which is narrower than most journals'
+NEEDS = r"% Needs \usepackage{array,booktabs,longtable} and \usepackage[T1]{fontenc}"
+# Signs in a name, such as "≤ 18 °C", on which pdfLaTeX would stop.
+MATHS = {"×": "times", "≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq", "Δ": "Delta"}
+MATHS |= {"\N{PRIME}": "prime"}
+MATHS |= {"α": "alpha", "β": "beta", "δ": "delta", "μ": "mu", "ρ": "rho", "σ": "sigma"}
 ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -21,8 +26,7 @@ ESCAPES = str.maketrans(
         "°": r"$^\circ$",
         "²": "$^2$",
         "³": "$^3$",
-        "ρ": r"$\rho$",
-        "×": r"$\times$",
+        **{sign: f"$\\{name}$" for sign, name in MATHS.items()},
         **dict.fromkeys(map(chr, (*range(32), 127)), " "),
     }
 )
@@ -33,7 +37,7 @@ def to_latex(grid: Grid, simulated: bool = False) -> str:
     caption = (
         f"{'Simulated data. ' * simulated}{grid.title}{'' if grid.title.endswith('?') else '.'} {grid.note}"
     )
-    lines = [r"% Needs \usepackage{array,booktabs,longtable}", r"{\footnotesize\setlength{\tabcolsep}{3pt}"]
+    lines = [NEEDS, r"{\footnotesize\setlength{\tabcolsep}{3pt}"]
     for number, part in enumerate(grid.parts(ROOM)):
         top = rf"\caption{{{_text(caption)}}}\label{{tab:{grid.name}}} \\"
         if number:

@@ -1,6 +1,6 @@
 """The figures. They import matplotlib only when they are drawn, since it is slow to load."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import next_day, select
 from rivertemp_pipeline.evaluation.ranking import featured
+from rivertemp_pipeline.evaluation.standards import Standard
 from rivertemp_pipeline.publishing import maps, names
 from rivertemp_pipeline.schemas import VARIABLES
 from rivertemp_pipeline.stages.catu import has_hybrid
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 MOST_FORECAST_PANELS = 3
 
 Names = Mapping[str, str]  # of the stations, by id
+Standards = Mapping[str, Sequence[Standard]]
 
 
 def _readable(rows: pd.DataFrame, station_names: Names) -> pd.DataFrame:
@@ -38,6 +40,10 @@ def _readable(rows: pd.DataFrame, station_names: Names) -> pd.DataFrame:
     return rows.assign(**models, **stations)
 
 
+def _by_name(values: Mapping[str, Any], station_names: Names) -> dict[str, Any]:
+    return {station_names[station]: own for station, own in values.items()}
+
+
 def _has_networks(study: Study) -> bool:
     return any(model.family in NETWORKS for model in study.models.values())
 
@@ -49,25 +55,24 @@ def _has_places(study: Study) -> bool:
 @figure("overview", "How warm the water is and, where models were tested, how far their forecasts miss.")
 def overview(
     thermal: pd.DataFrame,
-    few_records: Mapping[str, pd.Series],
-    threshold_c: float,
+    few_records: Mapping[str, pd.Series | None],
+    station_standards: Standards,
     station_names: Names,
     metrics: pd.DataFrame | None = None,
 ) -> "Figure":
     from rivertemp_pipeline.publishing.figures import overview
 
-    if few_records:
-        return overview.of_few(
-            {station_names[s]: days for s, days in few_records.items()}, threshold_c, metrics
-        )
-    return overview.of_many(_readable(thermal, station_names), threshold_c, metrics)
+    standards = _by_name(station_standards, station_names)
+    if all(days is not None for days in few_records.values()):
+        return overview.of_few(_by_name(few_records, station_names), standards, metrics)
+    return overview.of_many(_readable(thermal, station_names), standards, metrics)
 
 
 @figure("map", "The stations that have coordinates.", when=_has_places)
 def station_map(site: Mapping[str, Mapping[str, Any]], station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import stations
 
-    sites = {station_names[station]: own for station, own in site.items()}
+    sites = _by_name(site, station_names)
     placed = maps.place({name: (own["latitude"], own["longitude"]) for name, own in sites.items()})
     assert placed is not None
     return stations.station_map(placed, {name: own["group"] for name, own in sites.items()})
@@ -75,12 +80,12 @@ def station_map(site: Mapping[str, Mapping[str, Any]], station_names: Names) -> 
 
 @figure("records", "Daily water temperature, after quality control. A gap shows as a break or in grey.")
 def records(
-    target_days: Mapping[str, pd.Series], target: str, threshold_c: float, station_names: Names
+    target_days: Mapping[str, pd.Series], target: str, station_standards: Standards, station_names: Names
 ) -> "Figure":
     from rivertemp_pipeline.publishing.figures import stations
 
-    days = {station_names[station]: own for station, own in target_days.items()}
-    return stations.records(days, f"{VARIABLES[target].label}, °C", threshold_c)
+    days, standards = _by_name(target_days, station_names), _by_name(station_standards, station_names)
+    return stations.records(days, f"{VARIABLES[target].label}, °C", standards)
 
 
 @figure(

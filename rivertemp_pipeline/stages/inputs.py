@@ -194,9 +194,10 @@ def _target_days(workspace: Workspace, station: str) -> Argument:
     return Argument(partial(_column, workspace.lake, path, target), [path], {"target": target})
 
 
-def _few_records(workspace: Workspace, station: str) -> Argument | None:
-    """As `target_days`, in a study small enough to draw each station as a line."""
-    return _target_days(workspace, station) if len(workspace.study.stations) <= FEW_STATIONS else None
+def _few_records(workspace: Workspace, station: str) -> Argument:
+    """As `target_days`, in a study small enough to draw each station as a line. In others, None."""
+    few = len(workspace.study.stations) <= FEW_STATIONS
+    return _target_days(workspace, station) if few else Argument(lambda: None)
 
 
 def _column(lake: Lake, path: str, name: str) -> pd.Series:

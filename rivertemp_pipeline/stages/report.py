@@ -94,7 +94,6 @@ def _study(workspace: Workspace, stations: Sequence[str]) -> dict[str, Any]:
         "title": study.title or study.name,
         "simulated": study.simulated,
         "target": study.target,
-        "threshold_c": study.threshold_c,
         "families": sorted({model.family or "" for model in study.models.values()}),
         "credits": [[*credit, list(own)] for credit, own in sorted(credits.items())],
         "stations": [
@@ -140,5 +139,5 @@ def _report(
         if paths and not (name == "records" and lake.require(paths[0]).size > LARGEST_IMAGE_BYTES):
             own = {path: lake.read(path) for path in paths[:MOST_IMAGES]}
             pictures[name] = Picture(name, captions[stage], own, len(paths) > MOST_IMAGES)
-    charts = StationCharts(lake, stored, study["target"], study["threshold_c"])
+    charts = StationCharts(lake, stored, study["target"])
     return Product(page(study, stored, pictures, lambda name: charts.of(files[name]), citations).encode())

@@ -98,7 +98,7 @@ class ReportParts:
         from rivertemp_pipeline.publishing.figures.style import render
 
         station, study = self._one_station(name), self.workspace.study
-        reader = StationCharts(self.workspace.lake, self.tables, study.target, study.threshold_c)
+        reader = StationCharts(self.workspace.lake, self.tables, study.target)
         for chart in reader.of(StationFiles.of(self.workspace, station)):
             if chart.name == name:
                 return render(partial(chart_figure, chart, self.names[station]), study.simulated, DPI)

@@ -55,8 +55,8 @@ class StationFiles:
 
 
 class StationCharts:
-    def __init__(self, lake: Lake, tables: Tables, target: str, threshold_c: float) -> None:
-        self.lake, self.target, self.threshold_c = lake, target, threshold_c
+    def __init__(self, lake: Lake, tables: Tables, target: str) -> None:
+        self.lake, self.target = lake, target
         self.interruptions: dict[str, list[Row]] = defaultdict(list)
         for row in records(tables["interruptions"].frame):
             self.interruptions[row["station"]].append(row)
@@ -95,7 +95,7 @@ class StationCharts:
             model_with_inputs(*model) if model else "",
             files.standards,
         )
-        return charts(found, self.target, self.threshold_c)
+        return charts(found, self.target)
 
     def _table(self, path: str, wanted: Sequence[str]) -> pd.DataFrame:
         return self.lake.table(

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -109,6 +110,9 @@ def test_no_two_findings_contradict_each_other_or_the_scores(seed, stations, noi
                 assert sign in (0, np.sign(scores[*other, mode, lead] - scores[model, scheme, mode, lead]))
                 if question == "persistence" and no_better and lead in leads_in(no_better[1]):
                     assert sign < 1
+                loser = "persistence" if sign > 0 else names.the_model(model)
+                if question == "persistence" and sign and f"whole, {loser}" in recommendation:
+                    assert "is recommended all the same" in grounds
                 opposed = f"{names.the_model(model)} ({names.SCHEMES[SCHEMES[sign < 0]]})"
                 if question == "discharge" and sign and opposed in recommendation:
                     assert "The recommendation is" in reasons
@@ -139,6 +143,22 @@ def test_a_gain_at_one_lead_or_in_one_mode_is_said_to_hold_only_there():
     assert "The recommendation is without discharge all the same" in grounds
     past, weather = (claim for claim, _ in verdicts.answers(tables, "physics"))
     assert "helps" not in past and "with the weather known: the physics helps at 3 days ahead;" in weather
+
+
+def test_persistence_that_wins_on_validation_and_loses_on_the_test_is_explained():
+    tables = tables_of(lambda _, model, scheme, split, *case: 1.2 if split == "validation" else 0.8, 1)
+    assert "persistence is recommended" in next(verdicts.choice(tables["metrics"])).claim
+    ((claim, grounds),) = verdicts.answers(tables, "persistence")
+    assert "it beats persistence" in claim and "Persistence is recommended all the same" in grounds
+
+
+@pytest.mark.parametrize(
+    ("summer", "said"), [(80.0, "So it was too narrow in summer."), (88.0, "That is about right.")]
+)
+def test_the_intervals_get_a_verdict(summer, said):
+    rows = select(tables_of(lambda *_: 0.8, 1)["metrics"].frame, model="lstm").assign(coverage_90_pct=91.0)
+    rows = pd.concat([rows, rows.assign(season="summer", coverage_90_pct=summer)], ignore_index=True)
+    assert next(findings.of_the_intervals(Stored(metrics.METRICS, rows))).grounds == said
 
 
 def test_days_ahead_are_told_in_runs():

@@ -1,6 +1,6 @@
 """The figure of the report's first screen. It is narrow, so that it can be read on a phone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import pandas as pd
@@ -11,10 +11,12 @@ from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.ranking import featured
 from rivertemp_pipeline.evaluation.seasons import ALL
-from rivertemp_pipeline.evaluation.thermal import warmest_column
+from rivertemp_pipeline.evaluation.standards import Standard
+from rivertemp_pipeline.evaluation.thermal import MAXIMUM, warmest_column
 from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.figures import style
-from rivertemp_pipeline.publishing.figures.stations import record_lines
+from rivertemp_pipeline.publishing.figures.stations import Standards, record_lines
+from rivertemp_pipeline.schemas import WATER
 
 WIDTH_INCHES = 4.5
 MOST_STATIONS = 10
@@ -24,15 +26,21 @@ TITLES = {
     "max_7dadm_c": "Each year's warmest week of maxima",
     "warmest_day_c": "Each year's warmest day",
 }
+# The column with each one's date, the variable that it is of, and its days.
+FIGURES = {
+    "max_weekly_mean_c": ("max_weekly_mean_end", WATER, 7),
+    "max_7dadm_c": ("max_7dadm_end", MAXIMUM, 7),
+    "warmest_day_c": ("warmest_day", WATER, 1),
+}
 
 
-def of_few(days: Mapping[str, pd.Series], threshold_c: float, metrics: pd.DataFrame | None) -> Figure:
-    return _figure(partial(_records, days, threshold_c), 2.7, metrics)
+def of_few(days: Mapping[str, pd.Series], standards: Standards, metrics: pd.DataFrame | None) -> Figure:
+    return _figure(partial(_records, days, standards), 2.7, metrics)
 
 
-def of_many(thermal: pd.DataFrame, threshold_c: float, metrics: pd.DataFrame | None) -> Figure:
+def of_many(thermal: pd.DataFrame, standards: Standards, metrics: pd.DataFrame | None) -> Figure:
     height = 0.9 + 0.19 * min(thermal["station"].nunique(), MOST_STATIONS)
-    return _figure(partial(_warmest, thermal, threshold_c), height, metrics)
+    return _figure(partial(_warmest, thermal, standards), height, metrics)
 
 
 def _figure(draw: Callable[[Axes], None], height: float, metrics: pd.DataFrame | None) -> Figure:
@@ -50,15 +58,15 @@ def _figure(draw: Callable[[Axes], None], height: float, metrics: pd.DataFrame |
     return figure
 
 
-def _records(days: Mapping[str, pd.Series], threshold_c: float, axes: Axes) -> None:
-    lines = record_lines(axes, days, threshold_c)
+def _records(days: Mapping[str, pd.Series], standards: Standards, axes: Axes) -> None:
+    lines = record_lines(axes, days, standards)
     style.date_axis(axes)
     axes.set_title("Water temperature, °C")
     labels = [style.shorten(label, 24) for label in lines]
     axes.legend(lines.values(), labels, loc="upper left", bbox_to_anchor=(-0.06, -0.1), ncols=2)
 
 
-def _warmest(thermal: pd.DataFrame, threshold_c: float, axes: Axes) -> None:
+def _warmest(thermal: pd.DataFrame, standards: Standards, axes: Axes) -> None:
     column = warmest_column(thermal)
     rows = thermal.dropna(subset=column)
     # A year without its summer would pass for a cool one, so it stands only where it is a station's warmest.
@@ -73,15 +81,29 @@ def _warmest(thermal: pd.DataFrame, threshold_c: float, axes: Axes) -> None:
             [round(place * (len(every) - 1) / (MOST_STATIONS - 1)) for place in range(MOST_STATIONS)]
         ]
     rows = rows[rows["station"].isin(shown)]
-    colours = [style.RED if value > threshold_c else style.BLUE for value in rows[column]]
-    axes.scatter(rows[column], shown.get_indexer(pd.Index(rows["station"])), 24, colours, alpha=0.7, lw=0)
-    axes.axvline(threshold_c, color=style.GREY, ls="--", lw=1)
+    places, limits = shown.get_indexer(pd.Index(rows["station"])), _limits(rows, column, standards)
+    colours = [style.RED if above else style.BLUE for above in rows[column] > limits]
+    axes.scatter(rows[column], places, 24, colours, alpha=0.7, lw=0)
+    marks = pd.DataFrame({"place": places, "limit": limits}).dropna().drop_duplicates()
+    axes.vlines(marks["limit"], marks["place"] - 0.5, marks["place"] + 0.5, color=style.GREY, lw=1)
     axes.set_yticks(range(len(shown)), [style.shorten(name, 20) for name in shown])
     axes.set_ylim(max(len(shown), 1) - 0.5, -0.5)
-    axes.set_xlabel("°C; the dashed line is the threshold")
+    axes.set_xlabel("°C; a line marks the station's limit" if len(marks) else "°C")
     axes.set_title(
         TITLES[column] + ("\nat ten stations, warmest to coldest" if len(every) > len(shown) else "")
     )
+
+
+def _limits(rows: pd.DataFrame, column: str, standards: Standards) -> pd.Series:
+    """For each row of `thermal`, the lowest limit that its figure could break on its date; NaN if none."""
+    date, variable, days = FIGURES[column]
+
+    def lowest(own: Sequence[Standard], day: pd.Timestamp) -> float:
+        own = [each for each in own if each.variable == variable and each.days <= days]
+        return float(pd.Series([each.limits(pd.DatetimeIndex([day])).iloc[0] for each in own]).min())
+
+    found = [lowest(standards[name], day) for name, day in zip(rows["station"], rows[date], strict=True)]
+    return pd.Series(found, rows.index, float)
 
 
 def _errors(axes: Axes, scores: pd.DataFrame) -> None:

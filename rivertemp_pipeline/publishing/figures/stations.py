@@ -1,6 +1,7 @@
 """Figures of the stations themselves: where they lie, what they recorded, and how discharge goes with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,15 @@ from matplotlib.image import AxesImage
 
 from rivertemp_pipeline.evaluation.lags import LAGS_DAYS
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASONS
+from rivertemp_pipeline.evaluation.standards import Standard
+from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.figures import style
 from rivertemp_pipeline.publishing.maps import Map
 
 MOST_NAMED, MOST_LINES, MOST_COLUMNS = 25, 4, 800
+DASHES = ("--", ":", "-.", (0, (8, 2)))
+
+Standards = Mapping[str, Sequence[Standard]]  # by station
 
 
 def station_map(placed: Map, groups: Mapping[str, str | None]) -> Figure:
@@ -50,9 +56,22 @@ def _name_stations(axes: Axes, points: Mapping[str, tuple[float, float]], line: 
         axes.text(at, level, style.shorten(name), va="center", ha="left" if x < 0.5 else "right", size=8)
 
 
-def record_lines(axes: Axes, temperatures: Mapping[str, pd.Series], threshold_c: float) -> dict[str, Artist]:
+def record_lines(
+    axes: Axes, temperatures: Mapping[str, pd.Series], standards: Standards
+) -> dict[str, Artist]:
+    """Each series is named for its variable. The limits on that variable are drawn where they apply."""
     lines = {name: style.line(axes, days.asfreq("D")) for name, days in temperatures.items()}
-    return lines | {"Threshold": axes.axhline(threshold_c, color=style.GREY, ls="--", lw=0.9)}
+    dates = pd.DatetimeIndex(pd.DataFrame(temperatures).sort_index().asfreq("D").index)
+    limits = {
+        each: names.capital(names.value_name("standard", each.name)) + " (7 days)" * (each.days > 1)
+        for name, days in temperatures.items()
+        for each in standards[name]
+        if each.variable == days.name
+    }
+    dashes = dict(zip(dict.fromkeys(limits.values()), cycle(DASHES)))
+    for standard, label in limits.items():
+        (lines[label],) = axes.plot(standard.limits(dates), color=style.GREY, ls=dashes[label], lw=0.9)
+    return lines
 
 
 def _cells(axes: Axes, values: pd.DataFrame, colours: str, **options: Any) -> AxesImage:
@@ -68,12 +87,12 @@ def _cells(axes: Axes, values: pd.DataFrame, colours: str, **options: Any) -> Ax
     )
 
 
-def records(temperatures: Mapping[str, pd.Series], label: str, threshold_c: float) -> Figure:
+def records(temperatures: Mapping[str, pd.Series], label: str, standards: Standards) -> Figure:
     """Each station's daily water temperature by date: as lines for a few, and as stripes for many."""
     few = len(temperatures) <= MOST_LINES
     figure, (axes,) = style.panels(height=3.0 if few else style.rows_height(len(temperatures)) - 0.6)
     if few:
-        style.legend(figure, record_lines(axes, temperatures, threshold_c))
+        style.legend(figure, record_lines(axes, temperatures, standards))
         axes.set_ylabel(label)
     else:
         table = pd.DataFrame(temperatures).sort_index().asfreq("D")

@@ -69,7 +69,7 @@ class Records:
     standards: Sequence[Standard] = ()
 
 
-def charts(records: Records, target: str, threshold_c: float) -> list[Chart]:
+def charts(records: Records, target: str) -> list[Chart]:
     days = records.daily.set_index("date").asfreq("D")
     water = {name: days[name] for name in (WATER, MAXIMUM) if name in days and days[name].notna().any()}
     water = {name: own.loc[own.first_valid_index() : own.last_valid_index()] for name, own in water.items()}
@@ -77,7 +77,7 @@ def charts(records: Records, target: str, threshold_c: float) -> list[Chart]:
         *_record(records, water),
         *_logged(records),
         *_forecasts(records, water.get(target)),
-        *_weeks(water, records.standards, threshold_c),
+        *_weeks(water, records.standards),
         *_filled(records.reconstruction, target),
     ]
     return [chart for chart in found if chart.lines]
@@ -172,18 +172,18 @@ def _band(low: pd.Series, high: pd.Series) -> list[Line]:
     return [Line("90 % from", low, RED, "low"), Line("to", high, RED, "high")]
 
 
-def _weeks(water: dict[str, pd.Series], standards: Sequence[Standard], threshold_c: float) -> Iterator[Chart]:
+def _weeks(water: dict[str, pd.Series], standards: Sequence[Standard]) -> Iterator[Chart]:
     labels = {WATER: ("7-day mean", BLUE), MAXIMUM: ("7-day mean of maxima", PALETTE[5])}
     weeks = {name: own.rolling(7).mean() for name, own in water.items()}
     lines = [
         Line(labels[name][0], own, labels[name][1], "peaks") for name, own in weeks.items() if own.count()
     ]
-    own = _limits([standard for standard in standards if standard.days > 1], water)
-    if lines:
-        lines += own or [Line("Threshold", pd.Series(threshold_c, lines[0].values.index), RED, "limit")]
-    limits = "the standards" if own else "the threshold"
+    weekly = _limits([standard for standard in standards if standard.days > 1], water)
+    limits = weekly or _limits(standards, water)
     note = "Each value is of the seven days up to its date, where all seven were observed."
-    yield Chart("weeks", f"The warmest weeks, against {limits}", note, lines)
+    note += " The limit is for a single day: this station has none for a week." * bool(limits and not weekly)
+    title = "The warmest weeks" + ", against the limits" * bool(limits)
+    yield Chart("weeks", title, note, lines and lines + limits)
 
 
 def _limits(standards: Sequence[Standard], water: dict[str, pd.Series]) -> list[Line]:
@@ -209,9 +209,7 @@ def _filled(reconstruction: pd.DataFrame | None, target: str) -> Iterator[Chart]
         Line("Observed", rows.loc[~rows["filled"], target], GREY),
         Line("Estimated", filled[target], RED),
     ]
-    note = (
-        f"The {names.TARGETS[target]}. An estimate, with its 90 % interval, stands on each day without one."
-    )
+    note = f"The {names.TARGETS[target]}. The band is the 90 % interval of the estimates."
     lines = [line for line in lines if len(line.values)] + _band(filled["q05"], filled["q95"])
     yield Chart("filled", "The record with its gaps filled", note, lines)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.interruptions import FLAG, GAP
@@ -28,6 +29,7 @@ Stations = Mapping[str, Mapping[str, Any]]  # by id, each with `southern`, `test
 
 STOPPED_AFTER = pd.Timedelta(days=30)
 LONG_GAP_DAYS = 14
+SOUND_COVERAGE_PCT = (85, 95)  # of a 90 % interval
 WEEKS = {
     "max_weekly_mean_c": "The warmest week on record averaged {max_weekly_mean_c} °C.",
     "max_7dadm_c": "In the warmest week on record, the daily maximum averaged {max_7dadm_c} °C.",
@@ -69,6 +71,8 @@ def _against_limits(exceedances: Stored, stations: Stations) -> Iterator[Finding
     )
     southern = all(stations[station]["southern"] for station in rows["station"])
     when = f"In {year - 1}/{year % 100:02}" if southern else f"In {year}"
+    if (rows["season_days"] < 365).all():  # which may have begun in the year before, in either hemisphere
+        when = f"In the {year} season"
     if above.empty:
         yield Finding(say("{when}, no observed day was above a limit.", when=when))
         return
@@ -80,7 +84,8 @@ def _against_limits(exceedances: Stored, stations: Stations) -> Iterator[Finding
     grounds = (
         "Most often at {station}, where the" if above["station"].nunique() > 1 else "The"
     ) + " {statistic} was above {limit_c} °C{standard} on {days_above} of {days} observed days."
-    standard = "" if cells.values["standard"].startswith("threshold") else f" ({cells.values['standard']})"
+    name = cells.values["standard"]
+    standard = "" if name in names.VALUES["standard"] else f" ({name})"
     statistic = names.value_name("statistic", cells.values["statistic"])
     yield Finding(claim, say(grounds, cells, statistic=statistic, standard=standard))
 
@@ -138,11 +143,19 @@ def of_the_intervals(metrics: Stored) -> Iterator[Finding]:
             for label in select(own, season=season).index
         ]
         name = model_with_inputs(model, scheme)
-        yield Finding(
-            say(
-                "At 1 day ahead, the 90 % interval of {name} held {shares}.", name=name, shares=joined(shares)
-            )
-        )
+        claim = "At 1 day ahead, the 90 % interval of {name} held {shares}."
+        yield Finding(say(claim, name=name, shares=joined(shares)), _of_the_width(own))
+
+
+def _of_the_width(rows: pd.DataFrame) -> Markup:
+    low, high = SOUND_COVERAGE_PCT
+    held = rows.set_index("season")["coverage_90_pct"]
+    faults = [
+        f"too {'narrow' if held[season] < low else 'wide'} {words}"
+        for season, words in ((ALL, "over the year"), ("summer", "in summer"))
+        if season in held and not low <= held[season] <= high
+    ]
+    return say("So it was {faults}.", faults=joined(faults)) if faults else say("That is about right.")
 
 
 def of_the_trends(trends: Stored) -> Iterator[Finding]:
@@ -160,7 +173,7 @@ def of_the_trends(trends: Stored) -> Iterator[Finding]:
                 claim, say("The steepest trend is {slope_per_decade_c} °C a decade, at {station}.", cells)
             )
     if len(rows) and not rows["verdict"].isin(["warming", "cooling"]).any():
-        yield Finding(say("No station's water has a clear trend over the whole year."))
+        yield Finding(say("No water record that is long enough has a clear trend over the whole year."))
 
 
 def untested(tables: Tables, stations: Stations) -> list[str]:

@@ -109,17 +109,18 @@ WHOLE_YEARS = View(
     "whole-years",
     "Whole years, with the gaps filled",
     columns="station year filled_days mean_water_c warmest_week_c warmest_week_q05_c warmest_week_q95_c "
-    "days_above days_above_q05 days_above_q95",
+    "threshold_c days_above days_above_q05 days_above_q95",
     note="Estimates. 'At least' and 'at most' bound the 90 % interval of the figure before them. Days above "
-    "are those above the study's threshold.",
+    "are those above the threshold, whatever the station's standards.",
 )
 LIMITS = View(
     "exceedances",
     "days-above-limits",
     "Days above each limit",
-    columns="station standard year days days_above worst_c worst_date limit_c reconstructed_days_above",
-    note="Of the observed days on which the standard applies. The last column is an estimate for the "
-    "whole season.",
+    columns="station standard year statistic limit_c days days_above worst_c worst_date "
+    "reconstructed_days_above",
+    note="Of the observed days on which the standard applies. A count with the gaps filled is an "
+    "estimate for the whole season.",
     order="station standard year",
 )
 BACKTESTS = View(
@@ -327,10 +328,16 @@ def of_every_study(tables: Tables) -> list[Section]:
             "scenarios",
             "What if the air or the flow changed?",
             "A heat budget, fitted to each record, is run again with the changed air or flow. That is an "
-            "extrapolation, and no forecast.",
+            "extrapolation, and no forecast. 'At least' and 'at most' bound the change in nine of ten "
+            "variants of the budget.",
             [
                 View("scenarios", title="Change in temperature", folded=False),
-                View("scenario_exceedances", title="Change in the days above each limit"),
+                View(
+                    "scenario_exceedances",
+                    title="Change in the days above each limit",
+                    columns="station scenario target standard days days_above change_days change_low_days "
+                    "change_high_days note",
+                ),
             ],
         ),
         Section(
@@ -356,7 +363,7 @@ def of_every_study(tables: Tables) -> list[Section]:
         Section(
             "discharge",
             "Does discharge help?",
-            "Each model was fitted twice, with and without discharge, and scored on the same days.",
+            "A model is fitted with and without discharge, and both fits are scored on the same days.",
             tests(tables, "discharge"),
             "discharge",
         ),

@@ -28,7 +28,8 @@ UNRELEASED = '<span id="release" data-tag="">Not a release</span>'
 OF_MODELS = {"overview", "forecasts", "skill_by_lead", "seasons", "discharge_effect", "peaks", "attribution"}
 
 ALL_WELL = Finding(
-    Markup("Nothing in the records."), Markup("None has stopped, or has a long gap or a flagged value.")
+    Markup("No problem was found."),
+    Markup("No record of water temperature has stopped, or has a long gap or a flagged value."),
 )
 
 ROOM = 120  # digits on a line of a wide screen, or of A4 in small type
@@ -37,6 +38,7 @@ MOST_ROWS, MOST_OPEN_ROWS, MOST_STATION_ROWS = 150, 20, 50
 # These keep the file small enough to email.
 MOST_VALUES, MOST_STATION_VALUES = 1_200_000, 250_000  # in the stations' charts
 MOST_STATIONS_IN_FULL = 150  # with more, each station's tables come without their downloads
+MOST_STATIONS_WITH_TABLES = 300  # with more, a station has only that of its gaps and flags
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ def page(
         untested=findings.untested(tables, stations),
         views=_station_views(stations, tables, station_charts),
         in_full=len(stations) <= MOST_STATIONS_IN_FULL,
+        left_out=[view for views in OF_A_STATION.values() for view in views if not _has_room(view, stations)],
         citations=citations,
     )
 
@@ -155,6 +158,10 @@ def _items(
             count += 1
 
 
+def _has_room(view: View, stations: findings.Stations) -> bool:
+    return len(stations) <= MOST_STATIONS_WITH_TABLES or view.table == "interruptions"
+
+
 def _station_views(
     stations: findings.Stations, tables: Tables, station_charts: Callable[[str], Sequence[charts.Chart]]
 ) -> Iterator[tuple[Mapping[str, Any], list[tuple[Any, Any]]]]:
@@ -163,7 +170,7 @@ def _station_views(
         after: [
             lay_out_by_station(view, tables[view.table], MOST_STATION_ROWS)
             for view in views
-            if view.table in tables
+            if view.table in tables and _has_room(view, stations)
         ]
         for after, views in OF_A_STATION.items()
     }
@@ -179,7 +186,7 @@ def _station_views(
 
 def _rows_of(grid: Grid) -> Markup:
     """A table as HTML. A cell's class tells a row's label, a number, and short or wrapped text."""
-    kinds = [" class=l"] * grid.labels
+    kinds = [' class="l s"' if width < DATE else " class=l" for width in grid.widths[: grid.labels]]
     for top, width in list(zip(grid.headings, grid.widths, strict=True))[grid.labels :]:
         kinds.append(
             " class=n" if top.numeric else " class=w" if width > PROSE else " class=s" * (width < DATE)
@@ -191,4 +198,5 @@ def _rows_of(grid: Grid) -> Markup:
     )
     # The page's script and styles fit the table to a screen or to paper by this width.
     start = f'<table style="--width:{sum(grid.least_widths):.0f}">'
-    return Markup(f"{start}<thead><tr>{head}</thead>\n<tbody><tr>" + "\n<tr>".join(rows) + "</tbody></table>")
+    body = "</tr>\n<tr>".join(rows)  # a line break in a row's last cell would keep it from counting as empty
+    return Markup(f"{start}<thead><tr>{head}</thead>\n<tbody><tr>{body}</tbody></table>")

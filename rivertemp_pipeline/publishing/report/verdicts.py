@@ -20,6 +20,7 @@ from rivertemp_pipeline.publishing.report.sentences import (
 )
 
 MIXED = "mixed"
+NEGLIGIBLE_C = 0.01
 # By question: the subject, and what it does if the error is lower, higher, or neither for certain.
 OF_AN_INPUT = ("helps", "does harm", "makes no proven difference")
 OF_A_RIVAL = ("beats {baseline}", "loses to {baseline}", "has no proven gain on {baseline}")
@@ -113,7 +114,12 @@ def answers(tables: Tables, question: str) -> Iterator[Finding]:
         claim = say("{start}: {subject} {what}.", start=start, subject=subject, what=what)
         proven = rows[~rows["lead"].isin(leads[UNCLEAR] + leads[MIXED])]
         rows = proven if len(proven) else rows
-        grounds = _grounds(tables, rows.iloc[int(rows["mean_difference_c"].abs().argmax())], daily, words)
+        largest = rows.iloc[int(rows["mean_difference_c"].abs().argmax())]
+        grounds = _grounds(tables, largest, daily, words)
+        if len(proven) and abs(largest["mean_difference_c"]) < NEGLIGIBLE_C:
+            grounds += " The mean difference is under a hundredth of a degree, too small to matter."
+        if question == PERSISTENCE:
+            grounds += _beside_the_model(tables["metrics"], comparison["model"], set(stances.values()))
         if question == "discharge":
             remark = _beside_the_choice(tables["metrics"], comparison["model"], set(stances.values()))
             grounds += "" if remark in remarks else remark
@@ -149,6 +155,21 @@ def _grounds(tables: Tables, test: pd.Series, daily: pd.DataFrame, words: dict[s
     else:
         text += "A Wilcoxon test across the stations gives p = {p_holm}."
     return say(text, tables["wilcoxon"].row(test.name), start=start)
+
+
+def _beside_the_model(metrics: Stored, model: str, stances: set[str]) -> str:
+    """Why the loser of a test against persistence may be the recommended model."""
+    best = metrics.recommended
+    if best is None or best["model"] not in (PERSISTENCE, model):
+        return ""
+    against = BETTER if best["model"] == PERSISTENCE else WORSE
+    if not any(stance.startswith(against) for stance in stances):
+        return ""
+    reach = metrics.frame.groupby("model")["lead"].max()
+    reason = "the choice rests on the validation days, and this result on the test days"
+    if reach[model] < reach[best["model"]]:
+        reason = "it forecasts further ahead"
+    return f" {names.capital(names.the_model(best['model']))} is recommended all the same: {reason}."
 
 
 def _beside_the_choice(metrics: Stored, model: str, stances: set[str]) -> str:

@@ -154,6 +154,8 @@ def _shows(stored: Stored, rows: Sequence[Row], column: str) -> bool:
         return False  # the words above the table tell of upper bounds and of seen days
     if column == "variable" and stored.table.name in ("coverage", "interruptions"):
         return any(row[column] != WATER for row in rows)
+    if column == "target" and stored.table.name in ("scenarios", "scenario_exceedances"):
+        return any(row[column] != WATER for row in rows)
     if column == "grid_rmse_c":
         return any(row[column] != row["rmse_c"] for row in rows)
     return any(row[column] is not None and (column != "stations" or row[column] != 1) for row in rows)

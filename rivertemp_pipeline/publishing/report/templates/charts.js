@@ -16,6 +16,17 @@ function lonePoints(plot, series) {
   return places.filter((at, n) => ys[at] !== null && ys[places[n - 1]] == null && ys[places[n + 1]] == null);
 }
 
+// The pointer takes the nearest value within a few pixels, or it would seldom meet a weekly sample.
+function nearestValue(plot, lines, place) {
+  const xs = plot.data[0];
+  const isNear = (at) => at in xs && Math.abs(plot.valToPos(xs[at], "x") - plot.cursor.left) <= 6;
+  const hasValue = (at) => lines.some(({ kind }, n) => kind !== "limit" && plot.data[n + 1][at] != null);
+  for (let away = 0; isNear(place - away) || isNear(place + away); away++) {
+    for (const at of [place - away, place + away]) if (isNear(at) && hasValue(at)) return at;
+  }
+  return place;
+}
+
 function seriesOf({ label, colour, kind }) {
   const series = { label, stroke: colour, width: 1.25, value: (_, y) => (y == null ? "–" : `${y.toFixed(2)} °C`) };
   if (kind === "points") return { ...series, paths: () => null, points: { show: true, size: 6, fill: colour } };
@@ -66,6 +77,7 @@ function draw(figure) {
     axes: [{ ...axis, size: 42 }, { ...axis, size: 52, values: (_, ticks) => ticks.map((tick) => `${tick} °C`) }],
     series: [{ label: "Date", value: (_, x) => (x == null ? "–" : clock(x, step)) }, ...lines.map(seriesOf)],
     bands: lines.flatMap(({ kind, colour }, n) => (kind === "high" ? [{ series: [n + 1, n], fill: `${colour}30` }] : [])),
+    cursor: { dataIdx: (plot, _, place) => nearestValue(plot, lines, place) },
     hooks: { drawAxes: [shadeSpans], setCursor: [explainSpans] },
   };
   plots.set(figure, new uPlot(options, uPlot.join(lines.map((line) => decode(line, step))), holder));
