@@ -44,6 +44,11 @@ def test_the_weeks_are_held_to_the_stations_own_limits_and_no_other(standards, d
     assert ("for a single day" in weeks.note) == (standards == [CARP])
 
 
+def test_a_limit_takes_a_few_bytes_however_long_the_record():
+    record, _ = charts(Records(river(400), standards=[CARP]), "water_temp_c")
+    assert encoded(record)["lines"][1]["values"] == "4000*399"
+
+
 def test_the_first_figure_draws_each_standard_in_its_season():
     days = river(365).set_index("date")["water_temp_c"]
     (axes,) = overview.of_few({"a": days}, {"a": [TROUT, CARP]}, None).axes

@@ -1,6 +1,7 @@
 """A station's charts, as series. The page's script draws them, and `figures.charts` does for an export."""
 
 import math
+import re
 from calendar import timegm
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -252,7 +253,10 @@ def encoded(chart: Chart) -> dict[str, Any]:
 
 
 def _encoded(line: Line, step_s: int) -> dict[str, Any]:
-    """Each value is the change from the last, in hundredths of a degree. An empty one is missing."""
+    """Each value is the change from the last, in hundredths of a degree. An empty one is missing.
+
+    A limit seldom changes, so "*30" stands for 30 more values of 0.
+    """
     values = line.values.to_numpy(float)
     seconds = line.values.index.to_numpy("datetime64[s]").astype(np.int64)[~np.isnan(values)]
     values = values[~np.isnan(values)]
@@ -267,4 +271,4 @@ def _encoded(line: Line, step_s: int) -> dict[str, Any]:
     texts = np.full(places[-1] - places[0] + 1, "", object)
     changes = np.diff(np.rint(values * 100).astype(int), prepend=0)
     texts[places - places[0]] = list(map(str, changes.tolist()))
-    return found | {"values": ",".join(texts)}
+    return found | {"values": re.sub("(?:,0){8,}", lambda run: f"*{len(run[0]) // 2}", ",".join(texts))}

@@ -28,15 +28,15 @@ UNRELEASED = '<span id="release" data-tag="">Not a release</span>'
 OF_MODELS = {"overview", "forecasts", "skill_by_lead", "seasons", "discharge_effect", "peaks", "attribution"}
 
 ALL_WELL = Finding(
-    Markup("No problem was found."),
-    Markup("No record of water temperature has stopped, or has a long gap or a flagged value."),
+    Markup("No fault was found in the records."),
+    Markup("None has stopped, or has a long gap or a flagged water temperature."),
 )
 
 ROOM = 120  # digits on a line of a wide screen, or of A4 in small type
 DATE = 12  # text up to the width of a date stays on one line
 MOST_ROWS, MOST_OPEN_ROWS, MOST_STATION_ROWS = 150, 20, 50
 # These keep the file small enough to email.
-MOST_VALUES, MOST_STATION_VALUES = 1_200_000, 250_000  # in the stations' charts
+MOST_VALUES, MOST_STATION_VALUES = 1_000_000, 250_000  # in the stations' charts
 MOST_STATIONS_IN_FULL = 150  # with more, each station's tables come without their downloads
 MOST_STATIONS_WITH_TABLES = 300  # with more, a station has only that of its gaps and flags
 

@@ -5,7 +5,8 @@ const clock = (seconds, step) => new Date(seconds * 1000).toISOString().slice(0,
 
 function decode({ values, times, start }, step) {
   let sum = 0;
-  const ys = values.split(",").map((change) => (change === "" ? null : (sum += Number(change)) / 100));
+  const changes = values.replace(/\*(\d+)/g, (_, count) => ",0".repeat(count)).split(",");
+  const ys = changes.map((change) => (change === "" ? null : (sum += Number(change)) / 100));
   return [times || ys.map((_, place) => start + place * step), ys];
 }
 
