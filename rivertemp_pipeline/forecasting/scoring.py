@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from rivertemp_pipeline.config.study import PRETRAINED, Study
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics
+from rivertemp_pipeline.evaluation.seen_days import SEEN
 from rivertemp_pipeline.evaluation.standards import STATISTICS
 from rivertemp_pipeline.forecasting import decay
 from rivertemp_pipeline.forecasting.issued_store import editions
 from rivertemp_pipeline.forecasting.tables import CASE, CHANCES, FORECAST_SCORES, FORECASTS
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.lake.store import Lake
+from rivertemp_pipeline.models.pretrained.weights import may_have_seen
 from rivertemp_pipeline.stages.exporting import Export
 from rivertemp_pipeline.stages.kinds import Kind
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -51,7 +54,8 @@ class IssuedExport(Export):
                 yield _chances_beside_observations(self.lake, kept, daily)
             elif kept:
                 rows = _beside_observations(self.lake, path, kept, daily)
-                yield rows if self.table is FORECASTS else _scores(_counted(rows), station)
+                shipped = _ShippedWeights.at(self.workspace.study, station)
+                yield rows if self.table is FORECASTS else _scores(_counted(rows), station, shipped)
 
 
 def find_issued(workspace: Workspace, name: str, stations: Sequence[str] = ()) -> Export:
@@ -101,13 +105,35 @@ def _chances_beside_observations(lake: Lake, kept: Sequence[str], daily: Sequenc
     return CHANCES.conform(rows.sort_values(list(CHANCES.keys)))
 
 
+@dataclass(frozen=True)
+class _ShippedWeights:
+    """The models that use them, and the station's place."""
+
+    models: list[str]
+    latitude: float | None
+    longitude: float | None
+
+    @classmethod
+    def at(cls, study: Study, station: str) -> "_ShippedWeights":
+        names = {PRETRAINED, *(name for name, model in study.models.items() if model.uses_shipped_weights)}
+        return cls(sorted(names), study.by_station[station].latitude, study.by_station[station].longitude)
+
+    def notes(self, rows: pd.DataFrame) -> pd.Series:
+        """SEEN for each of the forecasts' CASE that has a day which the weights may have seen."""
+        near = may_have_seen(pd.DatetimeIndex(rows["date"]), self.latitude, self.longitude)
+        return (
+            rows[near & rows["model"].isin(self.models)].assign(note=SEEN).groupby(list(CASE))["note"].first()
+        )
+
+
 def _plan_scores(workspace: Workspace, station: str) -> Sequence[Target]:
     forecasts = workspace.path(FORECASTS.name, station)
-    make = partial(_judged, workspace.lake, forecasts, station)
-    return [Target(workspace.path(FORECAST_SCORES.name, station), make, [forecasts])]
+    shipped = _ShippedWeights.at(workspace.study, station)
+    make = partial(_judged, workspace.lake, forecasts, station, shipped)
+    return [Target(workspace.path(FORECAST_SCORES.name, station), make, [forecasts], asdict(shipped))]
 
 
-def _judged(lake: Lake, forecasts: str, station: str) -> Product:
+def _judged(lake: Lake, forecasts: str, station: str, shipped: _ShippedWeights) -> Product:
     rows = _counted(lake.table(forecasts))
     recent = decay.recent(rows)
     # Each target is judged by itself, and one that has decayed speaks for the station.
@@ -117,7 +143,7 @@ def _judged(lake: Lake, forecasts: str, station: str) -> Product:
         verdicts = {target: judge(own) for target, own in parts.items()}
         target, (passed, message) = min(verdicts.items(), key=lambda verdict: verdict[1][0])
         checks.append(Check(name, passed, f"{target}: " * (len(parts) > 1) + message))
-    return Product(_scores(rows, station), checks)
+    return Product(_scores(rows, station, shipped), checks)
 
 
 def _counted(forecasts: pd.DataFrame) -> pd.DataFrame:
@@ -125,7 +151,7 @@ def _counted(forecasts: pd.DataFrame) -> pd.DataFrame:
     return forecasts.dropna(subset=["predicted_c", "observed_c"]).drop_duplicates([*CASE, "issued"])
 
 
-def _scores(rows: pd.DataFrame, station: str) -> pd.DataFrame:
+def _scores(rows: pd.DataFrame, station: str, shipped: _ShippedWeights) -> pd.DataFrame:
     # Persistence is compared only where it has every day; a pre-trained forecast may start from none.
     whole = rows["persistence_c"].notna().groupby([rows[name] for name in CASE]).transform("all")
     rows = rows.assign(persistence_c=rows["persistence_c"].where(whole.astype(bool)))
@@ -133,4 +159,6 @@ def _scores(rows: pd.DataFrame, station: str) -> pd.DataFrame:
         metrics.score(part, CASE, part["threshold_c"].iloc[0]).reset_index().assign(station=station)
         for _, part in rows.groupby("threshold_c")
     ]
-    return FORECAST_SCORES.conform(pd.concat(parts)) if parts else FORECAST_SCORES.empty()
+    if not parts:
+        return FORECAST_SCORES.empty()
+    return FORECAST_SCORES.conform(pd.concat(parts).join(shipped.notes(rows), on=list(CASE)))

@@ -79,6 +79,7 @@ FORECAST_SCORES = Table(
             name: column for name, column in MEASURES.items() if not name.startswith(("days", "fits", "grid"))
         },
         "days_above": MEASURES["days_above"],
+        "note": Column("text", "Marks scores of days that pre-trained weights may have seen", optional=True),
     },
     keys=("station", *CASE),
 )

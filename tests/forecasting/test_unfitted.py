@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.evaluation.seen_days import is_marked
 from rivertemp_pipeline.forecasting import issuing, known
 from rivertemp_pipeline.forecasting.chart import fan_chart
 from rivertemp_pipeline.forecasting.issuing import run_round
@@ -139,3 +140,16 @@ def test_with_a_weather_forecast_the_intervals_hold_its_error_too(
     monkeypatch.setattr(known, "open_meteo_outlook", down)
     past = week(workspace, scheduled=True)
     assert past[["mode", "status", "date"]].iloc[0].tolist() == ["past", "widened", today]
+
+
+def test_scores_of_forecasts_for_days_that_the_weights_may_have_seen_say_so(tmp_path, monkeypatch):
+    """The weights learnt from the South Santiam up to 30 September 2019."""
+    near = {"station": "a", "latitude": 44.3918, "longitude": -122.4976}
+    for length, today in ((28, "2019-09-29"), (32, "2019-10-03")):
+        monkeypatch.setattr(issuing, "local_today", lambda *_, today=today: pd.Timestamp(today).date())
+        study = write_study(tmp_path, {"a": river(32, start="2019-09-01")[:length]}, stations=[near])
+        workspace = open_study(study, tmp_path / "lake")
+        run_round(workspace)
+    scores = export(workspace, "forecast_scores")
+    assert list(scores["lead"]) == [1, 2, 3, 4] and list(scores["lead"][is_marked(scores)]) == [1, 2]
+    assert list(workspace.lake.table(workspace.path("forecast_scores", "a"))["note"].isna()) == [0, 0, 1, 1]
