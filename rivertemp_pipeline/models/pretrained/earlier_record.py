@@ -47,7 +47,8 @@ def corrected(values: Array, coming: Blind, trials: Blind, water: Array, mean_ai
     weights = np.linalg.solve(_covariance(trials, trials, level) + NOISE_C**2 * np.eye(len(errors)), errors)
     apart = np.maximum(coming.values[:, 0] + _covariance(coming, trials, level) @ weights, 0) - values[:, 0]
     share = (1 + apart**2 / (apart**2 + UNUSUAL_C**2)) / 2
-    return np.asarray(np.maximum(values + (share * apart)[:, None], np.minimum(values, 0)))
+    # A bound that rests on the freezing point stays there, or a river under ice would fall outside it.
+    return np.where(values > 0, np.maximum(values + (share * apart)[:, None], 0), values)
 
 
 def _covariance(first: Blind, second: Blind, level: float) -> Array:

@@ -87,6 +87,12 @@ def test_a_spring_stays_cold_while_its_logger_is_out(river, days_out, target):
     assert (week["q05"] < 9).all() and week["predicted_c"].between(7, 12).all()
 
 
+def test_a_warm_summer_record_does_not_rule_out_ice_in_winter(river):
+    days = river(760, mean=-2, swing=16)
+    summers = days.assign(**{WATER: (days[WATER] + 3).where(days.index.month.isin([6, 7, 8]))})
+    assert (forecast(summers, latitude=64)["q05"] == 0).all()
+
+
 def test_a_record_that_resumes_later_changes_no_forecast_from_inside_its_gap(river):
     days = river(600)
     days.loc[days.index[[*range(200, 300), *range(400, 560)]], WATER] = np.nan
