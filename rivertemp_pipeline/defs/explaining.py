@@ -15,7 +15,7 @@ from rivertemp_pipeline.forecasting.plans import RISK, compare, plans_by_station
 
 
 class ExplainConfig(dg.Config):
-    station: str | None = Field(None, description="Needed if the study has several.")
+    station: str = Field(description="The station's id.")
     today: str | None = Field(None, description="YYYY-MM-DD, the day of issue; by default, the newest.")
     edition: int | None = Field(None, description="By default, the one that stands.")
     target: str | None = Field(None, description="By default, the study's first.")

@@ -137,7 +137,7 @@ def test_an_upstream_asset_gives_the_outlook_and_jobs_explain_it_and_compare_pla
     everything.execute_in_process(
         instance=instance, asset_selection=[*map(dg.AssetKey.from_user_string, keys)]
     )
-    told = shown("test_explain")["explanation"].value
+    told = shown("test_explain", station="a")["explanation"].value
     assert "Reproduced exactly" in told and "week.csv, from the asset weather/week" in told
     (first, *_) = shown("test_plans", plans={"low": "2", "high": "20"})["plans"].records
     assert first.data["low (°C)"] != first.data["high (°C)"]
