@@ -45,7 +45,7 @@ def test_outside_code_runs_only_when_the_users_own_study_or_option_allows_it(own
     assert (status, verdict["passed"]) == (4, False)
     assert all("mine:TideGauge, mine:Warmer, mine:hot" in each["problem"] for each in verdict["findings"])
     assert verdict["parts"]["predictions"] == {"same": 2, "different": 0, "not checked": 2}
-    assert verdict["parts"]["scores"] == {"same": 2, "different": 0, "not checked": 0}
+    assert verdict["parts"]["scores"] == {"same": 4, "different": 0, "not checked": 0}  # with `standards`
     assert verdict["parts"]["tables"]["same"] > 5
 
     assert audited(tmp_path / "v1.zip", "--import-code")[0] == 0
