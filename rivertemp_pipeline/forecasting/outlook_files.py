@@ -110,7 +110,7 @@ class OutlookFiles:
         )
         named = rows.reindex(columns=["station"])["station"]
         keys = named.map({name: station_key(name) for name in named.dropna().unique()})
-        places = {str(key): list(at) for key, at in rows.groupby(keys).indices.items()}
+        places = {str(key): list(map(int, at)) for key, at in rows.groupby(keys).indices.items()}
         return _Contents(
             files, rows, zone, places, rows.filter(WEATHER).empty and places.keys() <= self._keys
         )

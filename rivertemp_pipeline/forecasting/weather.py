@@ -54,7 +54,8 @@ class Foreseen:
             for name, sizes in zip(error.columns.tolist(), _on_days(error, wanted).T, strict=True):
                 if name in names:
                     move[:, names.index(name)] = np.where(np.isnan(sizes), 0, sizes)
-        return np.asarray(_on_days(self.days, wanted) + moves[[True, *moves[1:].any(axis=(1, 2))]])
+        moves = moves[np.append(True, np.any(moves[1:], axis=(1, 2)))]
+        return np.asarray(np.add(_on_days(self.days, wanted), moves))
 
 
 def as_runs(rows: pd.DataFrame) -> pd.DataFrame:

@@ -38,7 +38,7 @@ def trial_rows(record: Record, last: int) -> Rows:
     """Observed days up to the row `last`, evenly spread, that have the air of the day before."""
     rows = np.arange(max(last - OLD_RECORD_DAYS, 0), last) + 1
     rows = rows[np.isfinite(record.water[rows] + record.air[rows - 1])]
-    return rows[np.linspace(len(rows) - 1, 0, min(len(rows), TRIALS)).round().astype(int)]
+    return np.asarray(rows[np.linspace(len(rows) - 1, 0, min(len(rows), TRIALS)).round().astype(int)])
 
 
 def corrected(values: Array, coming: Blind, trials: Blind, water: Array, mean_air: float) -> Array:
