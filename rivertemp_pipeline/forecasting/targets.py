@@ -14,7 +14,7 @@ from rivertemp_pipeline.evaluation.ordering import VALUES, bounded
 from rivertemp_pipeline.evaluation.thermal import MAXIMUM
 from rivertemp_pipeline.forecasting.tables import CHANCES, REFUSED
 from rivertemp_pipeline.forecasting.week import Request, Week, forecast_week
-from rivertemp_pipeline.models.pretrained.forecasts import to_maximum
+from rivertemp_pipeline.models.pretrained.forecasts import maxima_on
 from rivertemp_pipeline.models.pretrained.site import SITE_KEYS, Site
 from rivertemp_pipeline.schemas import WATER
 from rivertemp_pipeline.stages.workspace import Workspace
@@ -96,7 +96,7 @@ def _adjusted(study: Study, week: Week, note: str, **adjustment: Any) -> Week:
 
 def _as_maxima(means: pd.DataFrame, site: Mapping[str, Any]) -> pd.DataFrame:
     days = np.asarray((means["date"] - pd.Timestamp(0)).dt.days, np.intp)
-    values = to_maximum(means[VALUES].to_numpy(float), days, Site.of(site))
+    values = maxima_on(days, means[VALUES].to_numpy(float), Site.of(site))
     return means.assign(**dict(zip(VALUES, values.T, strict=True)))
 
 

@@ -120,11 +120,15 @@ def predict(history: History, outlooks: Sequence[Ahead]) -> list[Array]:
 
 def to_maximum(weeks: Array, issued: Rows, site: Site) -> Array:
     """From (..., issue day, lead, column) forecasts of the daily mean, those of the daily maximum."""
-    means = weeks.reshape(-1, len(COLUMNS))
     days = np.broadcast_to(issued[:, None] + np.arange(1, LEADS + 1), weeks.shape[:-1]).ravel()
+    return maxima_on(days, weeks.reshape(-1, len(COLUMNS)), site).reshape(weeks.shape)
+
+
+def maxima_on(days: Rows, means: Array, site: Site) -> Array:
+    """The same from (day, column) forecasts."""
     above, deviation = daily_range.above_mean(means[:, 0], days, site, weights.part("daily_range"))
     widths = np.sign(_NORMAL) * np.hypot(means - means[:, :1], deviation[:, None] * _NORMAL)
-    return np.asarray(np.maximum(means[:, :1] + above[:, None] + widths, means)).reshape(weeks.shape)
+    return np.asarray(np.maximum(means[:, :1] + above[:, None] + widths, means))
 
 
 def _last_seen(record: Record) -> int:
