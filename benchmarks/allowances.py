@@ -4,7 +4,7 @@
 
 The services are the loopback fakes, with the real limits and simulated data, and the clock is simulated.
 Every station has a grid cell of its own. To save time, the gauges have two series since April, the one model
-is `ridge`, and the issued forecasts are not scored, which asks no service. It takes about 25 core-minutes.
+is `ridge`, and the issued forecasts are not scored, which asks no service. It takes about 40 core-minutes.
 """
 
 import os
