@@ -188,7 +188,7 @@ def test_a_bad_log_stays_visible_beside_another_stations_good_one(day):
     day.ui.wait(lambda: day.ui.runs(pipelineName="test_inbox", statuses=["SUCCESS"]))
     day.ui.wait(lambda: day.agrees() == {"fresh"}, pause_s=3)
     assert day.ui.launch(assets=[["test", "raw", "inbox"]], station="b")["status"] == "SUCCESS"
-    result = day.check("raw/inbox", "collected")
+    result = day.ui.wait(lambda: day.check("raw/inbox", "collected"), pause_s=3)
     assert result["status"] == "FAILED" and "a: junk.txt is set aside" in result["evaluation"]["description"]
 
 
