@@ -110,9 +110,7 @@ class _Station:
             return self.means.departure
         seen, values = np.isfinite(self.record.water), self.alone.unexplained
         change = np.diff(np.where(seen, values, np.nan), prepend=np.nan)
-        return _Departure(
-            self.record.first_day, np.column_stack([values, self.alone.variance * ~seen, change])
-        )
+        return _Departure(self.record.first_day, np.column_stack([values, self.alone.variance, change]))
 
     def table(self, neighbours: list[_Departure]) -> pd.DataFrame:
         record = self.record

@@ -30,7 +30,7 @@ def dense_covariance(basis, amplitudes):
     return basis @ basis.T + sum(parts) + np.diag(amplitudes[:, -1] ** 2 + kriging.SMALLEST_NOISE_C**2)
 
 
-def test_the_banded_solution_is_the_textbook_gaussian_process(monkeypatch):
+def test_the_kalman_solution_is_the_textbook_gaussian_process(monkeypatch):
     monkeypatch.setattr(kriging, "_likeliest_scales", lambda *given: given[-1])
     random = np.random.default_rng(1)
     basis, amplitudes = random.normal(size=(60, 5)), random.uniform(0.1, 1, (60, 4))
@@ -50,7 +50,8 @@ def test_the_errors_scale_is_learnt_from_the_site(scale):
     values = np.linalg.cholesky(dense_covariance(basis, scale * amplitudes)) @ random.normal(size=900)
     hidden = np.arange(900) % 12 < 3
     found = kriging.condition(np.where(hidden, np.nan, values), basis, amplitudes)
-    assert ((values - found.mean) / np.sqrt(found.variance))[hidden].std() == pytest.approx(1, abs=0.15)
+    misses = (values - found.mean)[hidden] / np.sqrt(found.variance[hidden])
+    assert misses.std() == pytest.approx(1, abs=0.15)
 
 
 def test_a_gap_is_filled_far_better_than_by_a_line_and_is_least_certain_in_its_middle(river):
