@@ -143,21 +143,23 @@ DAILY = Table(
 
 FLAGGED_PERIODS = Table(
     "flagged_periods",
-    "Each run of values that one test left out, in the form of a corrections file.",
+    "Each period of values that one quality test rejected, in the form of a corrections file.",
     {
         "station": STATION,
         "start": Column("text", "Its first day, or first time on the station's clock"),
         "end": Column("text", "Its last day or time"),
         "action": Column("text", "exclude; a reviewer changes it to accept to overrule the test"),
         "variable": Column("text", "The variable"),
-        "amount": Column("number", "Empty, for a reviewer who changes the action to shift or drift"),
+        "amount": Column(
+            "number", "Empty; a reviewer fills it in after changing the action to shift or drift"
+        ),
         "reason": Column("text", "The test that flagged it"),
-        "by": Column("text", "Empty, for the reviewer's name"),
+        "by": Column("text", "Empty; a reviewer writes their name here"),
         "source": Column("text", "The source that gave it"),
         "probe": Column("text", "The probe, where there are several"),
         "readings": Column("integer", "The number of values"),
-        "lowest": Column("number", "The lowest of them, in the variable's unit"),
-        "highest": Column("number", "The highest of them"),
+        "lowest": Column("number", "The lowest of those values, in the variable's unit"),
+        "highest": Column("number", "The highest of those values"),
     },
 )
 
@@ -178,12 +180,13 @@ PREDICTIONS = Table(
         "selected": Column("boolean", "This is the grid's best fit on validation"),
         "mode": Column(
             "text",
-            "past: nothing after the issue day is known; weather: the weather is; planned: the discharge too",
+            "past: nothing after the issue day is known; weather: the weather up to the target day is "
+            "known; planned: the discharge is known too",
         ),
         "issued": Column("date", "The last day observed"),
         "lead": Column("integer", "Days ahead"),
         "date": Column("date", "The target day"),
-        "split": Column("text", "validation, or test when issued on the eve of origin or later"),
+        "split": Column("text", "validation, or test when issued on the day before origin or later"),
         "predicted_c": Column("number", "The forecast, °C"),
         "observed_c": Column("number", "The observation, °C; empty where there is none"),
         **{name: Column("number", f"The forecast's {q:.0%} quantile, °C") for name, q in QUANTILES.items()},

@@ -73,8 +73,8 @@ class Settings(BaseModel):
 def _slug(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9_-]|\.(?!\.)){0,79}", name):
         raise ValueError(
-            f"'{name}' is unfit for a path: use up to 80 ASCII letters, digits, '-', '_' and single dots, "
-            "starting with a letter or digit"
+            f"'{name}' cannot be used in a file name: use up to 80 ASCII letters, digits, '-', '_' and "
+            "single dots, starting with a letter or digit"
         )
     if ON_WINDOWS and UNFIT_ON_WINDOWS.fullmatch(name):
         raise ValueError(f"Windows cannot have a file or folder named '{name}'; choose another name")

@@ -132,7 +132,9 @@ class _Trial:
         station = replace(self.stations[0], days=days.copy())
         rows = checked_forecasts(self.model, self.model.predict(fit, station, issued, outlook))
         self.require(station.days.equals(days), "`predict` changes the days that it is given; work on a copy")
-        self.require(rows["issued"].isin(issued).all(), "it forecasts from days that are not in `issued`")
+        self.require(
+            rows["issued"].isin(issued).all(), "it forecasts from days that are not listed in `issued`"
+        )
         rows = rows.set_index(["mode", "issued", "lead"]).sort_index()
         self.require(rows.index.is_unique, "it gives several rows for one mode, issue day and lead")
         return rows.reindex(columns=["predicted_c", *QUANTILES]).astype(float)

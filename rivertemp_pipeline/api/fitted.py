@@ -140,11 +140,9 @@ class FittedModel:
             f"the last {self.target} is of {issued[0]:%Y-%m-%d}, and days ends on {known.index[-1]:%Y-%m-%d}"
         )
         if (age := (known.index[-1] - issued[0]).days) >= self.model.leads:
-            raise RivertempError(
-                f"{late}, which is as far as the model reaches; give later days as `outlook`"
-            )
+            raise RivertempError(f"{late}, which is the model's longest lead; give later days as `outlook`")
         if age:
             warnings.warn(f"{late}, so the forecast starts at lead {age + 1}", stacklevel=3)
         if issued[0] < fitted.validation_start - DAY:
-            warnings.warn("the model has learnt from the days that it is to forecast", stacklevel=3)
+            warnings.warn("the model was trained on the days that it is asked to forecast", stacklevel=3)
         return issued

@@ -120,7 +120,7 @@ def _fitted_station(
     for rows in (errors or {}).values():
         if rows.empty or rows["lead"].value_counts().min() < FEWEST_TRIALS:
             raise RivertempError(
-                f"{history.station}: the last tenth of the days is too short to size an interval by; fit a "
-                "longer record, or the model `ensemble`"
+                f"{history.station}: the last tenth of the days is too short to estimate a prediction "
+                "interval; fit a longer record, or the model `ensemble`"
             )
     return FittedStation(**vars(runner), errors=errors)

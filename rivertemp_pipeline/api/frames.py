@@ -34,7 +34,7 @@ def as_days(given: object, name: str) -> pd.DataFrame:
     if days.index.has_duplicates:
         raise RivertempError(
             f"{name} has different rows for {days.index[days.index.duplicated()][0]:%Y-%m-%d}. Give one row "
-            "a day for one station. `rt.read(file, daily=True)` makes days of a logger's readings"
+            "a day for one station. `rt.read(file, daily=True)` turns a logger's readings into daily values"
         )
     if days.index[-1].year - days.index[0].year > LONGEST_RECORD_YEARS:
         raise RivertempError(

@@ -92,7 +92,7 @@ def _problem(given: Correction) -> str | None:
     if variable is not None and variable not in VARIABLES:
         return unknown("variable", variable, VARIABLES)
     if not given.reason:
-        return "give a reason, so that the correction can be judged later"
+        return "give a reason, so that the correction can be reviewed later"
     if (
         given.start
         and given.end
@@ -104,7 +104,7 @@ def _problem(given: Correction) -> str | None:
     if given.action == "drift" and not (given.start and given.end and given.start < given.end):
         return "a drift needs a start and a later end: the times of the two calibrations"
     if not np.isnan(given.start_amount) and (given.action != "drift" or np.isinf(given.start_amount)):
-        return "start_amount is a number that only the action drift takes"
+        return "start_amount must be a number, and is only for the action drift"
     if given.action == "shift_clock" and not abs(given.amount) <= LONGEST_SHIFT_H:
         return "shift_clock needs an amount: the hours to add to the clock, up to 200 years' worth"
     return None

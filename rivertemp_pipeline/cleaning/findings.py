@@ -84,7 +84,7 @@ def last_day(daily: pd.DataFrame, readings: pd.DataFrame) -> tuple[bool, str]:
                     f"{later['date'].iloc[0]:%Y-%m-%d} is flagged ({verdicts(later).iloc[0]}); "
                     "`rivertemp export STUDY flagged_periods` lists what to review"
                 )
-    return True, "no test left out the newest water temperature"
+    return True, "the newest water temperature passed quality control"
 
 
 def positions(readings: pd.DataFrame) -> str | None:
@@ -112,8 +112,8 @@ def gaps(daily: pd.DataFrame, readings: pd.DataFrame) -> tuple[bool, str]:
             longest = run.index[run == run.value_counts(sort=False).idxmax()]
             fine &= len(longest) <= LONG_GAP_DAYS and missing.mean() <= MOST_MISSING
             found.append(
-                f"{variable} lacks {missing.sum():,} of {len(days):,} days, "
-                f"the longest gap being {len(longest)} from {longest[0]:%Y-%m-%d}"
+                f"{variable} is missing on {missing.sum():,} of {len(days):,} days; the longest gap is "
+                f"{len(longest)} day(s) from {longest[0]:%Y-%m-%d}"
             )
     span = f"from {days.index[0]:%Y-%m-%d} to {days.index[-1]:%Y-%m-%d}"
     return bool(fine), "; ".join(found) or f"no gaps {span}"
@@ -122,12 +122,15 @@ def gaps(daily: pd.DataFrame, readings: pd.DataFrame) -> tuple[bool, str]:
 def _no_water(days: pd.DataFrame, readings: pd.DataFrame) -> str:
     if COVERAGE in days and days[COVERAGE].max() > 0:
         return (
-            "no day has a mean water temperature: that takes sound readings up to the day's end and over "
-            f"{LEAST_COVERAGE:.0%} of it, and the best day has {days[COVERAGE].max():.0%}; "
-            "if each reading stands for its day, give it a date with no time"
+            "no day has a mean water temperature: a mean needs valid readings that cover "
+            f"{LEAST_COVERAGE:.0%} of the day and reach its end, and the best day has "
+            f"{days[COVERAGE].max():.0%}; if each reading stands for its day, give it a date with no time"
         )
     if count := int((readings["variable"] == WATER).sum()):
-        return f"there is no water temperature to use: of {count:,} values none passed; `readings` says why"
+        return (
+            f"there is no water temperature to use: none of the {count:,} values passed quality control; "
+            "the table `readings` says why"
+        )
     if "water_temp_max_c" in days:
         return "there is no daily mean water temperature; study its maximum with `target: water_temp_max_c`"
     others = ", ".join(name for name in VARIABLES if name != WATER and name in days)

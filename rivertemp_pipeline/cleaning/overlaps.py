@@ -89,6 +89,6 @@ def _conflict(one: pd.Series, other: pd.Series, count: int) -> RivertempError:
     others = f", and {count - 1} more values conflict" if count > 1 else ""
     return RivertempError(
         f"conflicting duplicates of {one['variable']} for {when}: {one['value']:g} in {one['file']} and "
-        f"{other['value']:g} in {other['file']}{others}; mend one file, or list them as two sources, "
-        "the better one first"
+        f"{other['value']:g} in {other['file']}{others}; correct one file, or list them as two sources, the "
+        "better one first"
     )

@@ -23,15 +23,19 @@ def audit(
         Path, typer.Argument(help="The study's YAML file, or a release's ZIP, which needs no TAG.")
     ],
     tag: Annotated[str | None, typer.Argument(help="The release.")] = None,
-    number: Annotated[str | None, typer.Argument(help="An id, or a printed value such as 0.749.")] = None,
+    number: Annotated[
+        str | None, typer.Argument(help="A number to trace: its id, or its printed value such as 0.749.")
+    ] = None,
     recompute: Annotated[bool, typer.Option("--recompute", help="Also train every model again.")] = False,
     claims: Annotated[
-        Path | None, typer.Option(help="A table of a manuscript's numbers: id and value.")
+        Path | None,
+        typer.Option(help="Check a manuscript's numbers, from a table with the columns id and value."),
     ] = None,
     import_code: Annotated[
         bool,
         typer.Option(
-            "--import-code", help="Run the outside code that the release names. Only if you trust it."
+            "--import-code",
+            help="Also run the custom code that the release names. Use it only if you trust that code.",
         ),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
@@ -72,7 +76,7 @@ def _own_study(release: "Release", file: Path) -> "Study | None":
     try:
         return load_study(file) if outside_code(release.manifest.study) else None
     except RivertempError as error:
-        typer.echo(f"The audit goes on without the study's own code: {error}", err=True)
+        typer.echo(f"The audit continues without the study's own code: {error}", err=True)
         return None
 
 
@@ -100,7 +104,7 @@ def _verify(
                 Finding(f"{claim.where} claims {claim.claimed} for {claim.id}, but {found}")
             )
     if checked:
-        verdict.notes.append(f"{sum(claim.holds for claim in checked)} of {len(checked)} claims hold")
+        verdict.notes.append(f"{sum(claim.holds for claim in checked)} of {len(checked)} claims are correct")
     outcome = {"passed": not verdict.findings, "status": verdict.status}
     whole = {**outcome, **asdict(verdict), "claims": list(map(asdict, checked))}
     typer.echo(json.dumps(whole, indent=1) if as_json else verdict.text.lstrip())
@@ -115,12 +119,14 @@ def _trace(release: "Release", number: str, as_json: bool) -> None:
         typer.echo(json.dumps({**trace(release, first), "also_matching": others}, indent=1))
         return
     if "/" not in number and first not in dict(release.printed_numbers()):
-        typer.echo(f"The report does not print {number}. This is a cell of a table beneath it.", err=True)
+        typer.echo(
+            f"The report does not print {number}. It is a cell of one of the release's tables.", err=True
+        )
     typer.echo(explain(release, number))
 
 
 def diff(study: StudyFile, old: Tag, new: Tag, lake: LakeOption = None) -> None:
-    """List the numbers that moved between two releases as CSV, with what moved them."""
+    """List the numbers that differ between two releases, and the cause of each, as CSV."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.releases.differences import moved
     from rivertemp_pipeline.releases.release import open_release
@@ -129,4 +135,4 @@ def diff(study: StudyFile, old: Tag, new: Tag, lake: LakeOption = None) -> None:
     changes = moved(before, after)
     sys.stdout.write(to_csv(changes))
     summary = [f"  {count:,}: {cause}" for cause, count in changes["cause"].value_counts()[:SHOWN].items()]
-    typer.echo("\n".join([f"{len(changes):,} number(s) moved from {old} to {new}.", *summary]), err=True)
+    typer.echo("\n".join([f"{len(changes):,} number(s) changed from {old} to {new}.", *summary]), err=True)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:
-    """Clean, fit, score and report: whatever is missing or stale."""
+    """Clean the records, fit and score the models, and write the report. Only what is stale is redone."""
     from rivertemp_pipeline.defs import running
     from rivertemp_pipeline.engine.workers import cores
     from rivertemp_pipeline.locations import open_study
@@ -47,7 +47,7 @@ def refit(
         typer.Option(
             formats=["%Y-%m-%d"],
             metavar="YYYY-MM-DD",
-            help="The first day that the fits do not see; by default, today.",
+            help="Train on the days before this date; by default, today.",
         ),
     ] = None,
     jobs: Jobs = None,
@@ -73,7 +73,7 @@ def _attended(study: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        typer.echo("Stopped. The next build goes on from the files that are finished.", err=True)
+        typer.echo("Stopped. The next build continues from the finished files.", err=True)
         raise typer.Exit(130) from None
     except (RivertempError, *STORAGE_FAULTS) as error:
         from rivertemp_pipeline.forecasting.webhook import alert

@@ -23,6 +23,7 @@ def open_built(study: Path, lake: str | None) -> "Workspace":
         build = shlex.join(["rivertemp", "build", str(study), *(["--lake", lake] if lake else [])])
         raise RivertempError(
             f"{workspace.study.name} has not been built in the lake {workspace.lake.root}. Run `{build}`; "
-            "or, if it is built, go to the folder where you built it or name its lake with --lake"
+            "or, if you have built it already, go to the folder where you built it or name its lake with "
+            "--lake"
         )
     return workspace

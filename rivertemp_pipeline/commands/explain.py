@@ -14,18 +14,25 @@ from rivertemp_pipeline.errors import RivertempError
 def explain(
     study: StudyFile,
     lake: LakeOption = None,
-    station: Annotated[str | None, typer.Option(metavar="ID", help="Needed if there are several.")] = None,
+    station: Annotated[
+        str | None, typer.Option(metavar="ID", help="The station; needed if the study has several.")
+    ] = None,
     today: Annotated[
         datetime | None,
         typer.Option(
             formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of issue; by default, the newest."
         ),
     ] = None,
-    edition: Annotated[int | None, typer.Option(metavar="N", help="By default, the one that stands.")] = None,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the study's first.")] = None,
+    edition: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Which of that day's forecasts; by default, the one in force."),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable; by default, the study's first target.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every raw file.")] = False,
 ) -> None:
-    """Compute an issued forecast again, trace it to raw files, and show what it came from."""
+    """Compute an issued forecast again, trace it to raw files, and show what contributed to it."""
     from rivertemp_pipeline.forecasting import explaining
 
     found = explaining.explain(open_built(study, lake), station, today and today.date(), edition, target)

@@ -16,8 +16,10 @@ def export(
         str,
         typer.Argument(
             metavar="NAME",
-            help="A stored table (daily, metrics, forecasts, ...), or the name beneath a table or figure of "
-            "the report (test-scores, overview, ...).",
+            help=(
+                "A stored table (daily, metrics, forecasts, ...), or the name printed under a table or "
+                "figure of the report (test-scores, overview, ...)."
+            ),
         ),
     ],
     lake: LakeOption = None,

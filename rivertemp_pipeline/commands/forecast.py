@@ -38,21 +38,30 @@ def forecast(
     ] = None,
     outlook: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The coming weather and discharge, in place of forecast.outlook."),
+        typer.Option(
+            metavar="FILE",
+            help="A file of forecast weather and planned discharge, in place of forecast.outlook.",
+        ),
     ] = None,
     chart: Annotated[
         Path | None,
         typer.Option(metavar="FILE", dir_okay=False, help="Copy the fan chart to a .png or .svg."),
     ] = None,
     standards: Annotated[
-        bool, typer.Option("--standards", help="Print the chances of breaking the standards instead.")
+        bool,
+        typer.Option("--standards", help="Print the chances of exceeding the temperature limits instead."),
     ] = False,
     form: Annotated[
-        Literal["csv", "json"], typer.Option("--format", help="json is the feed, with the standards too.")
+        Literal["csv", "json"],
+        typer.Option("--format", help="json prints the feed, which includes the standards."),
     ] = "csv",
     site: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", file_okay=False, help="Write the public site here, not in the study's."),
+        typer.Option(
+            metavar="DIR",
+            file_okay=False,
+            help="Write the public site here, instead of the study's `site` folder.",
+        ),
     ] = None,
     netcdf: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the week as CF-NetCDF.")
@@ -101,7 +110,7 @@ def forecast(
     if netcdf:
         write_whole(netcdf, to_netcdf(feed_of(workspace, issues)), sync=False)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
-        raise RivertempError(f"there is no forecast for {few(refused)}, as told above")
+        raise RivertempError(f"there is no forecast for {few(refused)}; the reasons are given above")
 
 
 def tell(issues: Sequence["Issue"]) -> None:

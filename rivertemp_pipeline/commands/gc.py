@@ -10,7 +10,7 @@ from rivertemp_pipeline.commands.options import LakeOption
 
 def gc(
     studies: Annotated[
-        list[Path] | None, typer.Argument(help="Also free these studies' outdated fits and tables.")
+        list[Path] | None, typer.Argument(help="Also delete these studies' outdated fits and tables.")
     ] = None,
     lake: LakeOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the files.")] = False,
@@ -22,7 +22,7 @@ def gc(
         typer.Option(metavar="_raw/...", help="Also delete this file of yours, even if it is the only copy."),
     ] = None,
 ) -> None:
-    """Free the files that nothing needs. The only copy of a file that you gave is always kept."""
+    """Delete unused files from the lake. The only copy of a file that you gave is always kept."""
     from rivertemp_pipeline.locations import open_lake, open_studies
     from rivertemp_pipeline.releases.garbage import collect_garbage
 
@@ -37,6 +37,6 @@ def gc(
     if garbage.kept:
         typer.echo(
             f"Kept {len(garbage.kept)} file(s) of yours that nothing uses, {kept_mb:.1f} MB, since the lake "
-            "may have the only copy. --why lists them, and --delete frees one.",
+            "may have the only copy. --why lists them, and --delete deletes one.",
             err=True,
         )

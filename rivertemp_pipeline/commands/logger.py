@@ -30,9 +30,7 @@ NewLogger = Annotated[
 ]
 Trust = Annotated[
     pulling.Trust | None,
-    typer.Option(
-        help="Whose clock dates the readings, when the logger's is unset or far from the computer's."
-    ),
+    typer.Option(help="Which clock to trust, if the logger's is not set or is far from the computer's."),
 ]
 
 
@@ -111,7 +109,9 @@ def set_clock(
 
 @app.command()
 def set_interval(
-    seconds: Annotated[int, typer.Argument(min=60, max=86_400, help="It must divide a day evenly.")],
+    seconds: Annotated[
+        int, typer.Argument(min=60, max=86_400, help="Seconds between samples; it must divide a day evenly.")
+    ],
     port: Port = None,
 ) -> None:
     """Set the time between samples."""
@@ -131,7 +131,7 @@ def pull(
     new_logger: NewLogger = False,
     trust: Trust = None,
 ) -> None:
-    """Copy the readings that the station's inbox lacks. Nothing is erased from the logger."""
+    """Copy the logger's new readings to the station's inbox. Nothing is erased from the logger."""
     target, others = _inboxes(study, station, inbox)
     with connect(port) as link:
         if not pulling.pull(link, target, _say, other_inboxes=others, new_logger=new_logger, trust=trust):
@@ -148,7 +148,7 @@ def watch(
     trust: Trust = None,
     every: Annotated[int, typer.Option(min=1, max=604_800, help="Seconds between pulls.")] = 3600,
 ) -> None:
-    """Pull again and again from a logger that stays plugged in, until Ctrl-C."""
+    """Pull at regular intervals from a logger that stays plugged in, until Ctrl-C."""
     target, others = _inboxes(study, station, inbox)
 
     def pull_once(link: Link) -> None:

@@ -11,11 +11,18 @@ StudyFile = Annotated[
 Tag = Annotated[str, typer.Argument(help="The name of a release, such as v1.", show_default=False)]
 LakeOption = Annotated[
     str | None,
-    typer.Option("--lake", metavar="DIR", help="The lake; by default RIVERTEMP_LAKE, or else ./data_lake."),
+    typer.Option(
+        "--lake",
+        metavar="DIR",
+        help="The folder of the data lake; by default RIVERTEMP_LAKE, or else ./data_lake.",
+    ),
 ]
 Stations = Annotated[
     list[str] | None, typer.Option("--station", metavar="ID", help="Only this station; may be repeated.")
 ]
 Jobs = Annotated[
-    int | None, typer.Option("--jobs", metavar="N", min=1, max=1024, help="Workers; by default, one a core.")
+    int | None,
+    typer.Option(
+        "--jobs", metavar="N", min=1, max=1024, help="Worker processes; by default, one for each CPU core."
+    ),
 ]

@@ -17,7 +17,9 @@ def plans(
         list[str] | None,
         typer.Argument(
             metavar="[NAME=PLAN]...",
-            help="A discharge in m³/s, or a file of them by day; by default, those of forecast.plans.",
+            help=(
+                "A discharge in m³/s, or a file of daily discharges; by default, the study's forecast.plans."
+            ),
         ),
     ] = None,
     lake: LakeOption = None,
@@ -25,7 +27,9 @@ def plans(
     model: Annotated[str | None, typer.Option(help="Any model of the study, or pretrained.")] = None,
     today: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="As on that earlier day."),
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Compare the plans as on this earlier day."
+        ),
     ] = None,
 ) -> None:
     """Print the coming week under each release plan, as CSV. No forecast is issued."""

@@ -13,7 +13,7 @@ MOST_WARNINGS = 10
 
 
 def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
-    """Freeze the report and everything beneath it, if that passes its audit."""
+    """Freeze the report and all its data as a release. The release must pass its audit."""
     from rivertemp_pipeline.defs.running import run_publication
     from rivertemp_pipeline.releases.release import LakeRelease, tags
 
@@ -24,7 +24,8 @@ def publish(study: StudyFile, tag: Tag, lake: LakeOption = None) -> None:
     except KeyboardInterrupt:
         published = not taken and tag in tags(workspace.lake, workspace.study.name)
         typer.echo(
-            f"Stopped. {tag + ' is published, whole' if published else 'Nothing was published'}.", err=True
+            f"Stopped. {tag + ' was published completely' if published else 'Nothing was published'}.",
+            err=True,
         )
         raise typer.Exit(130) from None
     if failures:
@@ -53,5 +54,5 @@ def archive(
 
     write_archive(open_release(study, tag, lake), file)
     typer.echo(
-        f"Wrote {file}. It holds the raw files, so mind their terms of use before you share it.", err=True
+        f"Wrote {file}. It holds the raw files, so check their terms of use before you share it.", err=True
     )

@@ -23,35 +23,55 @@ def read(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A table, a workbook, a log or a ZIP.", show_default=False)],
     plan: Annotated[bool, typer.Option("--plan", help="Print how the file is read, as YAML.")] = False,
-    settings: Annotated[Path | None, _option("FILE", "Read by the settings in this YAML file.")] = None,
-    daily: Annotated[bool, typer.Option("--daily", help="Local days, after quality control.")] = False,
+    settings: Annotated[Path | None, _option("FILE", "Use the reading settings in this YAML file.")] = None,
+    daily: Annotated[
+        bool, typer.Option("--daily", help="Print daily values, after quality control.")
+    ] = False,
     timezone: Annotated[
-        str | None, _option("ZONE", "The zone of clock times that state none, and of --daily's days.")
+        str | None, _option("ZONE", "The time zone of --daily's days, and of times that have no zone.")
     ] = None,
     station: Annotated[str | None, _option("NAME", "The station to take from a file of many.")] = None,
-    columns: Annotated[list[str] | None, _option("HEADING=VARIABLE", "What a column holds.")] = None,
+    columns: Annotated[
+        list[str] | None, _option("HEADING=VARIABLE", "The variable that a column holds.")
+    ] = None,
     units: Annotated[list[str] | None, _option("HEADING=UNIT", "A column's unit, such as F or cfs.")] = None,
-    unit_system: Annotated[str | None, _option("metric|us", "The units of columns that state none.")] = None,
+    unit_system: Annotated[
+        str | None, _option("metric|us", "The units of columns whose heading gives no unit.")
+    ] = None,
     probe_names: Annotated[list[str] | None, _option("HEADING=NAME", "The name of a probe.")] = None,
     decimal: Annotated[str | None, _option(".|,", "The decimal mark.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "Another spelling of a missing value.")] = None,
-    bad_flags: Annotated[list[str] | None, _option("CODE", "A flag that rejects its value.")] = None,
-    date_format: Annotated[str | None, _option("FORMAT", "dmy, mdy, ymd, or such as '%d%m%Y'.")] = None,
+    bad_flags: Annotated[
+        list[str] | None, _option("CODE", "A quality flag that marks a value as bad.")
+    ] = None,
+    date_format: Annotated[
+        str | None, _option("FORMAT", "dmy, mdy, ymd, or a pattern such as '%d%m%Y'.")
+    ] = None,
     day_first: Annotated[str | None, _option("true|false", "Whether 01/02/2024 is in February.")] = None,
-    spreadsheet_order: Annotated[str | None, _option("ORDER", "How a spreadsheet misread dates.")] = None,
-    first_day: Annotated[str | None, _option("DATE", "When a log with no dates began.")] = None,
-    stamp_type: Annotated[str | None, _option("KIND", "instant, day, day_ending or day_of_readings.")] = None,
-    clock: Annotated[str | None, _option("ZONE", "The stamps' zone, whatever their heading says.")] = None,
-    unset_before: Annotated[str | None, _option("DATE", "Earlier stamps are of an unset clock.")] = None,
+    spreadsheet_order: Annotated[
+        str | None, _option("ORDER", "The order in which a spreadsheet misread the dates: dmy, mdy or ymd.")
+    ] = None,
+    first_day: Annotated[str | None, _option("DATE", "The first day of a log that has no dates.")] = None,
+    stamp_type: Annotated[
+        str | None, _option("KIND", "What a timestamp means: instant, day, day_ending or day_of_readings.")
+    ] = None,
+    clock: Annotated[str | None, _option("ZONE", "The timestamps' zone; it overrides their heading.")] = None,
+    unset_before: Annotated[
+        str | None, _option("DATE", "Timestamps before this date come from a clock that was not set.")
+    ] = None,
     encoding: Annotated[str | None, _option("NAME", "The text's encoding, such as cp1250 or gbk.")] = None,
-    delimiter: Annotated[str | None, _option("SIGN", "What parts the cells: a sign, tab or space.")] = None,
+    delimiter: Annotated[
+        str | None, _option("SIGN", "The column separator: a character, tab or space.")
+    ] = None,
     header_line: Annotated[str | None, _option("N", "The line of the header; 0 if there is none.")] = None,
     first_line: Annotated[str | None, _option("N", "The first line of data.")] = None,
     last_line: Annotated[str | None, _option("N", "The last line of data.")] = None,
-    short_rows: Annotated[str | None, _option("trimmed|skip", "How to read rows that lack cells.")] = None,
-    layout: Annotated[str | None, _option("NAME", "rows, long, stations, hidroweb, inmet, capture.")] = None,
+    short_rows: Annotated[str | None, _option("trimmed|skip", "How to read rows with missing cells.")] = None,
+    layout: Annotated[
+        str | None, _option("NAME", "The layout: rows, long, stations, hidroweb, inmet or capture.")
+    ] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None,
-    member: Annotated[str | None, _option("PATTERN", "The files of a ZIP, such as '*.csv'.")] = None,
+    member: Annotated[str | None, _option("PATTERN", "The files to read in a ZIP, such as '*.csv'.")] = None,
 ) -> None:
     """Print a file as rivertemp understands it, as CSV. What was assumed goes to standard error."""
     from rivertemp_pipeline.api.reading import read_rows
@@ -68,7 +88,7 @@ def read(
         print(str(questions).split("\nFill in")[0], file=sys.stderr)
         return
     finally:
-        if plan:  # even of a file that fails, since the plan is the way to mend that
+        if plan:  # even of a file that fails, since the plan is the way to fix that
             sys.stdout.write(reader.plan_as_yaml())
     for note in rows.attrs["notes"]:
         print(f"note: {note}", file=sys.stderr)
@@ -78,7 +98,7 @@ def read(
 
 def _pairs(option: str, given: Sequence[str]) -> dict[str, str | None]:
     if lacking := [pair for pair in given if "=" not in pair]:
-        raise RivertempError(f"{option} '{lacking[0]}' lacks its '='; write {option} 'HEADING=...'")
+        raise RivertempError(f"{option} '{lacking[0]}' has no '='; write {option} 'HEADING=...'")
     return {heading: value or None for heading, _, value in (pair.rpartition("=") for pair in given)}
 
 

@@ -13,8 +13,10 @@ def status(
     study: StudyFile,
     lake: LakeOption = None,
     station: Stations = None,
-    check: Annotated[bool, typer.Option("--check", help="Exit with 1 unless all is fresh.")] = False,
-    verify: Annotated[bool, typer.Option("--verify", help="Hash every file, to find silent damage.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with status 1 if anything is not fresh.")
+    ] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Hash every file, to find damaged files.")] = False,
 ) -> None:
     """Show what is fresh, stale or failed at each station, and why. With --station, show each stage."""
     from rivertemp_pipeline.locations import open_study

@@ -103,7 +103,9 @@ def full_reference(what: str, name: str, built_in: Mapping[str, object]) -> str:
     registered = entry_points(group=GROUPS[what])
     references = sorted({f"{each.module}:{each.attr}" for each in registered.select(name=name)})
     if len(references) > 1:
-        raise PluginError(f"the {what} '{name}' may be {' or '.join(references)}; write one of these")
+        raise PluginError(
+            f"the {what} '{name}' is ambiguous: it may be {' or '.join(references)}; write one of these"
+        )
     if references:
         return references[0]
     if "." in name or not (built_in or registered):

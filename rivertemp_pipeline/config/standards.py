@@ -92,8 +92,8 @@ def by_station(limits: Sequence[Limit], groups: Mapping[str, str | None]) -> dic
     for number, limit in enumerate(limits):
         if (first := statistics.setdefault(limit.standard, limit.statistic)) != limit.statistic:
             raise ValueError(
-                f"standards: {number + 1}: '{limit.standard}' is on {first} in an earlier entry; give this "
-                "one a name of its own"
+                f"standards: {number + 1}: '{limit.standard}' uses the statistic {first} in an earlier "
+                "entry; give this one a name of its own"
             )
         for station in _stations(number, limit, groups, members):
             entries[station][limit.standard].append(number)

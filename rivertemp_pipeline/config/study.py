@@ -177,8 +177,8 @@ class Study(Settings):
         _refuse_repeats("target", targets)
         if lacking := sorted(needed.keys() - targets):
             raise ValueError(
-                f"the standard '{needed[lacking[0]]}' is on {lacking[0]}; "
-                f"write `target: [{WATER}, {MAXIMUM}]`"
+                f"the standard '{needed[lacking[0]]}' needs {lacking[0]}, which is not a target; write "
+                f"`target: [{WATER}, {MAXIMUM}]`"
             )
         return tuple(sorted(targets))
 

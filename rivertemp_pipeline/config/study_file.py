@@ -121,8 +121,8 @@ def _refuse_twin_groups(study: Study, path: Path) -> None:
             first = spellings.setdefault(unicodedata.normalize("NFKC", group).casefold().strip(" ."), group)
             if first != group:
                 raise RivertempError(
-                    f"{path}: station {station.station}: the group '{group}' is '{first}' at an earlier "
-                    "station; spell it one way"
+                    f"{path}: station {station.station}: the group '{group}' is spelt '{first}' at an "
+                    "earlier station; use one spelling"
                 )
 
 

@@ -87,7 +87,10 @@ class StalenessCheck:
         if len(behind) == len(self.stations):
             return next(iter(behind.values()))
         if behind and stage.scope == "study":
-            return f"it needs every station, and lacks {few(list(behind))} ({next(iter(behind.values()))})"
+            return (
+                f"it needs every station, and still waits for {few(list(behind))} "
+                f"({next(iter(behind.values()))})"
+            )
         return None
 
     def why_target_stale(self, stage: Stage, target: Target, refresh: bool) -> str | None:

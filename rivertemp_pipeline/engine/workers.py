@@ -70,7 +70,7 @@ class Workers:
                 yield from results
         except BrokenProcessPool:
             raise RivertempError(
-                "a worker was killed, perhaps for want of memory; build again, with fewer --jobs"
+                "a worker was killed, perhaps because memory ran out; build again, with fewer --jobs"
             ) from None
 
 

@@ -27,14 +27,15 @@ SENSITIVITY_COLUMNS = {
     "method": Column("text", "automatic_differentiation, or central_difference for a model that has none"),
     "slope": Column("number", "mean(forecast's change) / mean(input's shift on all days), °C per its unit"),
     "sensitivity_c": Column(
-        "number", "mean(|d forecast / d shift|), for a shift that averages one training deviation, °C"
+        "number",
+        "mean(|d forecast / d shift|), for a shift that averages one training standard deviation, °C",
     ),
-    "sensitivity_rank": Column("integer", "1 for the largest sensitivity; equals share the lower place"),
+    "sensitivity_rank": Column("integer", "1 for the largest sensitivity; ties get the same, lower rank"),
 }
 ABLATION_COLUMNS = {
     "mse_c2": Column("number", "mean((predicted - observed)²) with every input, °C²"),
-    "mse_rise_c2": Column("number", "The rise of that error with this input at its training mean, °C²"),
-    "ablation_rank": Column("integer", "1 for the largest rise; equals share the lower place"),
+    "mse_rise_c2": Column("number", "The increase in that error with this input at its training mean, °C²"),
+    "ablation_rank": Column("integer", "1 for the largest increase; ties get the same, lower rank"),
 }
 KEYS = ("station", *MODEL, "input")
 

@@ -14,7 +14,7 @@ COMPARISON = {
     "question": Column(
         "text",
         "persistence: a model against it; discharge: with against without; networks: xLSTM against LSTM; "
-        "physics: the hybrid against its twin without physics",
+        "physics: the hybrid against the same network without physics",
     ),
     **MODEL,
     "baseline": Column("text", "The model that it is compared with or, for discharge, the scheme"),

@@ -1,4 +1,4 @@
-"""How much of each variable a station's record holds, and how much of it quality control set aside."""
+"""How much of each variable a station's record holds, and how much of it quality control rejected."""
 
 import numpy as np
 import pandas as pd

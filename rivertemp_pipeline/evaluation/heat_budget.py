@@ -16,7 +16,7 @@ HEAT_BUDGET = Table(
         "term": Column(
             "text",
             "storage, rho c_p h dT/dt; the shortwave, longwave, latent and sensible fluxes; surface, their "
-            "sum; and remainder, storage less surface: advection, the bed and the estimates' error",
+            "sum; and remainder, storage minus surface: advection, the bed and the estimates' error",
         ),
         "depth_m": Column("number", "The depth h of the mixed layer, from the study, m"),
         "days": Column("integer", "The number of days on which the term is known"),

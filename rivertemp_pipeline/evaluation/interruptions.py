@@ -15,8 +15,11 @@ INTERRUPTIONS = Table(
     "Each gap in the water temperature, and each run of values that a quality test left out.",
     {
         "station": STATION,
-        "number": Column("integer", "Counts the station's rows from 1, by date"),
-        "kind": Column("text", "gap: over 1.5 times the usual step between observed days; or flag"),
+        "number": Column("integer", "The row's number within its station, from 1, in order of date"),
+        "kind": Column(
+            "text",
+            "gap (over 1.5 times the usual step between observed days) or flag (values that failed a test)",
+        ),
         **{name: FLAGGED_PERIODS.columns[name] for name in ("variable", "probe", "start", "end")},
         "reason": Column("text", "Why the days have no value, or the test that flagged the values"),
         "days": Column("integer", "The days of the gap"),

@@ -23,7 +23,7 @@ LAG_CORRELATIONS = Table(
             "number", "Spearman's rho of Tw(t) and Q(t - lag), as in the paper: mostly their seasonal cycle"
         ),
         "spearman_anomalies": Column(
-            "number", "Spearman's rho of Tw and log Q, each less its seasonal normal of two harmonics"
+            "number", "Spearman's rho of Tw and log Q, each minus its seasonal normal (two harmonics)"
         ),
     },
     keys=("station", "season", "lag_days"),

@@ -10,14 +10,14 @@ Groups = Mapping[str, str | None]  # by station
 
 PLACE = {
     "level": Column("text", "station, group or study. Filter on it, or a day is counted at each level"),
-    "group": Column("text", "The group of the station, or the group that the row sums up"),
+    "group": Column("text", "The group of the station, or the group that the row summarizes"),
     "station": Column("text", "The station's id; empty above the station level"),
 }
 MODEL = {
     "model": Column("text", "The model, or the name of its variant"),
     "scheme": Column("text", "The input scheme"),
 }
-STATIONS = Column("integer", "The number of stations behind the row")
+STATIONS = Column("integer", "The number of stations that the row covers")
 
 
 def grouped(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:

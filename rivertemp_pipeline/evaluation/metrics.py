@@ -30,20 +30,24 @@ MEASURES = {
     "mae_c": Column("number", "mean(|predicted - observed|), °C"),
     "r2": Column("number", "1 - sum((predicted - observed)²) / sum((observed - mean observed)²), or NSE"),
     "bias_c": Column("number", "mean(predicted - observed), °C"),
-    "persistence_rmse_c": Column("number", "The RMSE of carrying the issue day's temperature forward, °C"),
+    "persistence_rmse_c": Column(
+        "number", "The RMSE of persistence, which repeats the issue day's temperature, °C"
+    ),
     "skill_pct": Column("number", "100 (1 - rmse_c / persistence_rmse_c), from this row's two figures"),
     "persistence_index": Column("number", "1 - SSE(model) / SSE(persistence), on the same days"),
     "variance_ratio": Column(
         "number", "sum((predicted - mean observed)²) / sum((observed - mean observed)²): the Catu paper's R²"
     ),
-    "warm_days": Column("integer", "The days scored that are at or above their 90th percentile as observed"),
+    "warm_days": Column(
+        "integer", "The number of scored days whose observation is at or above the 90th percentile"
+    ),
     "warm_rmse_c": Column("number", "The RMSE on the warmest tenth of the days, °C"),
     "warm_bias_c": Column("number", "mean(predicted - observed) on the warmest tenth of the days, °C"),
     "pinball_c": Column("number", "The mean pinball loss of the 5, 10, 50, 90 and 95 % quantiles, °C"),
     "coverage_80_pct": Column("number", "The share of observations from q10 to q90, %"),
     "coverage_90_pct": Column("number", "The share of observations from q05 to q95, %"),
     "width_80_c": Column("number", "mean(q90 - q10), °C"),
-    "days_above": Column("integer", "The days scored that were above threshold_c"),
+    "days_above": Column("integer", "The number of scored days that were above threshold_c"),
     "brier": Column(
         "number", "mean((chance of exceeding threshold_c - outcome)²); without quantiles the chance is 0 or 1"
     ),
@@ -70,13 +74,15 @@ SCORES = Table(
 )
 METRICS = Table(
     "metrics",
-    "Scores of the fits made before test_start. A group's or the study's is the mean of its stations'.",
+    "Scores of the fits made before test_start. The score of a group or of the study is the mean of its "
+    "stations' scores.",
     {**PLACE, **MODEL, **CASE, "season": SEASON, "stations": STATIONS, **FIGURES},
     keys=(*PLACE, *MODEL, *CASE, "season"),
 )
 BACKTESTS = Table(
     "backtests",
-    "Test scores of the fits made at each origin. A group's or the study's is the mean of its stations'.",
+    "Test scores of the fits made at each origin. The score of a group or of the study is the mean of its "
+    "stations' scores.",
     {
         **PLACE,
         "origin": ORIGIN,

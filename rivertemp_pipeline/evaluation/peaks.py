@@ -32,7 +32,7 @@ MONTHLY_PEAKS = Table(
 )
 EXTREMES = Table(
     "extremes",
-    "How often the forecast monthly peak called an extreme: hits, misses and false alarms.",
+    "How well the forecasts detect months with a peak above the threshold: hits, misses and false alarms.",
     {
         "station": STATION,
         **MODEL,

@@ -20,7 +20,8 @@ KEYS = (*PLACE, *MODEL, "mode", "lead")
 
 PHYSICS = Table(
     "physics",
-    "What the physics bought: test errors beside those of the same network trained without the equation.",
+    "The gain from the physics: test errors compared with those of the same network trained without the "
+    "equation.",
     {
         **PLACE,
         **MODEL,
@@ -28,7 +29,9 @@ PHYSICS = Table(
         "lead": CASE["lead"],
         "days": MEASURES["days"],
         "rmse_c": MEASURES["rmse_c"],
-        "no_physics_rmse_c": Column("number", "The RMSE of the twin without physics, on the same days, °C"),
+        "no_physics_rmse_c": Column(
+            "number", "The RMSE of the same network without physics, on the same days, °C"
+        ),
         "gain_c": Column("number", "no_physics_rmse_c - rmse_c: positive where the physics helped, °C"),
         "note": NOTE,
     },
@@ -36,7 +39,8 @@ PHYSICS = Table(
 )
 HEAT_COEFFICIENTS = Table(
     "heat_coefficients",
-    "The coefficients of the PINN that forecasts. One position cannot teach it velocity or dispersion.",
+    "The coefficients of the PINN that forecasts. Velocity and dispersion cannot be estimated from one "
+    "position.",
     {"station": STATION, **MODEL, **COEFFICIENT},
     keys=("station", *MODEL, "coefficient"),
 )
@@ -46,9 +50,11 @@ LOSSES = Table(
     {
         "station": STATION,
         **MODEL,
-        "epoch": Column("integer", "Counted from 1 through both phases"),
+        "epoch": Column("integer", "The epoch, counted from 1 across both phases"),
         "phase": Column("text", "pinn, while it trains alone, then hybrid"),
-        "pde": Column("number", "The mean square residual of the equation and its ends, over a day, °C²"),
+        "pde": Column(
+            "number", "The mean square residual of the equation and its boundary conditions, over a day, °C²"
+        ),
         "lstm": Column("number", "The mean square error of the LSTM's forecast, °C²"),
         "data": Column("number", "The mean square error of the PINN's estimate, °C²"),
     },

@@ -51,7 +51,8 @@ REACH_SCORES = Table(
 )
 REACH_SENSORS = Table(
     "reach_sensors",
-    "Each sensor against the field. A large offset marks a miscalibrated probe, a seep or a sunlit pool.",
+    "Each sensor compared with the modelled temperature field. A large offset marks a miscalibrated probe, "
+    "a seep or a sunlit pool.",
     {
         "station": STATION,
         "position_m": POSITION,

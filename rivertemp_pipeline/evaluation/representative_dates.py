@@ -65,7 +65,9 @@ DIFFERENCE = {
     "season": SEASON,
     "count": Column("integer", "The number of pairs: one per station, date and fit of the grid"),
     "mean_error_c": Column("number", "The model's mean absolute error on the representative dates, °C"),
-    "baseline_error_c": Column("number", "The baseline's, on the same dates and grid points, °C"),
+    "baseline_error_c": Column(
+        "number", "The baseline's mean absolute error, on the same dates and grid points, °C"
+    ),
     "difference_c": Column("number", "mean_error_c - baseline_error_c, the paper's difference in RMSE, °C"),
     "days": Column("integer", "The number of test days"),
     "test_rmse_c": TEST_RMSE,
@@ -92,9 +94,9 @@ VALIDATION = Table(
         **MODEL,
         "stations": STATIONS,
         "days": Column("integer", "The number of validation days"),
-        "rmse_c": Column("number", "The mean validation RMSE of every station's every fit, °C"),
-        "mae_c": Column("number", "The mean validation MAE of every station's every fit, °C"),
-        "r2": Column("number", "The mean validation r2 of every station's every fit"),
+        "rmse_c": Column("number", "The mean validation RMSE of all fits at all stations, °C"),
+        "mae_c": Column("number", "The mean validation MAE of all fits at all stations, °C"),
+        "r2": Column("number", "The mean validation r2 of all fits at all stations"),
         "mean_error_c": Column("number", "The mean absolute error on the representative dates, °C"),
         "test_rmse_c": TEST_RMSE,
     },

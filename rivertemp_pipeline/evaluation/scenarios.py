@@ -49,7 +49,9 @@ class Scenario(Settings):
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if self.air_change_c == 0 and self.discharge_factor == 1:
-            raise ValueError("it changes nothing; give, say, `air_change_c: 2` or `discharge_factor: 0.7`")
+            raise ValueError(
+                "it changes nothing; give, for example, `air_change_c: 2` or `discharge_factor: 0.7`"
+            )
         return self
 
     def applies(self, station: str, over: str) -> bool:
@@ -66,9 +68,9 @@ CASE = {
     "scenario": Column("text", "The scenario's name"),
     "target": Column("text", "What is changed: the day's mean or its maximum"),
 }
-NOTE = Column("text", "That it is an extrapolation, and how far; or why the scenario is refused")
+NOTE = Column("text", "How far the scenario extrapolates, or why it is refused")
 CHANGE_C = {
-    "change_c": Column("number", "The figure under the scenario, less that without it, °C"),
+    "change_c": Column("number", "The value with the scenario minus the value without it, °C"),
     "change_low_c": Column("number", "The 5 % quantile of change_c over the scenario model's variants, °C"),
     "change_high_c": Column("number", "Its 95 % quantile, °C"),
 }
@@ -81,10 +83,11 @@ SCENARIOS = Table(
             "text", "mean; summer mean; or warmest week, the mean of each summer's highest 7-day mean"
         ),
         "days": Column("integer", "The observed days that the scenario was run on"),
-        "observed_c": Column("number", "The figure as observed on those days, °C"),
+        "observed_c": Column("number", "The value as observed on those days, °C"),
         **CHANGE_C,
         "free_run_rmse_c": Column(
-            "number", "The scenario model's error: from test_start on, or if that is short, on all days, °C"
+            "number",
+            "The scenario model's error: from test_start on, or on all days if the test period is short, °C",
         ),
         "note": NOTE,
     },
@@ -97,10 +100,12 @@ SCENARIO_EXCEEDANCES = Table(
         **CASE,
         **STANDARD,
         "years": Column("integer", "The years in which the standard's statistic was observed in its season"),
-        "days": Column("integer", "The days on which it was"),
-        "days_above": Column("integer", "Those of them on which it was above the limit"),
-        "change_days": Column("integer", "The days above the limit under the scenario, less days_above"),
-        "change_low_days": Column("integer", "Its 5 % quantile over the scenario model's variants"),
+        "days": Column("integer", "The number of days on which that statistic was observed"),
+        "days_above": Column("integer", "The number of those days on which it was above the limit"),
+        "change_days": Column("integer", "The days above the limit under the scenario, minus days_above"),
+        "change_low_days": Column(
+            "integer", "The 5 % quantile of that change, over the scenario model's variants"
+        ),
         "change_high_days": Column("integer", "Its 95 % quantile"),
         "note": NOTE,
     },

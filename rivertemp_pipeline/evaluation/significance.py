@@ -24,7 +24,7 @@ P_HOLM = Column("number", "p_value after Holm's correction among the tests of it
 
 WILCOXON = Table(
     "wilcoxon",
-    "Two-sided Wilcoxon signed-rank tests. The verdict rests on one pair of test RMSEs per station.",
+    "Two-sided Wilcoxon signed-rank tests. The verdict is based on one pair of test RMSEs per station.",
     {
         "pairing": Column(
             "text", "stations: one pair of test RMSEs each; paper: by station, date and grid point"
@@ -55,7 +55,7 @@ DIEBOLD_MARIANO = Table(
         "rmse_c": Column("number", "The RMSE of the model's selected fit, °C"),
         "baseline_rmse_c": Column("number", "The baseline's RMSE on the same days, °C"),
         "statistic": Column(
-            "number", "The mean difference in squared error over its standard error; negative is better"
+            "number", "The mean difference in squared error divided by its standard error; negative is better"
         ),
         "p_value": Column("number", "Two-sided, from Student's t, with an equal-weighted cosine variance"),
         "p_holm": P_HOLM,

@@ -45,7 +45,7 @@ STANDARDS = Table(
     {
         "station": STATION,
         **STANDARD,
-        "date": Column("date", "The day; of a seven-day statistic, the last of the seven"),
+        "date": Column("date", "The day; for a seven-day statistic, the last of the seven days"),
         "value_c": Column("number", "The statistic, from observed days with no gap among them, °C"),
         "limit_c": Column("number", "The standard's limit on that day, °C"),
         "exceeded": Column("boolean", "value_c > limit_c"),
@@ -55,7 +55,7 @@ STANDARDS = Table(
 FILLED = {
     f"reconstructed_days_above{bound}": Column(
         "integer",
-        f"The {level:.0%} quantile of the days above the limit, over years with the gaps filled at random",
+        f"The {level:.0%} quantile of the days above the limit, over many random fillings of the year's gaps",
     )
     for bound, level in whole_years.BOUNDS.items()
 }
@@ -69,13 +69,15 @@ EXCEEDANCES = Table(
             "integer", "The year in which the season ends; for a standard with no season, as in `thermal`"
         ),
         "season_days": Column("integer", "The days of that year on which the standard applies"),
-        "days": Column("integer", "Those of them on which the statistic was observed"),
-        "days_above": Column("integer", "Those of them on which it was above the limit"),
+        "days": Column("integer", "The number of those days on which the statistic was observed"),
+        "days_above": Column("integer", "The number of observed days on which it was above the limit"),
         "worst_date": Column("date", "The observed day on which value_c - limit_c was greatest"),
         "worst_c": Column("number", "The statistic on worst_date, °C"),
         "limit_c": Column("number", "The limit on worst_date, °C"),
         **FILLED,
-        "reconstructed_probability": Column("number", "The share of those years with a day above the limit"),
+        "reconstructed_probability": Column(
+            "number", "The share of those fillings with a day above the limit"
+        ),
     },
     keys=("station", "standard", "year"),
 )

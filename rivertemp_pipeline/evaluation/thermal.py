@@ -12,15 +12,20 @@ THERMAL = Table(
     "Each year's warmest week and its days above the threshold. Gaps in summer can hide both.",
     {
         "station": STATION,
-        "year": Column("integer", "The calendar year; south of the equator, the year to the end of its June"),
+        "year": Column(
+            "integer",
+            "The calendar year; south of the equator, the twelve months that end in June of that year",
+        ),
         "days": Column("integer", "The number of days with a mean or a maximum water temperature"),
-        "summer_days": Column("integer", "Those of them in summer, which has 90 to 92"),
+        "summer_days": Column("integer", "The number of those days in summer, which has 90 to 92 days"),
         "mean_water_c": Column("number", "The mean of the observed daily means, °C"),
         "max_weekly_mean_c": Column("number", "The highest mean of seven consecutive daily means (MWAT), °C"),
         "max_weekly_mean_end": Column("date", "The last of those seven days"),
         "max_7dadm_c": Column("number", "The highest mean of seven consecutive daily maxima (7DADM), °C"),
         "max_7dadm_end": Column("date", "The last of those seven days"),
-        "warmest_day_c": Column("number", "The highest daily mean or, in a year with none, maximum, °C"),
+        "warmest_day_c": Column(
+            "number", "The highest daily mean or, in a year with no means, the highest daily maximum, °C"
+        ),
         "warmest_day": Column("date", "That day"),
         "threshold_c": Column("number", "The study's threshold, °C"),
         "mean_days": Column("integer", "The number of days with a mean"),

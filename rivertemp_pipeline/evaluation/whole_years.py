@@ -27,13 +27,14 @@ FIGURES = {
 
 WHOLE_YEARS = Table(
     "thermal_reconstructed",
-    "Each whole year's figures with the gaps filled: the median and 90 % interval of years drawn at random.",
+    "Each whole year's statistics with the gaps filled: the median and 90 % interval over many random "
+    "fillings.",
     {
         "station": STATION,
         "year": THERMAL.columns["year"],
-        "target": Column("text", "What the figures are of: the day's mean or its maximum"),
+        "target": Column("text", "The variable: the day's mean or its maximum"),
         "days": Column("integer", "The days of the year"),
-        "filled_days": Column("integer", "Those of them that are estimates"),
+        "filled_days": Column("integer", "The number of those days that are estimates"),
         "threshold_c": THERMAL.columns["threshold_c"],
         **{
             name.format(bound): Column(column.kind, f"The {level:.0%} quantile of {name.format('')}")

@@ -26,8 +26,9 @@ SHOWN = ["date", "lead", "mode", "predicted_c", "q05", "q95"]
 RAW_FILES = ["source", "name", "origin", "path", "found"]
 MOST_SHOWN = 10  # raw files of one source
 LEGEND = (
-    "last_reading_c is the reading that it started from, and season_c the change that usual weather and\n"
-    "flow would bring. weather_c and flow_c come from how the last two weeks and the outlook are unusual."
+    "last_reading_c is the reading that it started from, and season_c the change that usual weather "
+    "and\nflow would bring. weather_c and flow_c show the effect of unusual weather and flow in the last "
+    "two weeks and in the outlook."
 )
 
 
@@ -164,7 +165,7 @@ def _inputs(kept: Kept) -> list[str]:
         bias, error = (
             " ".join(f"{c:.1f}" for c in each.values()) for each in (ahead.air_bias_c, ahead.air_error_c)
         )
-        lines.append(f"Outlook's air, by lead, °C: bias taken off {bias}; error allowed for {error}.")
+        lines.append(f"Outlook's air, by lead, °C: bias removed {bias}; error allowed for {error}.")
     if not kept.traced:
         lines.append("A source had changed since the days were made, so they may come from earlier files.")
     return lines
@@ -187,7 +188,8 @@ def _what_changed(record: Record) -> str:
 def _from_hashes(lake: Lake, record: Record, about: Explanation) -> Explanation:
     """An earlier rivertemp kept only the hashes of the days and the fit."""
     findings = [
-        "It cannot be reproduced or split into shares: it is from before a forecast's inputs were kept.",
+        "It cannot be reproduced or split into contributions: it was issued before rivertemp kept each "
+        "forecast's inputs.",
         *about.findings,
     ]
     if pd.notna(last := about.rows["persistence_c"].iloc[0]):

@@ -175,7 +175,7 @@ def _issue(outlooks: OwnOutlooks, request: Request, warnings: Sequence[str], run
         if not request.allow_outdated:  # a scheduled round
             missed = _missed_days(workspace, station, request.today)
     except RivertempError as error:
-        warnings = [*warnings, f"missed days cannot be made up: {error}"]
+        warnings = [*warnings, f"the forecasts of missed days cannot be issued: {error}"]
     with workspace.lake.in_use():
         for earlier in (replace(request, today=day, replayed=True) for day in missed):
             _kept(earlier, _weeks(outlooks, earlier), run)

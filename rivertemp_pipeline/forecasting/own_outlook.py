@@ -22,13 +22,15 @@ from rivertemp_pipeline.windows import DAY
 
 OUTLOOKS = Table(
     "outlooks",
-    "The outlook that each day's forecast was given, before its bias was taken off.",
+    "The outlook that each day's forecast was given, before its bias was removed.",
     {
         "station": STATION,
         "today": Column("date", "The day of the forecast"),
         "issued": Column("date", "The day before the outlook's first day ahead"),
         "date": Column("date", "The day that it forecasts"),
-        "digest": Column("text", "A hash of its weather, which tells an outlook that has not been renewed"),
+        "digest": Column(
+            "text", "A hash of its weather, used to detect an outlook that has not been updated"
+        ),
         "raw": Column("text", "The raw file that it came from"),
         **{name: MEASURED[name] for name in FORECAST},
         **{

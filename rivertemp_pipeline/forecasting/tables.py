@@ -20,21 +20,22 @@ ISSUED = Table(
         "threshold_c": Column("number", "The study's threshold, °C"),
         "exceedance_probability": Column("number", "The chance that the day is above threshold_c, 0 to 1"),
         "target": Column("text", "What is forecast: the day's mean or its maximum"),
-        "today": Column("date", "The day on which the forecast stands"),
+        "today": Column("date", "The day for which the forecast was issued"),
         "age_days": Column("integer", "today - issued; 1 when yesterday was observed"),
         "status": Column(
             "text",
-            "current; widened, for late or missing readings; outdated, for the days after a reading too old "
-            "to speak for today; or refused",
+            "current; widened, for late or missing readings; outdated, for the days after a reading too "
+            "old to give a forecast for today; or refused",
         ),
         "replayed": Column("boolean", "It was made on a later day, from the days before today"),
-        "edition": Column("integer", "Counts the different forecasts of a target for one today"),
+        "edition": Column("integer", "Numbers the different forecasts of one target with the same `today`"),
         "origin": PREDICTIONS.columns["origin"],
         "persistence_c": Column("number", "The observation on the issue day, °C; empty if there was none"),
         "validation_skill_pct": Column("number", "The model's skill_pct on validation, in past mode"),
         "note": Column(
             "text",
-            "What pretrained rests on; why it is in past mode, not current, or from another model",
+            "Which data pretrained used; and why the forecast is in past mode, is not current, or comes "
+            "from another model",
         ),
     },
     keys=("station", "today", "target", "edition", "lead"),
@@ -60,7 +61,8 @@ CHANCES = Table(
         "observed_days": Column("integer", "How many of the statistic's days had been observed already"),
         "probability": Column("number", "The chance that the statistic is above limit_c on that day, 0 to 1"),
         "week_probability": Column(
-            "number", "The chance that it is on any day of this forecast; the same in each of its rows"
+            "number",
+            "The chance that it is above limit_c on any day of this forecast; the same in each of its rows",
         ),
         "observed_c": Column("number", "The statistic as it has been observed since, °C", optional=True),
     },
@@ -70,7 +72,8 @@ CHANCES = Table(
 CASE = ("target", "threshold_c", "model", "mode", "lead")
 FORECAST_SCORES = Table(
     "forecast_scores",
-    "The scores of the issued forecasts. Of several that a model made from one issue day, the first counts.",
+    "The scores of the issued forecasts. If a model made several from one issue day, only the first is "
+    "scored.",
     {
         "station": STATION,
         **{name: ISSUED.columns[name] for name in CASE},

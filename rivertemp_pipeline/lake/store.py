@@ -83,7 +83,8 @@ class Lake(Locks):
             found = FORMAT if marker is None else int(json.loads(marker)["format"])
         except (ValueError, TypeError, KeyError):
             raise RivertempError(
-                f"{self.root / MARKER} is damaged, or is not a lake's; restore it, or choose another --lake"
+                f"{self.root / MARKER} is damaged, or does not belong to a lake; restore it, or choose "
+                "another --lake"
             ) from None
         if found > FORMAT:
             raise RivertempError(
@@ -221,8 +222,8 @@ class Lake(Locks):
             if path.startswith("_"):
                 return None
             raise RivertempError(
-                f"the pin {self.root / path} is damaged; restore it from a backup, or delete it to have "
-                "its date chosen afresh"
+                f"the pin {self.root / path} is damaged; restore it from a backup, or delete it to have its "
+                "date chosen again"
             ) from None
 
     def pin(self, path: str, value: Any) -> None:

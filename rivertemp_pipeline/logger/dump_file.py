@@ -94,5 +94,5 @@ def write_into(path: Path, data: bytes) -> None:
     except OSError as error:
         raise RivertempError(
             f"{path.parent}: cannot write there ({error.strerror}); the logger still has every record, so "
-            "mend that and pull again"
+            "fix that and pull again"
         ) from error

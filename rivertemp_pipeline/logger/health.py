@@ -25,7 +25,7 @@ CLOCK_ADVICE = {
 }
 PROBE_ADVICE = {
     "no_probe": "check the probe's plug and cable, unless it was removed on purpose",
-    "bad_crc": "look for a wet or loose joint, or too long a cable",
+    "bad_crc": "look for a wet or loose joint, or a cable that is too long",
     "all_zeros": "look for a wet joint or a missing pull-up resistor",
     "power_on": "the probe restarts while it measures, so check its power wire",
     "failed_conversion": "the probe has too little power, so check its power wire and the batteries",

@@ -115,7 +115,7 @@ class Link:
         version = protocol.fields(banner or self._ask(lambda: "ID", "ID", "rivertemp")[-1]).get("protocol")
         if version != str(protocol.VERSION):
             raise RivertempError(
-                f"{self.name}: the logger speaks protocol {version} and this rivertemp speaks "
+                f"{self.name}: the logger uses protocol {version} and this rivertemp uses "
                 f"{protocol.VERSION}; upgrade rivertemp"
             )
 

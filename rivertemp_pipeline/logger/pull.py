@@ -136,8 +136,8 @@ def pull(
         redating = redating.decide(status.steady, -status.drift_s if redate else None)
     elif current and status.clock == "ok" and not dispute and (wrong := redating.shift_s(status.steady[0])):
         say(
-            f"warning: an earlier pull moved readings by {wrong:,} s, yet the two clocks now agree; "
-            "if its files are still in the inbox, delete them and pull again"
+            f"warning: an earlier pull moved readings by {wrong:,} s, but the two clocks now agree; if its "
+            "files are still in the inbox, delete them and pull again"
         )
         redating = redating.decide(status.steady, 0)
     save = partial(_save, inbox, status, trust, say)

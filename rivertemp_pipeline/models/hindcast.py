@@ -58,5 +58,7 @@ def best_on_validation(rows: pd.DataFrame) -> pd.Series:
     scored = scored[scored["split"] == "validation"]
     errors = scored.pivot_table("error", ["mode", "issued", "lead"], "fit").dropna()
     if errors.empty:
-        raise RivertempError("the grid's fits share no validation day to choose by; use shorter windows")
+        raise RivertempError(
+            "the grid's fits share no validation day, so the best cannot be chosen; use shorter windows"
+        )
     return fit == errors.mean().idxmin()

@@ -26,7 +26,9 @@ SHARED_PENALTY, OWN_PENALTY = 100, 200
 
 
 class TakesWeather(Forecaster):
-    inputs: tuple[str, ...] = Field((), description="Weather to read beside the air temperature.")
+    inputs: tuple[str, ...] = Field(
+        (), description="Weather variables to use in addition to the air temperature."
+    )
 
     @field_validator("inputs", mode="before")
     @classmethod

@@ -32,7 +32,7 @@ FLAG = r"(?:(.+?) )??(?:(?:flags?|qc|qa|quality|qualidade|qualifier|status|cd)\b
 _BAD = r"\b(?:bad|fail(ed)?|reject(ed)?|invalid[ao]?|erroneous|suspect|suspeit[ao]|reprovad[ao]|duvidoso)\b"
 # An estimated discharge is the agency's record, but an estimated temperature is no observation.
 _ESTIMATED = r"^(?:\w )*(?:e|est)(?: \w)*$|\bestima[td]"
-SHORT = "for lack of a cell, perhaps in the middle"
+SHORT = "as a cell is missing, perhaps in the middle"
 _QUANTITY = re.compile(r"[-+]?[\d.,]+ ?[^\d:/-]{0,6}")
 
 
@@ -62,7 +62,7 @@ def apply_plan(table: Table, settings: ReadOptions) -> Record:
     place = f"{table.name}, lines"
     frame = settle(frame, lambda a, b: f"{place} {table.lines[rows[a]]} and {table.lines[rows[b]]}", remedy)
     if "fault" in frame and (repeats := int((frame["fault"] == REPEATED).sum())):
-        notes.append(f"{repeats} readings repeat an earlier stamp with another value, and are marked")
+        notes.append(f"{repeats} readings repeat an earlier timestamp with another value, and are marked")
     return Record(frame, notes, zone_name(settings.clock), stations)
 
 
@@ -143,7 +143,7 @@ class _Reading:
         if unreadable.any() and (unreadable := unreadable & self.dated).any():
             cell = quoted(table.cell(int(unreadable.argmax()), column))
             if not self.is_log or unreadable.sum() > self.dated.sum() / 2:
-                remedy = f"mend the cell or, if it means no value, list it in {setting('missing', cell)}"
+                remedy = f"correct the cell or, if it means no value, list it in {setting('missing', cell)}"
                 raise table.error(unreadable, f"{cell} under {label} is not a number; {remedy}")
             self.notes.extend(skipped(f"as {label} is not a number, such as {cell}", table.lines[unreadable]))
         return values, unreadable if short is None else unreadable | short
@@ -156,7 +156,9 @@ class _Reading:
         if lost.sum() > (max(2, GARBLED_SHARE * len(undated)) if self.is_log else 0):
             text = plain(str(stamps.filter(undated)[int(lost.argmax())].as_py() or ""))
             problem = f"{quoted(text)} is not a date" if text else "there are values and no date or time"
-            raise rest.error(lost, f"{problem}; mend or delete the row, or give `date_format` or `last_line`")
+            raise rest.error(
+                lost, f"{problem}; correct or delete the row, or give `date_format` or `last_line`"
+            )
         filled = np.any([where(column, bool) for column in rest.columns], axis=0)
         self.notes.extend(skipped("as remarks, totals or headings", rest.lines[filled & ~lost]))
         self.notes.extend(skipped("as the time cannot be read", rest.lines[lost]))
@@ -170,7 +172,7 @@ class _Reading:
             mark = "," if holds(table.columns[roles["position_m"]], b",") else "."
             metres, unreadable = parse_numbers(table.columns[roles["position_m"]], mark)
             if (unreadable & self.dated).any():
-                raise table.error(unreadable & self.dated, "the position is not a number; mend the cell")
+                raise table.error(unreadable & self.dated, "the position is not a number; correct the cell")
             labels["position_m"] = pd.Series(metres)
         return labels
 
@@ -265,4 +267,4 @@ def doubtful_rows(table: Table, measured: Collection[int]) -> Rows:
 def ask_about_short_rows(table: Table, rows: Rows, plan: Plan) -> None:
     line, more = table.lines[int(rows.argmax())], f", as do {rows.sum() - 1} more" if rows.sum() > 1 else ""
     question = f"line {line} has fewer cells than other rows{more}, so values may be under wrong headings"
-    plan.ask(question, {"short_rows": "trimmed if they lack only their last cells; skip to leave them out"})
+    plan.ask(question, {"short_rows": "trimmed if only their last cells are missing; skip to leave them out"})

@@ -90,7 +90,7 @@ def as_numbers(column: pd.Series, name: str) -> pd.Series:
     grouped = column.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").to_numpy(bool)
     doubtful = grouped & (mark == "," and grouped.sum() == column.str.contains(",").sum())
     _refuse(column, name, doubtful, "may have a decimal comma or a thousands mark; write 1.234 or 1234")
-    _refuse(column, name, unreadable, "is not a number; mend the cell")
+    _refuse(column, name, unreadable, "is not a number; correct the cell")
     return pd.Series(values, column.index, name=column.name)
 
 

@@ -103,7 +103,7 @@ def utc_times(table: Table, stamps: Stamps, zone: str, series: Sequence[pd.Serie
         stamp = pd.Timestamp(wall[skipped.argmax()])
         before = (stamp - pd.Timedelta(days=1)).tz_localize(zone).utcoffset() or pd.Timedelta(0)
         hours = -round(before.total_seconds() / 3600)
-        problem = f"{stamp} never came in {zone}, so this clock does not follow daylight saving"
+        problem = f"{stamp} does not exist in {zone}, so this clock does not follow daylight saving"
         remedy = f"Etc/GMT{hours:+} if it was set in winter, or Etc/GMT{hours - 1:+} if in summer"
         raise table.error(skipped, f"{problem}. Give its fixed zone as `timezone`: {remedy}")
     return pd.Series(utc.view(np.int64), dtype="datetime64[us, UTC]", copy=False)

@@ -38,7 +38,7 @@ def to_utf8(data: bytes, plan: Plan) -> bytes:
         try:
             return data.decode(stated).removeprefix("\ufeff").encode()
         except UnicodeError as error:
-            raise RivertempError(f"{plan.name} is not {stated} text ({error}); mend `encoding`") from None
+            raise RivertempError(f"{plan.name} is not {stated} text ({error}); correct `encoding`") from None
     if data.isascii():  # needs no decoding, and settles no encoding for the lines to come
         return data
     from bs4.dammit import UnicodeDammit

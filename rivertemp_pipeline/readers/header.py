@@ -52,7 +52,7 @@ def find_tables(grid: Grid, plan: Plan) -> list[Table]:
 
 def _row_at(grid: Grid, line: int | None) -> int | None:
     if line and (row := bisect.bisect_left(grid.lines, line)) == len(grid.head):
-        raise UnrecognisedError(f"{grid.name}: line {line} is past its first rows; mend the setting")
+        raise UnrecognisedError(f"{grid.name}: line {line} is too far down the file; correct the setting")
     return row if line else None
 
 

@@ -58,7 +58,9 @@ def recognise(table: Table, plan: Plan, vocabulary: Vocabulary = headings.meanin
     for heading in (heading for heading in mapped if not columns_called(table, heading)):
         if like := difflib.get_close_matches(heading, unread, 1, 0.85):
             problem = f"the setting `columns` names {quoted(heading)}, and the heading is {quoted(like[0])}"
-            raise RivertempError(f"{table.name}: {problem}; mend the setting, or map that one to `{IGNORE}`")
+            raise RivertempError(
+                f"{table.name}: {problem}; correct the setting, or map that one to `{IGNORE}`"
+            )
         plan.notes.append(f"the setting `columns` names {quoted(heading)}, which is not a heading here")
     return meanings | _cells_without_heading(table, meanings, plan)
 
@@ -227,7 +229,10 @@ def settle_bare(table: Table, chosen: Meanings, wall: Times | None, sub_daily: b
     submerged = any(_LEVEL.search(each) or "abs pres" in each.replace("pres barom", "") for each in words)
     if AIR in others and not submerged and any(re.search(r"\b(soil|vwc?|snow\w*)\b", each) for each in words):
         remedy = f"if it is the water's, say so with {mapping(labels[0], next(iter(bare.values())).kind)}"
-        plan.notes.append(f"is {listed(labels)}, among weather, the soil's? It is not read; {remedy}")
+        plan.notes.append(
+            f"{listed(labels)} is among weather columns and may be a soil temperature, so it is not read; "
+            f"{remedy}"
+        )
         return rest
     # Other words, as in `Room temp` or `Catu temp`, may name the maker, but also another thing or place.
     named = all(headings.names_only_a_probe(m.rest) or "LBL:" in table.headings[i] for i, m in bare.items())
@@ -238,7 +243,9 @@ def settle_bare(table: Table, chosen: Meanings, wall: Times | None, sub_daily: b
     beside_the_air = AIR in others and any(meaning.kind == WATER for meaning in bare.values())
     swing = 0 if wall is None else min(_daily_range(table, i, meaning, wall) for i, meaning in bare.items())
     if not (named if beside_the_air else in_a_log and (named or len(bare) == 1)) or swing > _WIDEST_DAY_C:
-        sign = f": it swings by {swing:.0f} °C a day, as rivers seldom do" if swing > _WIDEST_DAY_C else ""
+        sign = (
+            f": it swings by {swing:.0f} °C a day, which is rare in a river" if swing > _WIDEST_DAY_C else ""
+        )
         kinds = {table.labels[i]: f"{_as_air(m).kind}, {m.kind} or {IGNORE}" for i, m in bare.items()}
         question = f"{listed(labels)} could be the temperature of the air or of the water{sign}"
         plan.ask(question, {("columns", label): choices for label, choices in kinds.items()})

@@ -57,7 +57,7 @@ def infer_stamps(table: Table, meanings: Meanings, roles: Roles, plan: Plan) -> 
     if np.isnat(stamps.wall).all():
         example = quoted(next(filter(None, cells.cells[:99].cast(pa.string()).to_pylist()), ""))
         choices = "dmy, mdy, ymd, or a pattern such as '%d%m%Y %H%M'"
-        plan.ask(f"line {table.lines[0]}: {example} is not a date that is known", {"date_format": choices})
+        plan.ask(f"line {table.lines[0]}: {example} is not in a known date format", {"date_format": choices})
         return None
     if zone := _stated_zone(table, roles, plan.stated.timezone):
         if plan.stated.clock and offset_of(plan.stated.clock) != offset_of(zone):
@@ -90,11 +90,11 @@ def _formats(table: Table, roles: Roles, cells: StampCells, plan: Plan) -> dict[
         formats, own, row = [converted[0]], converted[1], converted[2]
         problem = f"{place(row)} seems to have had its parts swapped by a spreadsheet"
         if own:
-            plan.notes.append(f"{problem}, as have other dates; they are turned back")
+            plan.notes.append(f"{problem}, as have other dates; the swap is undone")
             plan.choose("spreadsheet_order", own)
         else:
             choices = f"dmy, mdy or ymd: how it read them; {formats[0]} if the dates are right as they stand"
-            plan.ask(f"{problem}; best use the file from before that", {"spreadsheet_order": choices})
+            plan.ask(f"{problem}; if you can, use the original file", {"spreadsheet_order": choices})
     if formats[1:]:
         ways = " or the ".join(f"{_FIRST[order]} first" for order in formats)
         choices = f"{' or '.join(formats)} (`day_first: true` is dmy)"
@@ -125,7 +125,10 @@ def _what_stamps_mean(table: Table, cells: StampCells, wall: Times, is_log: bool
         plan.notes.append("each daily value is stamped at the end of its day, and is dated the day before")
         plan.choose("stamp_type", "day_ending")
     elif statistics and "TIMESTAMP" in table.headings:
-        question = "daily statistics stamped at midnight may be of the day that begins or ends then"
+        question = (
+            "daily statistics stamped at midnight may belong to the day that begins then, or to the day "
+            "that ends then"
+        )
         plan.ask(question, {"stamp_type": "day, or day_ending as in Campbell's loggers"})
     return plan.choose("stamp_type", "day") or "day"
 
@@ -140,14 +143,16 @@ def _check_daylight_saving(table: Table, wall: Times, stated: str, plan: Plan) -
     if zone and len(jumps) and not np.isnat(utc := to_utc(wall, zone)).any():
         is_own = np.timedelta64(offset_of(stated) or 0, "m") in (wall - utc)[[0, -1]]
         if is_own and (np.diff(utc) != usual).sum() < (steps != usual).sum():
-            plan.notes.append(f"the heading says {stated}, but the stamps follow daylight saving in {zone}")
+            plan.notes.append(
+                f"the heading says {stated}, but the timestamps follow daylight saving in {zone}"
+            )
             plan.choose("clock", zone)
             return
     # Clocks change early on a Sunday, in spring and in autumn.
     at = pd.DatetimeIndex(np.maximum(wall[jumps], wall[jumps + 1]))
     jumps = jumps[(at.day_of_week == 6) & (at.hour >= 1) & (at.hour <= 4) & at.month.isin([3, 4, 10, 11])]
     if len(jumps) and (4 * len(jumps) >= (steps != usual).sum()):
-        question = f"line {table.lines[rows[jumps[0] + 1]]}: the stamps jump as for daylight saving"
+        question = f"line {table.lines[rows[jumps[0] + 1]]}: the timestamps jump as for daylight saving"
         choices = f"the local zone, such as America/Vancouver; or {stated} if the clock kept its offset"
         plan.ask(f"{question}, though their heading says {stated}", {"clock": choices})
 
@@ -162,7 +167,9 @@ def _check_clock_was_set(table: Table, wall: Times, kinds: set[str], plan: Plan)
     never = unset and not plan.stated.unset_before and not (wall >= _FIRST_ARDUINO).any()
     if "fault" not in kinds and (stuck or never):
         problem = f"the logger's clock was never set or had stopped (at {pd.Timestamp(np.nanmin(wall))})"
-        raise RivertempError(f"{table.name}: {problem}, so nothing can be dated; check it and its battery")
+        raise RivertempError(
+            f"{table.name}: {problem}, so the readings have no valid dates; check it and its battery"
+        )
     if unset:
         plan.choose("unset_before", _FIRST_ARDUINO.astype("datetime64[D]").item())
 

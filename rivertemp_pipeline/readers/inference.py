@@ -117,7 +117,9 @@ def _check_repeats(table: Table, known: Meanings, roles: Roles, value: int, wall
             return
     if plan.get("stamp_type") == "day":
         question = f"{repeats} rows repeat a date with another value: the times of day are missing"
-        plan.ask(question, {"stamp_type": "day_of_readings, to take each day's mean however few they are"})
+        plan.ask(
+            question, {"stamp_type": "day_of_readings, to take each day's mean even if it has few readings"}
+        )
 
 
 def _list_columns(table: Table, meanings: Meanings, roles: Roles, measured: Meanings, plan: Plan) -> None:
@@ -245,7 +247,7 @@ def _doubt(kind: str, values: pd.Series, others: Pair | None, is_named: bool, us
     if ours.unit != "°C":
         odd = values.max() <= 10 if ours.unit == "%" else not ours.low <= values.median() <= ours.high
         is_open = bool(others) if ours.unit in _IN_DOUBT else odd and kind != "supply_v" and not is_named
-        return "the values cannot tell" if is_open else None
+        return "the values do not show which" if is_open else None
     sign = sign_in_size(kind, values := values.mask(values.isin(_PROBE_CODES)))
     if not sign and uses_f and _could_be_f(kind, values):
         sign = "the file has °F elsewhere"
@@ -271,12 +273,12 @@ def sign_beside(variable: str, values: pd.Series, water: pd.Series, air: pd.Seri
             return f"it stays above {FREEZING_F} through wintry weather"
         on_ice = values.between(31.75, 32.25).sum() >= max(2 * FEWEST_VALUES, values.count() / 4)
         if on_ice and values.quantile(0.25) - values.min() < 0.06 and not air.min() > 20:
-            return "it rests on 32 for weeks and never falls below, as water does under ice"
+            return "it stays at 32 for weeks and never falls below, as water does under ice"
     elif variable.startswith("air"):
         values = values - AFTERNOON_C * ("_max_" in variable)
         excess = (values - np.interp(water, _WATER_C, _WARMEST_AIR_C))[water <= _WATER_C[-1]].dropna()
         if len(excess) >= FEWEST_VALUES and excess.median() > 0:
             return "it is very warm for °C while the water is close to freezing"
         if values[~(water > _WATER_C[-1])].quantile(0.9) > 36:
-            return "much of it is as hot as only deserts are in °C"
+            return "in °C, much of it would be as hot as a desert"
     return None

@@ -48,7 +48,9 @@ def reshape(table: Table, plan: Plan) -> Table:
         plan.choose("layout", "long")
         return _widened(_without_short_rows(table, [value], plan), name, value, plan)
     if stated in ("hidroweb", "long"):
-        raise RivertempError(f"{table.name} lacks the headings of the `layout` {stated}; mend the setting")
+        raise RivertempError(
+            f"{table.name} does not have the headings of the `layout` {stated}; correct the setting"
+        )
     if not stated and not mapped:
         _refuse_calendars(table)
     return _stacked(table, plan) if stated == "stations" or (not stated and _title(table)) else table
@@ -79,7 +81,7 @@ def _widened(table: Table, name: int, value: int, plan: Plan) -> Table:
     known = {kind: text for kind, text in found.items() if fold(text) in mapped or meaning_of(text)}
     known = known or dict(list(found.items())[:40])
     if unread := [heading for kind, heading in found.items() if kind not in known]:
-        plan.notes.append(f"columns not read, and so their lines: {listed(unread)}")
+        plan.notes.append(f"columns not read, with all their rows: {listed(unread)}")
     limits.check_shape(table.name, len(kinds), 2 * len(known))
     pairs = [(table.headings[i], x) for i, x in enumerate(table.columns) if i not in (*parts, value, flag)]
     for kind, heading in known.items():
@@ -100,7 +102,7 @@ def _days_down(table: Table, series: str, plan: Plan) -> Table:
     readings = (pd.to_datetime(written, format=each, errors="coerce") for each in formats)
     months = max(readings, key=lambda dates: (dates.dt.day == 1).sum()).dt.to_period("M").dt.start_time
     if (undated := months.isna() & (codes := text("estacao ?codigo")).str.isdigit()).any():
-        raise table.error(undated.to_numpy(), "the month is not a date such as 01/05/2020; mend the row")
+        raise table.error(undated.to_numpy(), "the month is not a date such as 01/05/2020; correct the row")
     rows = pd.DataFrame({"station": codes, "level": text("nivel ?consistencia").fillna("1")})
     each_day = []
     for day in range(1, 32):

@@ -92,7 +92,10 @@ def _stamps_follow(lines: list[str], stamps: list[int], probes: list[int], name:
     if not booted and (ruled[True] - ruled[False]) * 4 <= len(turns):
         return False
     problem = "nothing shows whether a date or time belongs to the reading above or below it"
-    remedy = f"delete line {events[0] + 1} or line {events[-1] + 1}, whichever is of an incomplete round"
+    remedy = (
+        f"delete line {events[0] + 1} or line {events[-1] + 1}, whichever belongs to an incomplete set of "
+        "readings"
+    )
     raise RivertempError(f"{name}: {problem}; {remedy}")
 
 
@@ -111,7 +114,9 @@ def grid_of_capture(text: bytes, plan: Plan) -> Grid:
         places = [index for index, _ in stamps]
         follow = len(places) * 2 > rounds and _stamps_follow(lines, places, probes, plan.name)
         if follow:
-            plan.notes.append(f"stamps like that on line {places[-1] + 1} are taken to follow their readings")
+            plan.notes.append(
+                f"timestamps like the one on line {places[-1] + 1} are taken to follow their readings"
+            )
         stamps.append((-1, ""))  # for the readings before the first stamp, or after the last
         return [stamps[bisect(places, i - 1) if follow else bisect(places, i) - 1] for i in readings]
 

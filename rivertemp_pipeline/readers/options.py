@@ -35,7 +35,7 @@ def _encoding(name: str) -> str:
 def _delimiter(text: str) -> str:
     text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
     if not re.fullmatch(r"[\t !#-/:-@[-`{-~]", text):
-        raise ValueError(f"'{text}' is not a delimiter; give one sign such as ';', or tab, or space")
+        raise ValueError(f"'{text}' is not a delimiter; give one character such as ';', or tab, or space")
     return text
 
 

@@ -121,7 +121,7 @@ class FileReader:
         try:
             document = json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise RivertempError(f"{name} is cut or damaged JSON ({error}); save it again") from None
+            raise RivertempError(f"{name} is incomplete or damaged JSON ({error}); save it again") from None
         for service in (service for service in (usgs_api, open_meteo) if service.recognises(document)):
             if (frame := service.read(document, name)).empty:
                 raise UnrecognisedError(f"{name} {non_tables.NO_SERIES}")

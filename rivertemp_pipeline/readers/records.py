@@ -90,6 +90,8 @@ def _merge(rows: pd.DataFrame, place: Place, remedy: str) -> pd.DataFrame:
         when = next(sound[key][row] for key in ("time", "date") if key in sound and pd.notna(sound[key][row]))
         values = f"{str(when).removesuffix(' 00:00:00')}, {rivals.iloc[0]:g} and {rivals[row]:g}"
         where = place(int(rivals.index[0]), row)
-        raise RivertempError(f"{where}: two values of {variable} for {values}; mend these duplicates{remedy}")
+        raise RivertempError(
+            f"{where}: two values of {variable} for {values}; correct these duplicates{remedy}"
+        )
     merged = sound[~clash].groupby("stamp", as_index=False).first()
     return pd.concat([merged, *([sound[clash].assign(fault=REPEATED)] if clash.any() else []), rows[faulty]])

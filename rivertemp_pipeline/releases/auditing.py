@@ -40,9 +40,9 @@ def audit(
         verdict.findings += misprints(release, damaged)
         verdict.findings += () if damaged else _mislisted(release)
     except (ValueError, KeyError, TypeError) as error:
-        verdict.findings.append(Finding(f"a table is not what the manifest says of it: {error}"))
+        verdict.findings.append(Finding(f"a table does not match the manifest: {error}"))
     if added := release.additions():
-        problem = f"the archive also holds {few(added)}: that is no part of the release, and is not checked"
+        problem = f"the archive also holds {few(added)}: that is not part of the release, and is not checked"
         verdict.findings.append(Finding(problem, status=Status.INCOMPLETE))
     if damaged:
         rederivation.count()

@@ -75,7 +75,7 @@ def _cells(path: str, table: Table, then: pd.DataFrame, now: pd.DataFrame, least
     then, now = (rows.reindex(columns=[*keys, *columns]) for rows in (then, now))
     wrong = pd.DataFrame({name: _unequal(then[name], now[name], least) for name in columns}, then.index)
     if not wrong.to_numpy().any():
-        problem = f"{path} has {counts[0]:,} rows, and comes out with {counts[1]:,} of other names"
+        problem = f"{path} has {counts[0]:,} rows, and comes out with {counts[1]:,} rows with other keys"
         return None if counts == (len(then), len(then)) else Finding(problem)
     published = "/tables/" in path
     wrong = wrong[wrong.any(axis="columns")].iloc[: None if published else 1]

@@ -51,7 +51,7 @@ def collect_garbage(
             freed, kept = _judge_raw(lake, {*needed, *listed}, named)
             left = _left_behind(listings, workspaces)
             kept |= {path: why for path, why in left.items() if path not in needed and path not in freed}
-            freed |= dict.fromkeys(unplanned, "the study no longer calls for it")
+            freed |= dict.fromkeys(unplanned, "the study no longer needs it")
             freed |= {path: "no release needs it" for path in lake.files(OBJECTS) if path not in needed}
             freed |= dict.fromkeys(lake.drafts(), "an interrupted write left it")
             garbage = Garbage(_with_sizes(lake, freed), _with_sizes(lake, kept))

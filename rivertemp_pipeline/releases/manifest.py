@@ -125,7 +125,9 @@ class Manifest:
         strays = [path for path, record in files.items() if not stays_inside(f"{path}/{record.sha256}")]
         strays += [path for path, table in tables.items() if path != f"{name}/tables/{table.name}.parquet"]
         if strays := strays or sorted({*tables, f"{name}/report.html"} - files.keys()):
-            raise RivertempError(f"the release's manifest has been edited: {strays[0]} is out of place")
+            raise RivertempError(
+                f"the release's manifest has been edited: {strays[0]} is not a valid path in it"
+            )
         return cls(
             own["study"],
             package["version"],

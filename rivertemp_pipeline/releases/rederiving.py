@@ -50,7 +50,7 @@ class Rederivation:
         try:
             if names := sorted(outside_code(self.release.manifest.study).difference(self.allowed)):
                 self.absent = (
-                    f"that takes {few(names)}, which is not part of rivertemp. If you trust that code, "
+                    f"that needs {few(names)}, which is not part of rivertemp. If you trust that code, "
                     "install it and add --import-code"
                 )
             with replaying(self.release, self.allowed, workers) as replay:
@@ -157,8 +157,8 @@ class Rederivation:
         shifts = (now - then).abs().filter(regex="^metrics/study/.*_c$").dropna()
         if len(shifts):
             yield (
-                f"built afresh from the raw files, the study's scores in °C move by {shifts.max():.2g} at "
-                f"most, in {shifts.idxmax()}"
+                f"rebuilt from the raw files, the study's scores in °C move by {shifts.max():.2g} at most, "
+                f"in {shifts.idxmax()}"
             )
 
     def _not_checked(self) -> Iterator[Finding]:

@@ -60,7 +60,9 @@ def loose_figures(release: Release, again: str) -> Iterator[Finding]:
     for line in opening(release.page()).splitlines():
         found = FIGURE_IN_WORDS.findall(words(numbers.PRINTED_NUMBER.sub("…", line)))
         if loose := [figure for figure in found if figure not in known]:
-            yield Finding(f"the report says {loose[0]}, which is no number of a table: '{words(line)[:400]}'")
+            yield Finding(
+                f"the report says {loose[0]}, which is not a number in any table: '{words(line)[:400]}'"
+            )
 
 
 def changed_words(page: str, again: str) -> Finding:

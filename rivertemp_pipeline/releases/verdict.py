@@ -76,7 +76,7 @@ class Verdict:
     def summary(self) -> str:
         """The verdict in one line, to follow "The audit of STUDY TAG"."""
         different, unchecked = self._having(DIFFERENT), self._having(NOT_CHECKED)
-        rest = f" Checked by hash alone: {unchecked}." if unchecked else ""
+        rest = f" Checked by hash only: {unchecked}." if unchecked else ""
         match self.status:
             case Status.FAILED:
                 return f"FAILED, with {sum(f.status == Status.FAILED for f in self.findings)} finding(s)"
@@ -105,7 +105,7 @@ class Verdict:
         for finding in findings[:MOST_FINDINGS]:
             yield finding.problem
             if finding.numbers:
-                yield f"  It touches {len(finding.numbers):,} number(s), such as:"
+                yield f"  It affects {len(finding.numbers):,} number(s), such as:"
                 yield from (f"    {number}" for number in finding.numbers[:MOST_NUMBERS])
         if more := findings[MOST_FINDINGS:]:
             yield f"There are {len(more):,} more findings; `rivertemp audit --json` lists them all."

@@ -53,9 +53,9 @@ class Queue:
 
     def __str__(self) -> str:
         return (
-            f"{len(self.stations)} station(s) wait for the free allowance of {self.service}. Their downloads "
-            f"go on at the first build after {_shown(self.retry_at)}, and should be complete at about "
-            f"{_shown(self.done_at)}"
+            f"{len(self.stations)} station(s) wait for the free allowance of {self.service}. Their "
+            f"downloads continue at the first build after {_shown(self.retry_at)}, and should be complete "
+            f"at about {_shown(self.done_at)}"
         )
 
 

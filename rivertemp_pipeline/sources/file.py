@@ -56,9 +56,9 @@ class FileSource(LocalSource):
         for file in older:
             if reason := self.why_unreadable(lake.read(file.path), file.name, site):
                 warnings.append(
-                    f"an earlier version of {file.name} is set aside: {reason}. To use its days, mend a copy "
-                    f"of {lake.root / file.path} and list it as another source. To end this warning, run "
-                    f"`rivertemp gc --delete {file.path}`"
+                    f"an earlier version of {file.name} is skipped: {reason}. To use its days, correct a "
+                    f"copy of {lake.root / file.path} and list it as another source. To end this warning, "
+                    f"run `rivertemp gc --delete {file.path}`"
                 )
             else:
                 files.insert(0, file)

@@ -93,20 +93,23 @@ class InboxSource(LocalSource):
             else:
                 file = RawFile(name, lake.keep(data, name, str(folder / name)).path, str(folder / name))
                 if reason := self.why_unreadable(data, name, site):
-                    warnings.append(f"{name} is set aside: {reason}")
+                    warnings.append(f"{name} is skipped: {reason}")
                     continue
                 older = [old for old in versions.get(name, []) if not lake.is_start_of(old.path, data)]
                 versions[name], known[digest] = [file, *older], file
                 readable.add(file)
             if len(whole_lines(data)) < len(data):
-                warnings.append(f"the last line of {name} may be half written, and waits for its line break")
+                warnings.append(
+                    f"the last line of {name} may be half written, so it is not read until it ends with a "
+                    "line break"
+                )
         history, listed = [file for files in versions.values() for file in files], []
         for file in (file for file in history if not self._withdraws(file)):
             # Another station may have taken it, or this one with other settings.
             if file not in readable and (
                 reason := self.why_unreadable(lake.read(file.path), file.name, site)
             ):
-                warnings.append(f"{file.name} is set aside: {reason}")
+                warnings.append(f"{file.name} is skipped: {reason}")
             else:
                 listed.append(file)
         return Collected(listed, warnings, history)
@@ -120,7 +123,7 @@ class InboxSource(LocalSource):
                 check_size(name, stamp.size)
                 data = (folder / found).read_bytes()
             except (RivertempError, OSError) as error:
-                warnings.append(f"{name} is set aside: {getattr(error, 'strerror', error)}")
+                warnings.append(f"{name} is skipped: {getattr(error, 'strerror', error)}")
                 continue
             if len(data) == stamp.size:
                 yield name, data

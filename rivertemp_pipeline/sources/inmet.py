@@ -32,7 +32,8 @@ def _code(given: str) -> str:
     if not re.fullmatch(r"[A-Z][0-9]{3}", given.strip().upper()):
         raise ValueError(
             f"'{given}' is not the code of an automatic station of INMET, such as A413. A conventional "
-            "station is in no yearly ZIP: order its export at bdmep.inmet.gov.br and list it as a file"
+            "station is not in the yearly ZIPs: order its export at bdmep.inmet.gov.br and list it as a "
+            "file"
         )
     return given.strip().upper()
 
@@ -77,8 +78,8 @@ class InmetSource(DatedDownload):
             failure = TransferError(failures[min(failures)].problem, f"for {', '.join(map(str, failures))}")
             addresses = " ".join(f"{INMET.address}/{year}.zip" for year in failures)
             remedy = (
-                f"the portal may refuse programs, or foreign computers. In a browser, open {addresses} "
-                f"and save each ZIP, unopened and under its own name, in the folder {self.path}"
+                "the portal may refuse programs, or computers outside Brazil. In a browser, open "
+                f"{addresses} and save each ZIP, unopened and under its own name, in the folder {self.path}"
             )
             return fall_back(INMET, failure, site, files, remedy)
         if not files:

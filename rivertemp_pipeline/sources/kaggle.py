@@ -115,7 +115,7 @@ class KaggleSource(Download, TableSource):
         match answer:
             case {"status": 401 | 403 | 404 as status}:
                 which = f"{self.dataset}, version {self.version}," if self.version else self.dataset
-                hint = f"{which} may be misspelt, or private and in need of a valid KAGGLE_API_TOKEN"
+                hint = f"{which} may be misspelt, or it is private and needs a valid KAGGLE_API_TOKEN"
                 raise TransferError.of_status(status, None, hint)
             case {"status": status}:
                 raise TransferError.of_status(status, answer["retry_after"])
@@ -124,7 +124,7 @@ class KaggleSource(Download, TableSource):
             case {"failure": "ConnectionError" | "ProxyError" | "SSLError" as failure}:
                 raise TransferError("cannot be reached", failure)
             case {"failure": failure}:
-                raise TransferError("broke off the transfer", failure)
+                raise TransferError("interrupted the transfer", failure)
         if data is not None:
             check_zip(data)
         return str(answer["version"] or LATEST), data

@@ -115,7 +115,7 @@ def _request(url: str, headers: Mapping[str, str], secrets: Mapping[str, str]) -
     except (httpx.ConnectError, httpx.ProxyError) as error:
         raise TransferError("cannot be reached", str(error)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise TransferError("broke off the transfer", type(error).__name__) from None
+        raise TransferError("interrupted the transfer", type(error).__name__) from None
 
 
 def _refusal(response: httpx.Response, secrets: Mapping[str, str]) -> TransferError:

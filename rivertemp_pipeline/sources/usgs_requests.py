@@ -38,7 +38,7 @@ def pages(lake: Lake, url: str | None, waiter: str | None, share: float = 1) -> 
     seen: set[str] = set()
     while url is not None:
         if url in seen or len(seen) == MOST_PAGES:
-            raise TransferError("sent pages without end")
+            raise TransferError("sent an endless series of pages")
         reply = get(lake, url, waiter, 1 if seen else share)
         seen.add(url)
         yield reply

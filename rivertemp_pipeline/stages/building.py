@@ -103,7 +103,7 @@ def build(
             if not has_work(staleness, stations, but={station for _, station in failures}):
                 break
             if again:
-                log.info("An input changed during the build, or was found damaged; going round again.")
+                log.info("An input changed during the build, or was found damaged; building again.")
             for phase, members in graph.phases(list(staleness.stages.values())).items():
                 if not (due := _due(staleness, members, stations, failures)):
                     continue

@@ -15,7 +15,7 @@ from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.workspace import Workspace, twin_name
 
-TARGET = Column("text", "What the row is of: the day's mean or its maximum")
+TARGET = Column("text", "The row's variable: the day's mean or its maximum")
 
 
 @dataclass(frozen=True)

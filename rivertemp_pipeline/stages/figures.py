@@ -102,8 +102,8 @@ def correlations(lag_correlations: pd.DataFrame, station_names: Names) -> "Figur
 
 @figure(
     "forecasts",
-    "Test forecasts of the model that was best on validation, beside what was observed. Of many stations, "
-    "those shown span the range from the least error to the greatest.",
+    "Test forecasts of the model that was best on validation, beside what was observed. If there are many "
+    "stations, a sample from the lowest error to the highest is shown.",
     when=lambda study: _has_networks(study) or has_hybrid(study),  # each station's view has its own
 )
 def forecasts_and_observations(
@@ -142,8 +142,8 @@ def _has_leads(study: Study) -> bool:
 
 @figure(
     "skill_by_lead",
-    "Test RMSE by days ahead, as the mean of the stations, with the recommended model's inputs. Where "
-    "the weather or discharge is known, what was observed stands in for a forecast, so real forecasts "
+    "Test RMSE by days ahead, as the mean of the stations, with the recommended model's inputs. Where the "
+    "weather or discharge is known, the observed values are used in place of a forecast, so real forecasts "
     "will do worse.",
     when=_has_leads,
 )
@@ -196,12 +196,12 @@ def spread_cases(
 def effect_of_discharge(discharge_effect: pd.DataFrame, station_names: Names) -> "Figure":
     from rivertemp_pipeline.publishing.figures import yangtze
 
-    return yangtze.differences(_readable(discharge_effect, station_names), "With discharge less without")
+    return yangtze.differences(_readable(discharge_effect, station_names), "With discharge minus without")
 
 
 @figure(
     "networks",
-    "The xLSTM's error a day ahead less the LSTM's. Left of the line, the xLSTM is better (Yangtze paper, "
+    "The xLSTM's error a day ahead minus the LSTM's. Left of the line, the xLSTM is better (Yangtze paper, "
     "Figure 6).",
 )
 def xlstm_against_lstm(networks: pd.DataFrame, station_names: Names) -> "Figure":
@@ -219,7 +219,7 @@ def peaks(monthly_peaks: pd.DataFrame, station_names: Names) -> "Figure":
     return catu.peaks(_readable(monthly_peaks, station_names))
 
 
-@figure("attribution", "What each input does for the next-day forecast, as a mean over the stations.")
+@figure("attribution", "How much each input affects the next-day forecast, as a mean over the stations.")
 def attribution(input_sensitivity: pd.DataFrame, input_ablation: pd.DataFrame) -> "Figure":
     from rivertemp_pipeline.publishing.figures import catu
 

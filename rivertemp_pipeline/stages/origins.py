@@ -174,7 +174,7 @@ def _choose(
         )
     observed, start = pd.DatetimeIndex(days.index[days[WATER].notna()]), pd.Timestamp(test_start)
     pinned = pin is not None and read_pin(lake, pin)[0] == test_start
-    unpin = f". An earlier build pinned that day: delete the lake's {pin} to have it chosen afresh"
+    unpin = f". An earlier build chose and stored that day: delete the lake's {pin} to have it chosen again"
     if problem := windows.why_unusable(windows.before(days, start), WATER):
         raise CheckError(
             "enough_days",

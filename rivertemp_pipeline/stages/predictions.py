@@ -162,7 +162,10 @@ def _plan(name: str, scheme: windows.Scheme, workspace: Workspace, station: str)
 
 def _predict(fitted: Fitted, means: Sequence[str], near: Mapping[str, str]) -> Product:
     if not fitted.paths:
-        return Product(PREDICTIONS.empty(), facts={"empty": f"the station or model sits out {fitted.scheme}"})
+        return Product(
+            PREDICTIONS.empty(),
+            facts={"empty": f"the station or model does not take part in the scheme {fitted.scheme}"},
+        )
     days = fitted.days()
     others = {
         name: windows.calendar_days(fitted.lake.table(path), fitted.scheme, fitted.target)

@@ -87,7 +87,7 @@ def stages(study: Study) -> list[Stage]:
         Stage(
             name="reach/fit",
             kind=Kind.FIT,
-            description="The PINN of the reach, with the coefficients that its sensors taught it.",
+            description="The PINN of the reach, with the coefficients estimated from its sensors.",
             plan=_plan_fit,
             deps=["reach/history"],
             trains=True,
@@ -124,12 +124,14 @@ def _plan_history(workspace: Workspace, station: str) -> Sequence[Target]:
 def _history(sensors: Sensors, pin: str, given: Mapping[str, Any]) -> Product:
     rows = sensors.rows()
     if given["forecasts"] and len(reach_readings.positions(rows)) < 2:
-        check = Check("reach_described", True, "one position, so `reach` serves only the forecasts")
+        check = Check(
+            "reach_described", True, "there is only one position, so `reach` is used only for the forecasts"
+        )
         return Product(REACH_HISTORY.empty(), [check])
     chosen = given["test_start"] or sensors.lake.pinned(pin)
     days = pd.DatetimeIndex(rows.dropna(subset="position_m")["date"].unique()).sort_values()
     if days.empty:
-        raise CheckError("reach_described", "the reach has no good water temperature; check its sources")
+        raise CheckError("reach_described", "the reach has no valid water temperature; check its sources")
     start = pd.Timestamp(chosen) if chosen else windows.default_test_start(days)
     history = rows[rows["date"] < start]
     reach_readings.check(history, sensors.reach, start)

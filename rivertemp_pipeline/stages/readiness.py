@@ -22,11 +22,13 @@ from rivertemp_pipeline.stages.workspace import Workspace
 
 READINESS = Table(
     "readiness",
-    "The schemes that a station takes part in. It fails if a model lacks an input there.",
+    "The schemes that a station takes part in. It fails if an input that a model needs is missing there.",
     {
         "station": STATION,
         "scheme": Column("text", "The input scheme"),
-        "origin": Column("date", "The first day that the fits have not seen; empty at a young station"),
+        "origin": Column(
+            "date", "The first day that the fits have not seen; empty if the station's record is too short"
+        ),
         "takes_part": Column("boolean", "The station is fitted under this scheme"),
         "reason": Column("text", "Why not"),
     },

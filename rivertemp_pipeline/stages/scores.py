@@ -64,10 +64,12 @@ def _same_days(tested: pd.DataFrame, fitted: Sequence[str], modes: Collection[st
     scored, offered = days.iloc[int((days["scored"] < LEAST_SHARE * days["offered"]).argmax())]
     message = f"the models are compared on the {scored} of {offered} test days that all of them forecast"
     enough = bool(scored >= LEAST_SHARE * offered)
-    message += "" if enough else "; gaps in an input cost the rest"
+    message += "" if enough else "; the other days have gaps in an input"
     rivals = {f"{model}/{scheme}" for model, scheme in tested.groupby(["model", "scheme"]).size().index}
     if unscored := [name for name in fitted if name not in rivals]:
-        message += f"; {', '.join(unscored)} forecast too few of them to be scored, for want of an input"
+        message += (
+            f"; {', '.join(unscored)} forecast too few of them to be scored, because an input is missing"
+        )
     if weather_lost := "weather" in modes and "weather" not in set(tested["mode"]):
         message += "; weather mode is not scored, since the test days have no air temperature"
     return Check("same_days", enough and not unscored and not weather_lost, message)

@@ -77,7 +77,7 @@ def _changed_unseen(workspace: Workspace) -> Iterator[str]:
                 name for name, data in inbox.contents(entry.site, []) if short_hash(data) not in kept
             ]:
                 lake.outdate(listing.path, "files")
-                yield f"{few(names)} changed in {inbox.folder(entry.site)}; the next build takes that in"
+                yield f"{few(names)} changed in {inbox.folder(entry.site)}; the next build reads the changes"
 
 
 def _is_at(stage: Stage, station: str | None) -> bool:
@@ -100,7 +100,7 @@ def _failed(station: str, stage: str, failure: Failure) -> State:
 
 
 def _collection_warnings(staleness: StalenessCheck, stage: Stage, station: str | None) -> str:
-    """That a source was down, or a file was set aside. Other warnings only describe the data."""
+    """That a source was down, or a file was skipped. Other warnings only describe the data."""
     try:
         records = staleness.records(stage, station) if "collected" in stage.checks else ()
     except RivertempError:

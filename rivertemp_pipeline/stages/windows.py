@@ -32,10 +32,15 @@ WINDOWS = Table(
         "date": Column("date", "The local day"),
         "split": Column("text", "train, or validation for the last tenth of the observed days"),
         **MEASURED,
-        "filled": Column("boolean", "A standardized input of this day was carried over a short gap"),
+        "filled": Column(
+            "boolean",
+            "A standardized input of this day was filled in from an earlier day, across a short gap",
+        ),
         **{
             f"z_{name}": Column(
-                "number", f"{name}, less its training mean, over its deviation", optional=True
+                "number",
+                f"{name}, minus its training mean, divided by its training standard deviation",
+                optional=True,
             )
             for name in (WATER, AIR, DISCHARGE)
         },

@@ -74,7 +74,7 @@ def test_a_late_reading_leaves_the_later_leads(ridge):
 def test_what_a_model_cannot_use_draws_a_warning(ridge):
     with pytest.warns(UserWarning, match="the planned discharge_m3s is not used: the fit reads no discharge"):
         rt.fit(DAYS, "ridge", scheme="no_discharge").forecast(DAYS, OUTLOOK.assign(discharge_m3s=5))
-    with pytest.warns(UserWarning, match="has learnt from the days"):
+    with pytest.warns(UserWarning, match="was trained on the days"):
         ridge.forecast(DAYS[:200])
 
 

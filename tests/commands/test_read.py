@@ -118,7 +118,7 @@ def test_daily_keeps_stations_apart_and_uses_local_days(table):
     [
         (["--timezone", "Bahia"], "--timezone: unknown time zone"),
         (["--columns", "x=water_temp"], "did you mean 'water_temp_c'"),
-        (["--units", "F"], "lacks its '='"),
+        (["--units", "F"], "has no '='"),
         ([], "absent.csv cannot be read"),
     ],
 )

@@ -37,7 +37,7 @@ def test_a_new_file_starts_one_run_and_no_first_training(tmp_path):
     records = {record.stage: record for record in made(daemon.workspace).values()}
     assert records.keys() == {"raw/inbox", "readings", "daily", "flagged_periods", "figures/flags"}
     assert means(daemon.workspace) == pytest.approx([15] * 3)
-    assert "junk.txt is set aside" in records["raw/inbox"].checks[0].message
+    assert "junk.txt is skipped" in records["raw/inbox"].checks[0].message
     assert daemon.tick() == []
 
 

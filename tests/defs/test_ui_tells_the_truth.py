@@ -189,7 +189,7 @@ def test_a_bad_log_stays_visible_beside_another_stations_good_one(day):
     day.ui.wait(lambda: day.agrees() == {"fresh"}, pause_s=3)
     assert day.ui.launch(assets=[["test", "raw", "inbox"]], station="b")["status"] == "SUCCESS"
     result = day.ui.wait(lambda: day.check("raw/inbox", "collected"), pause_s=3)
-    assert result["status"] == "FAILED" and "a: junk.txt is set aside" in result["evaluation"]["description"]
+    assert result["status"] == "FAILED" and "a: junk.txt is skipped" in result["evaluation"]["description"]
 
 
 def test_publishing_asks_for_a_tag_and_a_number_is_traced_to_its_raw_file(day):

@@ -163,7 +163,7 @@ def test_a_damaged_pin_of_the_schedule_leaves_todays_forecast(basin):
     workspace = basin.study()
     workspace.lake.put("test/pins/schedule/a.json", b"{")
     issue = issues(workspace, stations=["a"], scheduled=True)["a"]
-    assert issue.status == "current" and "missed days cannot be made up" in issue.rows["note"][0]
+    assert issue.status == "current" and "missed days cannot be issued" in issue.rows["note"][0]
 
 
 def test_a_station_keeps_its_place_in_the_pool_while_its_file_is_missing(basin):

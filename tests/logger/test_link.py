@@ -80,7 +80,7 @@ def other_device(monkeypatch):
     [
         (b"", "no clear answer from a rivertemp logger"),
         (b"Temp: 21.5 C\r\n\xff\xfe", "no clear answer from a rivertemp logger"),
-        (frame("ID rivertemp protocol=2 firmware=9.0.0"), "speaks protocol 2"),
+        (frame("ID rivertemp protocol=2 firmware=9.0.0"), "uses protocol 2"),
     ],
 )
 def test_another_device_is_refused_by_name(other_device, monkeypatch, says, message):

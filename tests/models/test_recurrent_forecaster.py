@@ -170,7 +170,7 @@ def test_a_fit_that_blows_up_is_refused(network):
 def test_a_loss_that_is_not_finite_is_refused():
     days = river()
     days.iloc[190, 0] = 1e30
-    with pytest.raises(RivertempError, match=r"diverged.*wild values"):
+    with pytest.raises(RivertempError, match=r"diverged.*outliers"):
         fitted(Lstm(epochs=2), days)
 
 

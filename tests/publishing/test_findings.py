@@ -112,7 +112,7 @@ def test_no_two_findings_contradict_each_other_or_the_scores(seed, stations, noi
                     assert sign < 1
                 loser = "persistence" if sign > 0 else names.the_model(model)
                 if question == "persistence" and sign and f"whole, {loser}" in recommendation:
-                    assert "is recommended all the same" in grounds
+                    assert "is still recommended" in grounds
                 opposed = f"{names.the_model(model)} ({names.SCHEMES[SCHEMES[sign < 0]]})"
                 if question == "discharge" and sign and opposed in recommendation:
                     assert "The recommendation is" in reasons
@@ -140,7 +140,7 @@ def test_a_gain_at_one_lead_or_in_one_mode_is_said_to_hold_only_there():
     assert claim.endswith(
         "discharge helps at 1 day ahead; it makes no proven difference at 2 and 3 days ahead."
     )
-    assert "The recommendation is without discharge all the same" in grounds
+    assert "The recommendation is still without discharge" in grounds
     past, weather = (claim for claim, _ in verdicts.answers(tables, "physics"))
     assert "helps" not in past and "with the weather known: the physics helps at 3 days ahead;" in weather
 
@@ -149,7 +149,7 @@ def test_persistence_that_wins_on_validation_and_loses_on_the_test_is_explained(
     tables = tables_of(lambda _, model, scheme, split, *case: 1.2 if split == "validation" else 0.8, 1)
     assert "persistence is recommended" in next(verdicts.choice(tables["metrics"])).claim
     ((claim, grounds),) = verdicts.answers(tables, "persistence")
-    assert "it beats persistence" in claim and "Persistence is recommended all the same" in grounds
+    assert "it beats persistence" in claim and "Persistence is still recommended" in grounds
 
 
 @pytest.mark.parametrize(

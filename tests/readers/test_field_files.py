@@ -50,7 +50,7 @@ def test_a_heading_gives_the_order_of_its_dates():
 
 
 def test_an_unknown_word_for_the_afternoon_is_not_passed_over():
-    assert "not a date" in refusal(
+    assert "not in a known date format" in refusal(
         "time,tw\n2024-01-13 08:00 sore,5\n2024-01-13 09:00 sore,5\n", timezone="UTC"
     )
 

@@ -61,7 +61,7 @@ def test_a_station_is_judged_by_its_own_water():
 
 def test_water_in_fahrenheit_shows_by_its_floor_or_by_the_weather():
     frozen = np.maximum(32, wandering(31.5, 1, 30))
-    assert "rests on 32" in refusal(daily(tw=frozen))
+    assert "stays at 32" in refusal(daily(tw=frozen))
     assert "wintry" in refusal(daily(tw=35, air_temp_c=-2))
     assert "wintry" in refusal(daily(tw=35, ta=wandering(25, 9, 30)))
     assert list(read(daily(tw=frozen), columns={"tw": "water_temp_c"})["water_temp_c"]) == list(frozen)
@@ -198,7 +198,7 @@ def test_stamps_that_follow_their_readings_are_noted():
     ],
 )
 def test_a_capture_that_could_be_cut_at_either_end_is_refused(text):
-    assert "whichever is of an incomplete round" in refusal(text, timezone="UTC")
+    assert "whichever belongs to an incomplete set" in refusal(text, timezone="UTC")
 
 
 @pytest.mark.parametrize("short", ["2024-01-15,7", "a,2024-01-15,,30"])

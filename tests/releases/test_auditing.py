@@ -90,5 +90,5 @@ def test_a_release_from_before_a_column_a_table_and_a_stage_were_added_keeps_its
 def test_a_manifest_that_names_a_file_outside_the_release_is_refused(release, path):
     raw = next(record for record in release.manifest.files.values() if record.stage == "raw")
     files = {**release.manifest.files, path: replace(raw, path=path)}
-    with pytest.raises(RivertempError, match="secret is out of place"):
+    with pytest.raises(RivertempError, match="secret is not a valid path"):
         resealed(release, replace(release.manifest, files=files))

@@ -54,7 +54,7 @@ def test_an_archive_is_traced_without_the_lake_or_the_study(release, tmp_path):
 
 def test_publishing_refuses_a_used_tag_a_bad_tag_and_a_stale_build(original, lake, tmp_path):
     workspace = open_study(original / "study.yaml", lake.root)
-    for tag, message in (("v1", "already"), ("V1", "already"), ("../v9", "unfit for a path")):
+    for tag, message in (("v1", "already"), ("V1", "already"), ("../v9", "cannot be used in a file name")):
         with pytest.raises(RivertempError, match=message):
             freeze(workspace, tag)
     changed = replace(workspace, study=workspace.study.model_copy(update={"threshold_c": 5.0}))

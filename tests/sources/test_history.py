@@ -173,7 +173,7 @@ def test_a_station_is_not_stopped_by_another_stations_log_in_a_shared_inbox(tmp_
     project.put("inbox/jan.csv", pd.concat([month(1).assign(station=name) for name in "ac"]))
     project.put("inbox/feb.csv", month(2))
     assert len(project.build(inbox())) == 40
-    assert len(project.build(inbox(), station="b")) == 20 and "jan.csv is set aside" in project.warnings
+    assert len(project.build(inbox(), station="b")) == 20 and "jan.csv is skipped" in project.warnings
 
 
 @pytest.mark.parametrize("stamps", ["tell", "do not tell"])

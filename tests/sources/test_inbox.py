@@ -88,7 +88,7 @@ def test_a_bad_file_is_set_aside_kept_and_blocks_nothing(logged, junk):
     logged.drop("bad.csv", junk)
     logged.drop("good.csv", ROWS)
     assert logged.build() == values(ROWS)
-    assert not logged.check.passed and logged.check.message.startswith("bad.csv is set aside: ")
+    assert not logged.check.passed and logged.check.message.startswith("bad.csv is skipped: ")
     assert junk.encode() in map(logged.lake.read, logged.lake.files("_raw"))
     assert (logged.inbox / "bad.csv").read_text() == junk
 
@@ -160,7 +160,7 @@ def test_real_logs_go_the_same_way(logged, shared):
     logged.build()
     water = logged.readings.loc[logged.readings["variable"] == "water_temp_c", "value"]
     assert (len(water), water.mean()) == pytest.approx((2976, 16.1416), abs=1e-4)
-    assert logged.check.message.count("is set aside") == 2 and "never set" in logged.check.message
+    assert logged.check.message.count("is skipped") == 2 and "never set" in logged.check.message
 
 
 def pulled(count, hour, sequences, note="", log="0000000B"):

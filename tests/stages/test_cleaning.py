@@ -50,7 +50,10 @@ def test_gaps_and_values_out_of_range_are_told(tmp_path):
     workspace = station(tmp_path, ["a.csv"])
     assert table(workspace, "daily")[W].isna().to_numpy().nonzero()[0].tolist() == [5, *range(31, 41)]
     assert "outside the range -2 to 45 °C (first 71.5 on 2019-01-06)" in warnings(workspace)["ranges"]
-    assert "lacks 11 of 100 days, the longest gap being 10 from 2019-02-01" in warnings(workspace)["gaps"]
+    assert (
+        "is missing on 11 of 100 days; the longest gap is 10 day(s) from 2019-02-01"
+        in warnings(workspace)["gaps"]
+    )
 
 
 def test_a_source_gives_only_the_variables_asked_of_it(tmp_path):
@@ -77,7 +80,7 @@ def test_a_source_with_rows_and_no_temperature_says_so(shared, tmp_path, code):
 
 def test_a_station_whose_every_reading_failed_says_so(tmp_path):
     (tmp_path / "a.csv").write_text(as_csv(log().assign(fault="bad_crc")))
-    assert "of 432 values none passed" in warnings(station(tmp_path, ["a.csv"], timezone="UTC"))["gaps"]
+    assert "none of the 432 values passed" in warnings(station(tmp_path, ["a.csv"], timezone="UTC"))["gaps"]
 
 
 def test_a_gauge_with_only_maxima_is_told_how_to_study_them(tmp_path):

@@ -31,7 +31,7 @@ def test_a_release_reproduces_all_30_published_figures_of_air2stream(shared, tmp
     freeze_unaudited(build(study, lake), "v1")
     command = ["audit", study, "v1", "--claims", claims, "--lake", lake, "--jobs", 1]
     audit = CliRunner().invoke(app, list(map(str, command)))
-    assert audit.exit_code == 0 and "30 of 30 claims hold" in audit.stdout, audit.output
+    assert audit.exit_code == 0 and "30 of 30 claims are correct" in audit.stdout, audit.output
 
 
 def test_the_errors_are_those_of_the_daily_runs_in_each_scheme_that_a_station_has(tmp_path):

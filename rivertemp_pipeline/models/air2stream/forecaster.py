@@ -59,7 +59,9 @@ class Air2stream(Forecaster):
                 needs = "; ".join(f"version {number} takes {', '.join(n)}" for number, n in allowed.items())
                 raise ValueError(f"the parameters{whose} are {', '.join(given) or 'empty'}, but {needs}")
             if given["a3"] + given.get("a8", 0) <= 0:
-                raise ValueError(f"a3 + a8{whose} must be above 0, or the water runs away; check the signs")
+                raise ValueError(
+                    f"a3 + a8{whose} must be above 0, or the water temperature diverges; check the signs"
+                )
         return self
 
     def _given(self, station: str) -> dict[str, float] | None:
@@ -87,7 +89,8 @@ class Air2stream(Forecaster):
         if version in WITH_DISCHARGE and DISCHARGE not in history.days:
             raise RivertempError(
                 f"{history.station}: air2stream version {version} needs discharge, which this station or "
-                "scheme lacks; give it discharge and the scheme with_discharge, or use version 3 or 5"
+                "scheme does not have; give it discharge and the scheme with_discharge, or use version 3 "
+                "or 5"
             )
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:

@@ -38,12 +38,19 @@ class Ensemble(TakesWeather):
     uses_shipped_weights: ClassVar[bool] = True
 
     inputs: tuple[str, ...] = Field(
-        OTHER_WEATHER, validate_default=True, description="Weather to read beside the air temperature."
+        OTHER_WEATHER,
+        validate_default=True,
+        description="Weather variables to use in addition to the air temperature.",
     )
     neighbours: int = Field(
-        0, ge=0, le=50, description="The nearest stations whose last days it reads too, in past mode."
+        0,
+        ge=0,
+        le=50,
+        description="The number of nearest stations whose last days it also reads, in past mode.",
     )
-    seed: int = Field(42, ge=0, description="Seeds the network's first weights and its batches.")
+    seed: int = Field(
+        42, ge=0, description="The random seed for the network's initial weights and its batches."
+    )
 
     def check(self, history: StationDays) -> None:
         require_days(history)

@@ -94,12 +94,14 @@ def check(history: pd.DataFrame, reach: Reach, test_start: pd.Timestamp) -> None
         problem = f"no sensor has {before}; set a later `test_start` under `reach`"
     elif len(sensors) == 1 and lacking:
         problem = (
-            f"only one position has {before}, so nothing can be learnt of the flow; give each sensor's "
-            "position_m, with all read daily or all through the day, "
-            f"or give {', '.join(lacking)} under `reach`"
+            f"only one position has {before}, so the flow cannot be estimated; give each sensor's "
+            f"position_m, with all read daily or all through the day, or give {', '.join(lacking)} under "
+            "`reach`"
         )
     elif len(sensors) > MOST_POSITIONS:
-        problem = f"it has {len(sensors)} positions and the limit is {MOST_POSITIONS}; average neighbours"
+        problem = (
+            f"it has {len(sensors)} positions and the limit is {MOST_POSITIONS}; average neighbouring sensors"
+        )
     elif reach.length_m and sensors[-1] - sensors[0] > reach.length_m * (1 + 1e-9):
         problem = (
             f"length_m is {reach.length_m:g}, but its sensors run from {sensors[0]:g} to {sensors[-1]:g} m; "

@@ -111,8 +111,8 @@ class Recurrent(Forecaster):
         if not learner.finite or learner.losses["training"][learner.best] > limit:
             raise RivertempError(
                 f"{station}: the {type(self).__name__.lower()} fit diverged at window {task['window']}, "
-                f"learning_rate {learner.learning_rate:g} and batch_size {learner.batch_size}; "
-                "lower grid.learning_rate, or look for wild values in the station's records"
+                f"learning_rate {learner.learning_rate:g} and batch_size {learner.batch_size}; lower "
+                "grid.learning_rate, or look for outliers in the station's records"
             )
         notes = {
             **task,

@@ -22,7 +22,7 @@ def distance_time(field: pd.DataFrame, errors: pd.DataFrame, timezone: str) -> F
     if not errors.empty:
         step = max(step, errors.groupby("position_m")["time"].diff().median())
         largest = max(float(errors["pinn"].abs().quantile(0.99)), 0.01)
-        _shade(axes[1], _grid(errors, "pinn", step, timezone), "Field less sensor, °C", "PuOr_r", largest)
+        _shade(axes[1], _grid(errors, "pinn", step, timezone), "Field minus sensor, °C", "PuOr_r", largest)
         axes[1].set_title("Its error at the sensors")
     tested = errors.loc[errors["split"] == "test", "time"]
     for panel in axes if len(tested) else ():

@@ -181,7 +181,7 @@ def _weeks(water: dict[str, pd.Series], standards: Sequence[Standard]) -> Iterat
     ]
     weekly = _limits([standard for standard in standards if standard.days > 1], water)
     limits = weekly or _limits(standards, water)
-    note = "Each value is of the seven days up to its date, where all seven were observed."
+    note = "Each value is the mean of the seven days up to its date, where all seven were observed."
     note += " The limit is for a single day: this station has none for a week." * bool(limits and not weekly)
     title = "The warmest weeks" + ", against the limits" * bool(limits)
     yield Chart("weeks", title, note, lines and lines + limits)
@@ -233,8 +233,8 @@ def _with_steps(chart: Chart, factor: int) -> Chart:
     length = f"{step_s // DAY_S} days" if step_s % DAY_S == 0 else f"{step_s // 60} minutes"
     peaks = ", or for maxima and weeks the highest," * any(line.kind == "peaks" for line in chart.lines)
     note = (
-        f" To keep this file small, each point is the mean{peaks} of {length} from its date. The export "
-        "has all."
+        f" To keep this file small, each point is the mean{peaks} of {length} from its date. The export has "
+        "every value."
     )
     return replace(chart, note=chart.note + note, step_s=step_s)
 

@@ -96,7 +96,7 @@ def of_the_forecasts(metrics: Stored, target: str) -> Iterator[Finding]:
     if best is not None and examined is not None:
         rows = select(rows, model=examined["model"], scheme=examined["scheme"]).sort_values("lead")
     if best is None or rows.empty:
-        grounds = "That takes both validation days and test days that every model has forecast."
+        grounds = "A recommendation needs both validation days and test days that every model has forecast."
         yield Finding(say("No model can be recommended yet."), say(grounds))
         return
     ends = [metrics.row(label) for label in dict.fromkeys(rows.index[[0, -1]])]
@@ -209,7 +209,7 @@ def _of_the_records(coverage: Stored, interruptions: Stored) -> Iterator[Finding
     lasts = coverage.frame[coverage.frame["variable"].isin([WATER, MAXIMUM])].groupby("station")["last"].max()
     if len(stopped := lasts[lasts < lasts.max() - STOPPED_AFTER].sort_values(kind="stable")):
         claim = say("The record has stopped at {names}.", names=listed(stopped.index, known))
-        yield Finding(claim, say("It ends more than a month before the study's newest."))
+        yield Finding(claim, say("It ends more than a month before the study's newest record."))
     gaps = select(rows, kind=GAP).sort_values("days", ascending=False, kind="stable")
     if len(gaps := gaps[gaps["days"] >= LONG_GAP_DAYS]):
         cells = interruptions.row(gaps.index[0])
@@ -219,4 +219,4 @@ def _of_the_records(coverage: Stored, interruptions: Stored) -> Iterator[Finding
     flags = select(rows[rows["variable"].isin([WATER, MAXIMUM])], kind=FLAG)
     if len(counts := flags.groupby("station")["readings"].sum().sort_values(ascending=False, kind="stable")):
         claim = say("Quality control left out values at {names}.", names=listed(counts.index, known))
-        yield Finding(claim, say("Each station's view dates and explains them."))
+        yield Finding(claim, say("Each station's view gives their dates and reasons."))

@@ -19,10 +19,16 @@ STUDY: Where = {"level": "study"}
 NEXT_DAY: Where = {"mode": "past", "lead": 1}
 TEST: Where = {"split": "test", "season": ALL}
 MEANS = "Means of the stations' scores."
-UPPER_BOUND = " What was observed stands in for a forecast of it, so real forecasts will do worse."
-YEARS = "A year that lacks part of its summer reads low. South of the equator, a year ends in June."
+UPPER_BOUND = " The observed values are used in place of a forecast, so real forecasts will do worse."
+YEARS = (
+    "If part of a summer is missing, that year's value may be too low. South of the equator, a year ends "
+    "in June."
+)
 TREND = "first last slope_per_decade_c slope_low_c slope_high_c p_value verdict"
-HOLM = "A negative difference is a gain. p has Holm's correction, and a verdict needs p below 5 %."
+HOLM = (
+    "A negative difference is a gain. p has Holm's correction, and a difference is significant if p is "
+    "below 5 %."
+)
 
 
 @dataclass(frozen=True)
@@ -119,8 +125,10 @@ LIMITS = View(
     "Days above each limit",
     columns="station standard year statistic limit_c days days_above worst_c worst_date "
     "reconstructed_days_above",
-    note="Of the observed days on which the standard applies. A count with the gaps filled is an "
-    "estimate for the whole season.",
+    note=(
+        "Only observed days on which the standard applies are counted. A count with the gaps filled is an "
+        "estimate for the whole season."
+    ),
     order="station standard year",
 )
 BACKTESTS = View(
@@ -142,8 +150,11 @@ WARMTH: Items = [
         "days-above-threshold",
         "Days above the threshold, in the years that have maxima",
         columns="station year threshold_c mean_days days_mean_above max_days days_max_above",
-        note="Each count is of the days in the column before it. A maximum needs readings through the day, "
-        "so the two counts can be compared only where both have the same days.",
+        note=(
+            "Each count above the threshold is out of the days in the column before it. A maximum needs "
+            "readings through the day, so the two counts can be compared only where both have the same "
+            "days."
+        ),
         only="max_days > 0",
     ),
     LIMITS,
@@ -216,7 +227,9 @@ def _forecasts() -> Items:
         HEADLINE,
         replace(past, folded=False),
         *others,
-        *_by_lead("gain-by-lead", "Gain on persistence by days ahead, %", "skill_pct", "The cut in RMSE."),
+        *_by_lead(
+            "gain-by-lead", "Gain on persistence by days ahead, %", "skill_pct", "The reduction in RMSE."
+        ),
         "forecasts",
         View(
             "metrics",
@@ -242,9 +255,11 @@ def _forecasts() -> Items:
             name="warm-days",
             title="Test scores on the warmest days",
             columns="model scheme warm_days warm_rmse_c warm_bias_c days days_above brier",
-            note="1 day ahead, on each station's warmest tenth of test days. Even a good forecast is too "
-            "cold "
-            "on those. The Brier score is of exceeding the threshold, on all days, and lower is better.",
+            note=(
+                "1 day ahead, on each station's warmest tenth of test days. Even a good forecast is too "
+                "cold on those. The Brier score is for the chance of exceeding the threshold, on all days, "
+                "and lower is better."
+            ),
             folded=True,
         ),
         BACKTESTS,
@@ -285,7 +300,10 @@ def _intervals() -> Items:
         )
     ]
     pinball = _by_lead(
-        "pinball", "Pinball loss by days ahead, °C", "pinball_c", "It is least for sharp and true intervals."
+        "pinball",
+        "Pinball loss by days ahead, °C",
+        "pinball_c",
+        "Lower is better: it rewards intervals that are narrow and hold the observations.",
     )
     return [replace(views[0], folded=False), *views[1:], *pinball]
 
@@ -328,7 +346,7 @@ def of_every_study(tables: Tables) -> list[Section]:
             "scenarios",
             "What if the air or the flow changed?",
             "A heat budget, fitted to each record, is run again with the changed air or flow. That is an "
-            "extrapolation, and no forecast. 'At least' and 'at most' bound the change in nine of ten "
+            "extrapolation, not a forecast. 'At least' and 'at most' bound the change in nine of ten "
             "variants of the budget.",
             [
                 View("scenarios", title="Change in temperature", folded=False),
@@ -343,14 +361,14 @@ def of_every_study(tables: Tables) -> list[Section]:
         Section(
             "records",
             "How complete are the records?",
-            "Each figure in this report rests on observed days alone, unless it is called an estimate.",
+            "Each figure in this report uses observed days only, unless it is called an estimate.",
             RECORDS,
         ),
         Section(
             "forecasts",
             "Which model forecasts best?",
             "Each model forecast a test period that it had not seen. The RMSE is its typical error. The "
-            "yardstick is persistence, which assumes that the water stays as it is today.",
+            "baseline is persistence, which assumes that the water stays as it is today.",
             [*_forecasts(), *tests(tables, PERSISTENCE)],
             PERSISTENCE,
         ),
@@ -370,7 +388,7 @@ def of_every_study(tables: Tables) -> list[Section]:
         Section(
             "intervals",
             "Can the intervals be trusted?",
-            "A sound 90 % interval holds about nine in ten observations, in summer too.",
+            "A reliable 90 % interval holds about nine in ten observations, in summer too.",
             _intervals(),
         ),
     ]

@@ -59,7 +59,8 @@ class Picture:
 def describe_model(model: object) -> str:
     if getattr(model, "physics", True) is False:
         return (
-            "The hybrid network's twin: the same layers and training, without the heat equation in the loss."
+            "The hybrid network without physics: the same layers and training, without the heat equation "
+            "in the loss."
         )
     return " ".join((getdoc(model) or "").partition("\n\n")[0].split())
 

@@ -39,8 +39,8 @@ def _sides(table: str, name: str, title: str, where: Where, columns: str) -> Vie
         "the same model without discharge (Table 7)" if table == "discharge_effect" else "the LSTM (Table 8)"
     )
     note = (
-        f"The baseline is {baseline}. The errors are of the representative dates, and the RMSEs of every "
-        "test day, all 1 day ahead. A negative difference is a gain."
+        f"The baseline is {baseline}. The errors are for the representative dates, and the RMSEs for all "
+        "test days, all 1 day ahead. A negative difference is a gain."
     )
     return View(table, name, title, where, f"{columns} {SIDES}", note=note)
 
@@ -93,8 +93,7 @@ def _yangtze(tables: Tables) -> list[Section]:
         Section(
             "dates",
             "How large is the error on the representative dates?",
-            "The paper scores a few chosen dates. A few days say little, so the test RMSE stands beside "
-            "them.",
+            "The paper scores a few chosen dates. A few days say little, so the test RMSE is shown too.",
             [
                 "seasons",
                 View(
@@ -111,9 +110,10 @@ def _yangtze(tables: Tables) -> list[Section]:
                     "validation",
                     "validation-and-test",
                     "Validation beside the test",
-                    note="RMSE, MAE and R² are of the validation days, as means over the stations and the "
-                    "grid "
-                    "(Table 9). The mean error is of the representative dates.",
+                    note=(
+                        "RMSE, MAE and R² are for the validation days, as means over the stations and the "
+                        "grid (Table 9). The mean error is for the representative dates."
+                    ),
                 ),
                 View(
                     "wilcoxon",
@@ -121,9 +121,10 @@ def _yangtze(tables: Tables) -> list[Section]:
                     "Wilcoxon tests in the paper's pairing",
                     {"pairing": "paper"},
                     paired,
-                    note="A pair per station, date and grid point. Many pairs share one observation, so "
-                    "these "
-                    "p-values overstate the evidence, and no verdict rests on them.",
+                    note=(
+                        "A pair per station, date and grid point. Many pairs share one observation, so "
+                        "these p-values overstate the evidence, and no conclusion is based on them."
+                    ),
                     only="pairs > 1",
                 ),
             ],
@@ -161,13 +162,13 @@ def _catu(tables: Tables) -> list[Section]:
         Section(
             "physics",
             "Does the physics help?",
-            "The hybrid network learns a heat equation beside the data. Its twin is the same network "
-            "without it.",
+            "The hybrid network learns a heat equation as well as the data. It is compared with the same "
+            "network without the equation.",
             [
                 View(
                     "physics",
                     "physics-gain",
-                    "What the physics takes off the test RMSE by days ahead, °C",
+                    "How much the physics lowers the test RMSE, by days ahead, °C",
                     STUDY,
                     "model scheme mode gain_c",
                     "lead",
@@ -200,7 +201,7 @@ def _catu(tables: Tables) -> list[Section]:
         ),
         Section(
             "peaks",
-            "Are each month's peaks caught?",
+            "Are the monthly peaks forecast well?",
             "A peak is a month's warmest day. Persistence repeats each peak a day late, so it looks near "
             "perfect here and gives no warning.",
             [
@@ -221,12 +222,12 @@ def _catu(tables: Tables) -> list[Section]:
                     "The paper's R², a ratio of variances",
                     {**STUDY, **NEXT_DAY, **TEST},
                     "model scheme r2 variance_ratio",
-                    note="Noise raises the ratio, so the usual R² stands beside it.",
+                    note="Noise raises the ratio, so the usual R² is shown too.",
                 ),
                 View(
                     "input_summary",
                     title="The inputs, before the test and in it",
-                    note="Of the observed days (Table 1).",
+                    note="Observed days only (Table 1).",
                 ),
             ],
             paper=CATU,

@@ -50,8 +50,8 @@ def choice(metrics: Stored) -> Iterator[Finding]:
         grounds = say("No other model here forecasts that far.")
     else:
         grounds = say(
-            "Of the models that forecast that far{wide}, it had the least RMSE on the validation days, as a "
-            "mean over the days ahead. The test days played no part in the choice.",
+            "Of the models that forecast that far{wide}, it had the lowest RMSE on the validation days, as "
+            "a mean over the days ahead. The test days played no part in the choice.",
             wide=" and at the most stations" * (rivals["stations"].nunique() > 1),
         )
     grounds += " The daily forecast uses it, unless the study names another."
@@ -166,10 +166,10 @@ def _beside_the_model(metrics: Stored, model: str, stances: set[str]) -> str:
     if not any(stance.startswith(against) for stance in stances):
         return ""
     reach = metrics.frame.groupby("model")["lead"].max()
-    reason = "the choice rests on the validation days, and this result on the test days"
+    reason = "the choice is based on the validation days, and this result on the test days"
     if reach[model] < reach[best["model"]]:
         reason = "it forecasts further ahead"
-    return f" {names.capital(names.the_model(best['model']))} is recommended all the same: {reason}."
+    return f" {names.capital(names.the_model(best['model']))} is still recommended: {reason}."
 
 
 def _beside_the_choice(metrics: Stored, model: str, stances: set[str]) -> str:
@@ -181,9 +181,6 @@ def _beside_the_choice(metrics: Stored, model: str, stances: set[str]) -> str:
     if not any(stance.startswith(against) for stance in stances):
         return ""
     counts = select(next_day(metrics.frame, "study", "validation"), model=model)["stations"]
-    reasons = ["rests on the validation days, for all days ahead together and with no weather forecast"]
+    reasons = ["is based on the validation days, for all days ahead together and with no weather forecast"]
     reasons += ["favours the inputs that more stations have"] * (counts.nunique() > 1)
-    return (
-        f" The recommendation is {names.SCHEMES[best['scheme']]} all the same: it "
-        f"{'; and it '.join(reasons)}."
-    )
+    return f" The recommendation is still {names.SCHEMES[best['scheme']]}: it {'; and it '.join(reasons)}."

@@ -63,7 +63,7 @@ def lay_out_by_station(view: View, stored: Stored, most_rows: int | None = None)
     rows = defaultdict(list)
     for row in stored.rows(frame, [*_columns(view, stored), *view.across.split()]):
         rows[row["station"]].append(row)
-    cut = " Only the last rows are shown; the export has all."
+    cut = " Only the last rows are shown; the export has every row."
     grids = {name: _grid(view, stored, own, cut * (counts[name] > len(own))) for name, own in rows.items()}
     return {station: grid for station, grid in grids.items() if grid}
 

@@ -52,7 +52,7 @@ def test_parameters_must_be_those_of_a_version(settings):
 
 
 def test_parameters_that_drive_the_water_from_equilibrium_are_refused():
-    with pytest.raises(ValidationError, match="runs away"):
+    with pytest.raises(ValidationError, match="diverges"):
         Air2stream(parameters=THREE | {"a3": -0.4})
 
 

@@ -25,7 +25,7 @@ SOURCES = {
 FAULTS = {
     "rate limit, HTTP 429": server.status(429),
     "HTTP 503": server.status(503),
-    "broke off the transfer": server.cut,
+    "interrupted the transfer": server.cut,
     "page": server.web_page,
     "damaged|something other": server.garbled,
 }

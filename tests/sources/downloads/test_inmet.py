@@ -58,11 +58,11 @@ def test_one_download_serves_all_stations_even_at_the_same_moment(portal, lake):
 
 def test_a_cut_transfer_resumes_even_in_a_later_build(portal, lake, monkeypatch):
     portal.faults.extend([server.cut, server.cut])
-    with monkeypatch.context() as patch, pytest.raises(RivertempError, match="broke off"):
+    with monkeypatch.context() as patch, pytest.raises(RivertempError, match="interrupted"):
         patch.setattr(service, "ATTEMPTS", 1)
         FEIRA.collect(lake, BAHIA, [])
     portal.faults.append(server.status(503))
-    with pytest.raises(RivertempError, match="broke off"):
+    with pytest.raises(RivertempError, match="interrupted"):
         FEIRA.collect(lake, BAHIA, [])
     assert FEIRA.collect(lake, BAHIA, []).files
     assert portal.bytes_sent == len(portal.zips[2022]) + len(b"{}")

@@ -76,7 +76,7 @@ def test_a_version_that_kaggle_does_not_tell_is_called_unknown_and_serves_offlin
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (server.status(200, {"code": 404, "message": "Not found"}), "may be misspelt, or private"),
+        (server.status(200, {"code": 404, "message": "Not found"}), "may be misspelt, or it is private"),
         (server.endless, "more than the limit"),
     ],
 )

@@ -297,7 +297,7 @@ def test_the_key_goes_to_the_service_and_nowhere_else(services, lake, monkeypatc
 def test_pages_that_lead_in_a_circle_are_refused(services, lake):
     page = {"features": [], "links": [{"rel": "next", "href": "/items?cursor=1"}]}
     services.usgs.outage = server.status(200, page)
-    with pytest.raises(RivertempError, match="pages without end"):
+    with pytest.raises(RivertempError, match="endless series of pages"):
         GAUGE.collect(lake, SITE, [])
 
 
