@@ -115,7 +115,7 @@ def test_a_shipped_study_resolves_to_itself(file):
 
 def test_an_unfit_id_is_placed_in_the_station_table_and_not_in_the_study(tmp_path):
     (tmp_path / "stations.csv").write_text("station,group\nupper,a\nMill Bridge,a\n")
-    with pytest.raises(RivertempError, match=r"stations\.csv, line 3: 'Mill Bridge' is unfit"):
+    with pytest.raises(RivertempError, match=r"stations\.csv, line 3: 'Mill Bridge' cannot be used"):
         load(tmp_path, "name: a\nstations: stations.csv")
 
 
