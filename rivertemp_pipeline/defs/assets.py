@@ -8,6 +8,7 @@ import pandas as pd
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.defs import display, steps
+from rivertemp_pipeline.defs.checks import report_checks
 from rivertemp_pipeline.defs.events import Reporter, digest
 from rivertemp_pipeline.defs.keys import (
     STUDY,
@@ -78,8 +79,11 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
             for name, own in parts.items():
                 lacking += (stale := [part for part in own if not reporter.report(part)])
                 versions |= {} if stale else {asset_key(study, name): str(reporter.report(own[0]))}
-            yield from steps.outputs_for_dependants(context, versions)
-            steps.report_state(Reporter(reporter.workspace, context.instance, reporter.context))
+            if outputs := list(steps.outputs_for_dependants(context, versions)):
+                yield from outputs  # Dagster's own events for these lack the metadata, so ours must follow
+                reporter = Reporter(reporter.workspace, context.instance, reporter.context)
+                reporter.report_all()
+            report_checks(reporter)
             if lacking and failures:
                 raise steps.failure_of(study, failures)
             if lacking:

@@ -18,6 +18,7 @@ from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.stages.building import look
+from rivertemp_pipeline.stages.kinds import Kind
 
 MOST_LINES = 200
 
@@ -29,7 +30,13 @@ class Finding(NamedTuple):
 
 
 def report_checks(reporter: Reporter) -> None:
+    """Call it after `report_all`, whose look it uses unless a download is due or an inbox has new files."""
     staleness, findings = look(reporter.workspace), {}
+    raw = [stage for stage in staleness.stages.values() if stage.kind == Kind.RAW]
+    staleness.look_ahead(raw)
+    parts = ((stage, station) for stage in raw for station in staleness.stations)
+    if all(staleness.why_stale(*part) == reporter.staleness.why_stale(*part) for part in parts):
+        staleness = reporter.staleness
     staleness.look_ahead(list(staleness.stages.values()))
     for stage in staleness.stages.values():
         own = [each for station in staleness.partitions(stage) for each in _find(staleness, stage, station)]

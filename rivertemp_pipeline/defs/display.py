@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import logging
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,9 @@ from typing import Any
 import dagster as dg
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.defs.keys import UP_TO_DATE, identifier
@@ -54,27 +58,48 @@ def metadata(lake: Lake, table: Table | None, records: Sequence[Record]) -> dict
     if table and (tables := [record for record in records if "rows" in record.facts]):
         shown["dagster/row_count"] = sum(record.facts["rows"] for record in tables)
         if filled := [record for record in tables if record.facts["rows"]]:
-            rows = _telling_rows(table, lake.table(filled[-1].path), first.station)
-            shown["preview"] = _as_text(rows) if first.station else as_table(rows)
+            path = filled[-1].path
+            shown["preview"] = (
+                _station_preview(lake.read(path))
+                if first.station
+                else _study_preview(table, lake.table(path))
+            )
     for record in [record for record in records if record.path.endswith(".png")][:MOST_PLOTS]:
         shown[record.path.rsplit("/", 1)[1]] = plot(lake.read(record.path))
     return shown
 
 
-def _telling_rows(table: Table, rows: pd.DataFrame, station: str | None) -> pd.DataFrame:
-    """The headline scores, a station's newest rows, or else rows from all over the table."""
+def _study_preview(table: Table, rows: pd.DataFrame) -> dg.TableMetadataValue:
+    """The headline scores, or else rows from all over the table."""
     if table.columns == metrics.METRICS.columns and len(headline := metrics.headline(rows)):
-        return headline
-    if station and "date" in rows:
-        newest = rows.nlargest(STATION_ROWS, "date", keep="all")
-        return newest.sort_values([name for name in ("date", "time") if name in rows]).tail(STATION_ROWS)
-    places = np.linspace(0, len(rows) - 1, STATION_ROWS if station else PREVIEW_ROWS)
-    return rows.iloc[np.unique(places.round().astype(int))]
+        return as_table(headline)
+    return as_table(rows.iloc[_spread(len(rows), PREVIEW_ROWS)])
 
 
-def _as_text(rows: pd.DataFrame) -> dg.MarkdownMetadataValue:
-    rows = rows.drop(columns="station", errors="ignore").dropna(axis="columns", how="all")
-    return verbatim(rows.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+def _station_preview(parquet: bytes) -> dg.MarkdownMetadataValue:
+    """The newest rows, or else rows from all over. Each station has a dozen of these, and pandas is slow."""
+    table = pq.ParquetFile(pa.BufferReader(parquet)).read(use_threads=False)
+    places = _spread(len(table), STATION_ROWS)
+    if "date" in table.column_names:
+        order = [(name, "ascending") for name in ("date", "time") if name in table.column_names]
+        places = pc.sort_indices(table, order).to_numpy()[-STATION_ROWS:]
+    columns = []
+    for name, values in table.take(places).to_pydict().items():
+        cells = [_cell(value) for value in values]
+        if name != "station" and any(cells):
+            width = max(map(len, [name, *cells]))
+            columns.append([cell.rjust(width) for cell in [name, *cells]])
+    return verbatim("\n".join(" ".join(row).rstrip() for row in zip(*columns, strict=True)))
+
+
+def _spread(rows: int, count: int) -> np.ndarray:
+    return np.unique(np.linspace(0, rows - 1, count).round().astype(int))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.5g}"
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
 
 
 def as_table(rows: pd.DataFrame) -> dg.TableMetadataValue:

@@ -71,18 +71,17 @@ class Reporter:
         # A backfill waits for its own runs' events, so these are reported even if Dagster knows of them.
         self.selected: set[Part] = set()
 
-    def made(self, parts: Sequence[Part]) -> None:
-        """Report parts that a worker has just finished with."""
-        if any(station is None for _, station in parts):  # earlier answers may rest on the old pooled fit
-            self._look_again()
-        self.staleness.forget(parts)
+    def made(self, staleness: StalenessCheck, parts: Sequence[Part]) -> None:
+        """Report parts that a worker has just finished with, as the build's own look sees them."""
+        self.staleness = staleness
         for part in parts:
             self._versions.pop(part, None)
         for part in parts:
             self.report(part)
 
     def report_all(self) -> None:
-        self._look_again()
+        self.staleness = StalenessCheck(self.workspace, graph.stages(self.study))
+        self._versions.clear()
         stages = self.staleness.stages.values()
         self.staleness.look_ahead(list(stages))
         for stage in stages:
@@ -173,10 +172,6 @@ class Reporter:
         if key not in self._tags:
             self._tags[key] = _latest_tags(self.instance, key, observed)
         return self._tags[key]
-
-    def _look_again(self) -> None:
-        self.staleness = StalenessCheck(self.workspace, list(self.staleness.stages.values()))
-        self._versions.clear()
 
 
 def latest_events(

@@ -23,7 +23,6 @@ from rivertemp_pipeline.defs.instance import (
     showing_life,
 )
 from rivertemp_pipeline.defs.resources import lake_resource
-from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.stages.workspace import Workspace
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -46,7 +45,7 @@ def run_job(workspace: Workspace, job: dg.JobDefinition, config: Mapping[str, An
         )
         # `execute_in_process` has no parameter for the origin.
         instance.create_run_for_job = partial(instance.create_run_for_job, remote_job_origin=origin)  # type: ignore[method-assign]
-        with showing_life(lake, run), _heeding_interrupts(), history_held_open():
+        with showing_life(lake, run), _heeding_interrupts():
             result = bound.execute_in_process(
                 {**QUIET, "ops": {job.nodes[0].name: {"config": config}}},
                 instance=instance,

@@ -10,9 +10,11 @@ from typing import Any
 import dagster as dg
 import yaml
 from dagster._core.instance import InstanceRef
+from dagster._serdes import ConfigurableClassData
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
+from rivertemp_pipeline.defs.sqlite_history import History
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
@@ -35,7 +37,9 @@ class PromptInstance(dg.DagsterInstance):
 
     @staticmethod
     def config_defaults(base_dir: str) -> Mapping[str, Any]:
-        return InstanceRef.config_defaults(base_dir)
+        config = yaml.safe_dump({"base_dir": base_dir})
+        storage = ConfigurableClassData(History.__module__, History.__name__, config)
+        return {**InstanceRef.config_defaults(base_dir), "storage": storage}
 
     def get_backfill_settings(self) -> Mapping[str, Any]:
         from dagster._daemon import controller

@@ -1,44 +1,73 @@
-"""Makes Dagster's SQLite run history quick to write."""
+"""Dagster's SQLite run history, with all events in one file that stays open.
 
-import os
+Dagster's own storage makes a file for each run, writes each asset's event both there and to an index, and
+connects anew for every statement. That doubles the history, and takes several times as long. This one has the
+same files and tables, so it goes on from a history that Dagster's own wrote.
+"""
+
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
 
-from sqlalchemy import event
-from sqlalchemy.pool import ConnectionPoolEntry, Pool
+import sqlalchemy as db
+from dagster._core.storage.event_log import SqlEventLogStorage, SqliteEventLogStorage
+from dagster._core.storage.event_log.polling_event_watcher import SqlPollingEventWatcher
+from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 
 
-@contextmanager
-def history_held_open() -> Iterator[None]:
-    """Keep an idle connection beside Dagster's to each file that a run writes.
+class History(DagsterSqliteStorage):
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        super().__init__(base_dir, inst_data)
+        self._event_log_storage = EventLog(str(Path(base_dir, "history", "runs")))
 
-    Dagster connects anew for each event, and SQLite folds its write-ahead log into the file whenever the last
-    connection closes. This puts that off until the run ends.
-    """
-    idle: dict[str, sqlite3.Connection] = {}
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:
+        return cls.from_local(config_value["base_dir"], inst_data)
 
-    def hold(connection: object, entry: ConnectionPoolEntry) -> None:
-        if isinstance(connection, sqlite3.Connection):
-            # With a write-ahead log, a power cut can then lose the last events, but cannot damage the file.
-            connection.execute("PRAGMA synchronous = NORMAL")
-            file = entry.info["file"] = connection.execute("PRAGMA database_list").fetchall()[0][2]
-            if file not in idle:
-                idle[file] = sqlite3.connect(file, timeout=60, check_same_thread=False)
-            idle[file].execute("PRAGMA user_version").fetchall()  # only a connection that has read counts
 
-    def announce(_: object, entry: ConnectionPoolEntry) -> None:
-        """The UI follows a run by its file's time stamp, which an entry in the log does not move."""
-        with suppress(KeyError, OSError):
-            os.utime(entry.info["file"])
+class EventLog(SqliteEventLogStorage):
+    get_event_records = SqlEventLogStorage.get_event_records  # one query, and not one for each run
 
-    listeners = {"connect": hold, "close": announce}
-    for name, listener in listeners.items():
-        event.listen(Pool, name, listener)
-    try:
-        yield
-    finally:
-        for name, listener in listeners.items():
-            event.remove(Pool, name, listener)
-        for connection in idle.values():
-            connection.close()
+    def __init__(self, base_dir: str) -> None:
+        self._engine = db.create_engine(
+            "sqlite://", creator=self._open, poolclass=db.QueuePool, max_overflow=-1
+        )
+        super().__init__(base_dir)
+        self._watcher = SqlPollingEventWatcher(self)
+        # Dagster asks these for every event.
+        for name in ("has_table", "has_secondary_index"):
+            setattr(self, name, cache(getattr(self, name)))
+
+    def _open(self) -> sqlite3.Connection:
+        file = self.path_for_shard("index")
+        connection = sqlite3.connect(file, SQLITE_BUSY_TIMEOUT_SECONDS, check_same_thread=False)
+        # With a write-ahead log, a power cut can then lose the last events, but cannot damage the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+        return connection
+
+    def _has_own_file(self, run_id: str | None) -> bool:
+        return bool(run_id) and Path(self.path_for_shard(str(run_id))).exists()
+
+    def index_connection(self) -> AbstractContextManager[db.Connection]:
+        return self._engine.begin()
+
+    def run_connection(self, run_id: str | None = None) -> Any:
+        return super().run_connection(run_id) if self._has_own_file(run_id) else self.index_connection()
+
+    def store_event(self, event: Any) -> None:
+        storage = SqliteEventLogStorage if self._has_own_file(event.run_id) else SqlEventLogStorage
+        storage.store_event(self, event)
+
+    def watch(self, run_id: str, cursor: str | None, callback: Any) -> None:
+        self._watcher.watch_run(run_id, cursor, callback)
+
+    def end_watch(self, run_id: str, handler: Any) -> None:
+        self._watcher.unwatch_run(run_id, handler)
+
+    def dispose(self) -> None:
+        self._watcher.close()
+        self._engine.dispose()

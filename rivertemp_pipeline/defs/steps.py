@@ -16,7 +16,6 @@ from rivertemp_pipeline.defs.instance import showing_life
 from rivertemp_pipeline.defs.keys import asset_key
 from rivertemp_pipeline.defs.pruning import prune_runs
 from rivertemp_pipeline.defs.resources import LakeResource
-from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.stage import Part
 from rivertemp_pipeline.engine.staleness import few
@@ -32,7 +31,7 @@ MOST_REASONS = 5
 def step(context: dg.OpExecutionContext, study: Study, lake: LakeResource) -> Iterator[Reporter]:
     with failing_clearly(study, context):
         workspace = lake.workspace(study)
-        with showing_life(workspace.lake, context.run.run_id), history_held_open():
+        with showing_life(workspace.lake, context.run.run_id):
             prune_runs(workspace, context.instance)
             yield Reporter(workspace, context.instance, context)
 
@@ -53,7 +52,7 @@ def build(
         jobs or cores(),
         reporter.context.run.run_id,
         cluster.on_the_cluster if os.environ.get(cluster.BROKER) else building.on_this_machine,
-        lambda order: None if refit else reporter.made(order.parts),
+        (lambda *_: None) if refit else reporter.made,
     )
     for text in dict.fromkeys(failure.traceback for failure in failures.values() if failure.traceback):
         reporter.context.log.error(text)

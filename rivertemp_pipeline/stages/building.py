@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -48,6 +48,9 @@ def carry_out(workspace: Workspace, order: Order, reasons: StaleReasons | None =
     """Make each stage that does not wait for one that failed. `reasons` are taken on trust."""
     staleness, failures = StalenessCheck(workspace, graph.stages(workspace.study), reasons=reasons), {}
     for name in order.stages:
+        if staleness.stages[name].scope == "study":  # the build has just found its inputs fresh
+            deps = [staleness.stages[dep] for dep in staleness.stages[name].deps]
+            staleness.reasons |= {(dep.name, at): None for dep in deps for at in staleness.partitions(dep)}
         try:
             materialize(staleness, staleness.stages[name], order.station, order.run, order.workers)
         except NotReadyError:
@@ -90,35 +93,38 @@ def build(
     jobs: int = 1,
     run: str | None = None,
     execute: Executor = on_this_machine,
-    on_done: Callable[[Order], None] = lambda _: None,
+    on_done: Callable[[StalenessCheck, Sequence[Part]], None] = lambda *_: None,
 ) -> dict[Part, Failure]:
     """Make what is missing or stale: at all stations or some, in all stages or those that `until` needs.
 
-    One station's failure stops no other. It returns the parts that failed.
+    One station's failure stops no other. It returns the parts that failed. `on_done` is told of each order's
+    parts, with a look that knows of them.
     """
     failures: dict[Part, Failure] = {}
-    with _turn(workspace), Workers(jobs) as workers:
+    with _turn(workspace), Workers(min(jobs, len(workspace.stations))) as workers:
         for again in range(1 + SECOND_TRIES):
             staleness = look(workspace, until, refresh=not again)
             if not has_work(staleness, stations, but={station for _, station in failures}):
                 break
             if again:
                 log.info("An input changed during the build, or was found damaged; building again.")
+                staleness = look(workspace, until, refresh=False)
             for phase, members in graph.phases(list(staleness.stages.values())).items():
+                if phase == "tables":  # the orders take this look on trust, so it must be recent
+                    staleness = look(workspace, until, refresh=False)
                 if not (due := _due(staleness, members, stations, failures)):
                     continue
                 if phase == "pool":  # a new pooled fit changes the predictions of every station in it
                     stations = ()
                 log.info(f"{phase}: {few([station or 'all stations' for station in due])}")
-                orders = [
-                    Order(due[at], at, run, n) for at, n in zip(due, _shares(jobs, len(due)), strict=True)
-                ]
-                staleness = look(workspace, until, refresh=False)
-                for order, failed in execute(workspace, orders, workers):
-                    failures |= {(name, order.station): failure for name, failure in failed.items()}
-                    staleness.forget(order.parts)
-                    _tell(workspace, staleness, order, failed.values())
-                    on_done(order)
+                if staleness.refresh:  # from here on, a download that is due no longer counts
+                    staleness = look(workspace, until, refresh=False)
+                for orders in _batches(staleness, due, run, jobs):
+                    for order, failed in execute(workspace, orders, workers):
+                        failures |= {(name, order.station): failure for name, failure in failed.items()}
+                        staleness.forget(order.parts)
+                        _tell(workspace, staleness, order, failed.values())
+                        on_done(staleness, order.parts)
     for queue in waiting_downloads(workspace):
         log.warning(f"{queue}. While the UI runs, that build starts by itself.")
     return failures
@@ -172,6 +178,21 @@ def _due(
                 names.append(stage.name)
         due |= {station: names} if names else {}
     return due
+
+
+def _batches(
+    staleness: StalenessCheck, due: Mapping[str | None, list[str]], run: str | None, jobs: int
+) -> Iterator[list[Order]]:
+    """Orders that can run side by side: one for each station, or for each combined stage that is ready."""
+    if None not in due:
+        yield [Order(due[at], at, run, n) for at, n in zip(due, _shares(jobs, len(due)), strict=True)]
+        return
+    left = list(due[None])
+    while ready := [name for name in left if not staleness.why_waiting(staleness.stages[name], None)]:
+        left = [name for name in left if name not in ready]
+        fits = [name for name in ready if staleness.stages[name].trains]
+        shares = dict(zip(fits, _shares(jobs, len(fits)), strict=True))
+        yield [Order([name], None, run, shares.get(name, 1)) for name in dict.fromkeys([*fits, *ready])]
 
 
 def _shares(jobs: int, orders: int) -> list[int]:

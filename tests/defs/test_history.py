@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import queue
 from datetime import timedelta
 
 import dagster as dg
@@ -8,35 +7,34 @@ import time_machine
 from rivertemp_pipeline.defs import running
 from rivertemp_pipeline.defs.instance import open_instance
 from rivertemp_pipeline.defs.pruning import prune_runs
-from rivertemp_pipeline.defs.sqlite_history import history_held_open
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
 from tests.studies import river, write_study
 
-FOLLOWER = """
-import sys, threading
-import dagster as dg
-instance, heard = dg.DagsterInstance.from_config(sys.argv[1]), threading.Event()
-instance.watch_event_logs(sys.argv[2], None, lambda entry, _: "second" in entry.message and heard.set())
-print(flush=True)
-sys.exit(not heard.wait(30))
-"""
+
+def test_the_ui_follows_a_run_and_no_file_is_left_but_the_one(tmp_path):
+    with open_instance(Lake(tmp_path)) as instance, open_instance(Lake(tmp_path)) as webserver:
+        run, heard = instance.add_run(dg.DagsterRun("job")), queue.Queue()
+        webserver.watch_event_logs(run.run_id, None, lambda entry, _: heard.put(entry.message))
+        for message in ("first", "second"):
+            instance.report_engine_event(message, run)
+            assert heard.get(timeout=60) == message
+    assert [file.name for file in (tmp_path / "_dagster/history/runs").iterdir()] == ["index.db"]
 
 
-def test_the_ui_follows_a_run_whose_log_is_folded_in_only_at_its_end(tmp_path):
-    instance = open_instance(Lake(tmp_path))
-    run, home = instance.add_run(dg.DagsterRun("job")), tmp_path / "_dagster"
-    log = home / f"history/runs/{run.run_id}.db-wal"
-    with history_held_open():
-        instance.report_engine_event("first", run)
-        command = [sys.executable, "-c", FOLLOWER, home, run.run_id]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as follower:
-            follower.stdout.readline()
-            instance.report_engine_event("second", run)
-        assert follower.returncode == 0
-        assert log.stat().st_size > 0
-    assert not log.exists()
-    assert [entry.message for entry in instance.all_logs(run.run_id)] == ["first", "second"]
+def test_a_history_that_dagsters_own_storage_wrote_is_read_and_carried_on(tmp_path):
+    (home := tmp_path / "_dagster").mkdir()
+    with dg.DagsterInstance.local_temp(str(home), {"telemetry": {"enabled": False}}) as instance:
+        old = instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED))
+        instance.report_engine_event("before", old)
+        instance.report_runless_asset_event(dg.AssetMaterialization("days", "before"))
+    with open_instance(Lake(tmp_path)) as instance:
+        instance.report_run_failed(old, "after")
+        instance.report_runless_asset_event(dg.AssetMaterialization("days", "after"))
+        assert [entry.message for entry in instance.all_logs(old.run_id)] == ["before", "after"]
+        assert len(instance.fetch_run_status_changes(dg.DagsterEventType.RUN_FAILURE, 5).records) == 1
+        events = instance.fetch_materializations(dg.AssetKey("days"), 5).records
+        assert [event.asset_materialization.description for event in events] == ["after", "before"]
 
 
 def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp_path):
@@ -53,7 +51,7 @@ def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp
     with time_machine.travel(timedelta(days=31)):
         prune_runs(workspace, instance)
     assert instance.get_run_ids() == [shown, *published] and len(published) == 2
-    assert not (tmp_path / f"lake/_dagster/history/runs/{replaced}.db").exists()
+    assert instance.all_logs(shown) and not instance.all_logs(replaced)
 
 
 def test_a_run_that_also_made_other_assets_is_not_pruned(tmp_path):
