@@ -82,7 +82,7 @@ def test_one_changed_station_of_101_is_noticed_where_dagster_stops_judging(tmp_p
     reporter = Reporter(workspace, instance := dg.DagsterInstance.ephemeral())
     report_checks(reporter)
     key = dg.AssetCheckKey(dg.AssetKey(["test", "tables", "coverage"]), "up_to_date")
-    assert "lacks s097" in instance.get_latest_asset_check_evaluation_record(key).evaluation.description
+    assert "waits for s097" in instance.get_latest_asset_check_evaluation_record(key).evaluation.description
     assert building.build(workspace, until=["tables/coverage"]) == {}
     assert remade(workspace, before) == {"s097", None}
 
