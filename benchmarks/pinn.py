@@ -64,13 +64,13 @@ def plain_losses(hybrid, examples, lstm, shared):
 
 
 def plain_fit(settings, history, shared):
-    hybrid, lessons = training.untrained(settings, history)
-    generator, days = torch.Generator().manual_seed(settings.seed), lessons.count
+    hybrid, training_set = training.untrained(settings, history)
+    generator, days = torch.Generator().manual_seed(settings.seed), training_set.count
     for lstm in (False, True):
         epochs, size, rate = training.phase_of(settings, lstm)
         optimizer = torch.optim.AdamW(training.parameter_groups(hybrid), weight_decay=settings.weight_decay)
         schedule = training.one_cycle(optimizer, rate, epochs * training.steps_per_epoch(days, size))
-        for batches in lessons.epochs(hybrid, epochs, size, generator):
+        for batches in training_set.epochs(hybrid, epochs, size, generator):
             for batch in batches:
                 terms = plain_losses(hybrid, batch, lstm, shared)
                 optimizer.zero_grad()

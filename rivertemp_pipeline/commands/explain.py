@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rivertemp_pipeline.commands.built import open_built
-from rivertemp_pipeline.commands.options import LakeOption, StudyFile
+from rivertemp_pipeline.commands.options import LakeOption, StudyFile, day_option
 from rivertemp_pipeline.errors import RivertempError
 
 
@@ -17,12 +17,7 @@ def explain(
     station: Annotated[
         str | None, typer.Option(metavar="ID", help="The station; needed if the study has several.")
     ] = None,
-    today: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of issue; by default, the newest."
-        ),
-    ] = None,
+    today: Annotated[datetime | None, day_option("The day of issue; by default, the newest.")] = None,
     edition: Annotated[
         int | None,
         typer.Option(metavar="N", help="Which of that day's forecasts; by default, the one in force."),

@@ -1,7 +1,7 @@
 """The arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,3 +26,7 @@ Jobs = Annotated[
         "--jobs", metavar="N", min=1, max=1024, help="Worker processes; by default, one for each CPU core."
     ),
 ]
+
+
+def day_option(text: str) -> Any:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=text)

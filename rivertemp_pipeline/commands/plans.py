@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rivertemp_pipeline.commands.built import open_built
-from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
+from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile, day_option
 from rivertemp_pipeline.errors import RivertempError
 
 
@@ -25,12 +25,7 @@ def plans(
     lake: LakeOption = None,
     station: Stations = None,
     model: Annotated[str | None, typer.Option(help="Any model of the study, or pretrained.")] = None,
-    today: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Compare the plans as on this earlier day."
-        ),
-    ] = None,
+    today: Annotated[datetime | None, day_option("Compare the plans as on this earlier day.")] = None,
 ) -> None:
     """Print the coming week under each release plan, as CSV. No forecast is issued."""
     from rivertemp_pipeline.api.explaining import compare_plans

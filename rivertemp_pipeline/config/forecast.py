@@ -102,12 +102,10 @@ def as_plans(given: Mapping[str, Any], folder: Path | None = None) -> dict[str, 
         return TypeAdapter(Plans).validate_python(given, context={"folder": folder or Path.cwd()})
 
 
-def as_outlook(
-    path: str | Path, settings: OutlookSettings | None, folder: Path | None = None
-) -> OutlookSettings:
+def as_outlook(path: str | Path, settings: OutlookSettings | None) -> OutlookSettings:
     """Another file in place of the study's outlook, to be read by the same settings."""
     given = settings.model_dump(exclude_defaults=True, exclude={"kind", "key"}) if settings else {}
-    return OutlookSettings.model_validate(given | {"path": path}, context={"folder": folder or Path.cwd()})
+    return OutlookSettings.model_validate(given | {"path": path})
 
 
 class ForecastSettings(Settings):

@@ -35,7 +35,7 @@ def _same_logger(dump: Dump, status: Status) -> bool:
     return dump.logger == status.logger or dump.log == status.log
 
 
-def _refuse_a_stranger(status: Status, inbox: Path, here: list[Dump], elsewhere: list[Dump]) -> None:
+def _refuse_another_logger(status: Status, inbox: Path, here: list[Dump], elsewhere: list[Dump]) -> None:
     """Pulling into the wrong station's inbox would mix two rivers without a trace."""
     dumps = here + elsewhere
     this_log = sorted(
@@ -117,7 +117,7 @@ def pull(
         raise RivertempError(f"{link.name}: {MEMORY_ADVICE[status.memory]}")
     here, elsewhere = dumps_in(inbox), [dump for other in other_inboxes for dump in dumps_in(other)]
     if status.kept and not new_logger:
-        _refuse_a_stranger(status, inbox, here, elsewhere)
+        _refuse_another_logger(status, inbox, here, elsewhere)
     held = [dump.sequences for dump in here + elsewhere if dump.log == status.log]
     if not held and any(dump.logger == status.logger for dump in here):
         say(f"logger {status.logger} has a new or erased memory chip; its log starts again")

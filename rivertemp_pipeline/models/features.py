@@ -31,7 +31,7 @@ def describe_station(days: pd.DataFrame) -> dict[str, Array]:
 
 
 @dataclass(frozen=True)
-class Known:
+class FilledInputs:
     """Each day's inputs with none missing. Up to an issue day, no value depends on a later day."""
 
     water: Array
@@ -44,7 +44,7 @@ class Known:
     season: Array  # (day, 4): two harmonics of the year from its cold side; 0 unless the fit saw the seasons
 
     @classmethod
-    def of(cls, days: pd.DataFrame, station: Weights) -> "Known":
+    def of(cls, days: pd.DataFrame, station: Weights) -> "FilledInputs":
         # An issue day was observed, so a gap before it closes by then and may be interpolated.
         water = days[WATER].interpolate().bfill().to_numpy(float)
         fraction = seasons.year_fraction(pd.DatetimeIndex(days.index))
@@ -98,7 +98,7 @@ def air_gap(air: Array, water: Array) -> Array:
     return np.maximum(air, COLDEST_AIR_C) - water
 
 
-def recent(known: Known) -> dict[str, Array]:
+def recent(known: FilledInputs) -> dict[str, Array]:
     """The last days' warming, air and flow, with temperatures taken from the issue day's water."""
     water = known.water
     columns = {"water": water * seasons.has_seasons(known.usual_water.normal), "flow": known.flow}

@@ -60,7 +60,7 @@ class Plan:
     @classmethod
     def of(
         cls,
-        known: features.Known,
+        known: features.FilledInputs,
         station: Weights,
         rows: seasons.Rows,
         discharge: Array,

@@ -65,7 +65,7 @@ class Ridge(TakesWeather):
     def _from_air(
         self, weights: Weights, days: pd.DataFrame, issued: pd.DatetimeIndex, outlook: pd.DataFrame | None
     ) -> dict[str, Uncorrected]:
-        known, rows = features.Known.of(days, weights), days.index.get_indexer(issued)
+        known, rows = features.FilledInputs.of(days, weights), days.index.get_indexer(issued)
         by_mode, sizes = {}, weights.get("weather_sizes", np.zeros(0))
         for mode, ahead in seasons.outlook_by_mode(outlook).items():
             x, air = _inputs(known, rows, issued, seasons.foreseen(ahead, issued, LEADS))
@@ -85,12 +85,12 @@ def _with_more_weather(weights: Weights, mode: str, plain: Uncorrected) -> Array
 def _plan(
     weights: Weights, days: pd.DataFrame, issued: pd.DatetimeIndex, discharge: Array, plain: Uncorrected
 ) -> planned_flow.Plan:
-    known, rows = features.Known.of(days, weights), days.index.get_indexer(issued)
+    known, rows = features.FilledInputs.of(days, weights), days.index.get_indexer(issued)
     return planned_flow.Plan.of(known, weights, rows, discharge, plain.water, plain.air)
 
 
 def _inputs(
-    known: features.Known, rows: seasons.Rows, issued: pd.DatetimeIndex, foreseen: Array
+    known: features.FilledInputs, rows: seasons.Rows, issued: pd.DatetimeIndex, foreseen: Array
 ) -> tuple[Array, Array]:
     """The columns, which are the recent days and then each day's air, and that air from lead 0."""
     usual = known.usual_air.ahead(rows, seasons.fractions_ahead(issued, LEADS))
@@ -104,7 +104,7 @@ def _learn_from_air(days: pd.DataFrame) -> Weights:
     from sklearn.preprocessing import StandardScaler
 
     weights = features.describe_station(days)
-    known, change = features.Known.of(days, weights), features.changes(days)
+    known, change = features.FilledInputs.of(days, weights), features.changes(days)
     foreseen = features.following(seasons.column(days, AIR))
     x, _ = _inputs(known, np.arange(len(days)), pd.DatetimeIndex(days.index), foreseen)
     # Part of a year has a trend that will not last, so it gets no intercept and is held near persistence.

@@ -26,7 +26,7 @@ def check_claims(release: Release, data: bytes, name: str) -> list[Claim]:
     cells = read_cells(data, name, expect=("id", "value"))
     if not {"id", "value"} <= set(cells) or cells.empty:
         raise RivertempError(f"{name} needs the columns id and value, and a row for each claim")
-    paths = {table.name: path for path, table in release.manifest.tables.items()}
+    paths = release.manifest.table_paths
 
     @cache
     def published(table: str) -> pd.Series:

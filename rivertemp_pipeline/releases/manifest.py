@@ -68,6 +68,10 @@ class Manifest:
         return f"{self.name}/report.html"
 
     @property
+    def table_paths(self) -> dict[str, str]:
+        return {table.name: path for path, table in self.tables.items()}
+
+    @property
     def warnings(self) -> list[str]:
         """The checks that warned. One that fails with an error leaves no file to release."""
         found = (

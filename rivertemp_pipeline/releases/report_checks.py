@@ -36,7 +36,7 @@ def misprints(release: Release, damaged: Collection[str]) -> Iterator[Finding]:
     shown: dict[str, set[tuple[str, str]]] = {}
     for number, text in release.printed_numbers():
         shown.setdefault(numbers.table_of(number), set()).add((number, text))
-    paths = {table.name: path for path, table in release.manifest.tables.items()}
+    paths = release.manifest.table_paths
     for name, cells in shown.items():
         if paths.get(name) not in damaged:
             values = release.values(paths[name], [number for number, _ in cells]) if name in paths else {}

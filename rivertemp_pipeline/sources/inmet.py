@@ -17,7 +17,7 @@ from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources import by_hand
+from rivertemp_pipeline.sources import saved_zips
 from rivertemp_pipeline.sources.download import DAY, DatedDownload, fall_back, is_kept, turn
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import NOTES, Service, TransferError
@@ -50,7 +50,7 @@ class InmetSource(DatedDownload):
 
     def fingerprint(self, site: Site) -> Mapping[str, Any]:
         years = range(self.start.year, (self.end or _today()).year + 2)
-        return by_hand.stamps(by_hand.newest_zip(self.path, str(year)) for year in years)
+        return saved_zips.stamps(saved_zips.newest_zip(self.path, str(year)) for year in years)
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
         code = self.site or _labelled_code(site)
@@ -61,7 +61,7 @@ class InmetSource(DatedDownload):
         for year in years:
             with turn(lake, f"inmet-{year}") as part:
                 archive = Archive(lake, year)
-                if saved := by_hand.newest_zip(self.path, str(year)):
+                if saved := saved_zips.newest_zip(self.path, str(year)):
                     archive.take(saved, code)
                 try:
                     archive.refresh(part, code)
@@ -108,9 +108,9 @@ class Archive:
 
     def take(self, saved: Path, code: str) -> None:
         """Take a ZIP that was saved by hand as if it had been downloaded today."""
-        stamp = by_hand.stamps([saved])[str(saved)]
+        stamp = saved_zips.stamps([saved])[str(saved)]
         if stamp != self.note.get("saved") or (self.note.get("by_hand") and not self._serves(code)):
-            record = self.lake.keep(by_hand.read_zip(saved), f"{self.year}.zip", str(saved))
+            record = self.lake.keep(saved_zips.read_zip(saved), f"{self.year}.zip", str(saved))
             self.note |= {"zip": record.path, "version": None, "stations": {}, "by_hand": True}
             self._save(saved=stamp, checked=str(_today()))
 

@@ -17,7 +17,7 @@ from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.readers import limits
 from rivertemp_pipeline.settings import StudyPath
-from rivertemp_pipeline.sources import by_hand
+from rivertemp_pipeline.sources import saved_zips
 from rivertemp_pipeline.sources.download import Download, fall_back, is_kept, turn
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.service import (
@@ -52,13 +52,13 @@ class KaggleSource(Download, TableSource):
         return {"credit": f"The Kaggle data set {given.get('dataset')}", **given}
 
     def fingerprint(self, site: Site) -> Mapping[str, Any]:
-        return by_hand.stamps([by_hand.newest_zip(self._folder())])
+        return saved_zips.stamps([saved_zips.newest_zip(self._folder())])
 
     def collect(self, lake: Lake, site: Site, held: Sequence[RawFile]) -> Collected:
-        if saved := by_hand.newest_zip(self._folder()):
+        if saved := saved_zips.newest_zip(self._folder()):
             name = f"{self.dataset.partition('/')[2]}-saved-by-hand.zip"
             return Collected(
-                [RawFile(name, lake.keep(by_hand.read_zip(saved), name, str(saved)).path, str(saved))]
+                [RawFile(name, lake.keep(saved_zips.read_zip(saved), name, str(saved)).path, str(saved))]
             )
         stem = self.dataset.lower().replace("/", ".")
         note, wanted = f"{NOTES}/kaggle/{stem}.json", str(self.version or LATEST)

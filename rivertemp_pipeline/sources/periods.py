@@ -38,7 +38,7 @@ class Reply:
 
 
 class Holding:
-    """The sound files of one series, and when the service was last asked about them.
+    """The intact files of one series, and when the service was last asked about them.
 
     `held` is a station's last listing. It fills in what the lake's note lacks, so that a lost note, or a lake
     from before there were such notes, costs no download.
@@ -50,7 +50,7 @@ class Holding:
         self.lake, self.subject, self.path = lake, subject, f"{NOTES}/{folder}/{subject}.json"
         note = lake.pinned(self.path) or {}
         noted = [RawFile(**file) for file in note.get("files", ())]
-        self.files = _sound(lake, noted)
+        self.files = _intact(lake, noted)
         self.checked: float = note.get("checked", time.time())
         self.through: str = note.get("through", "")  # the last day that was asked for then
         self.served: list[str] = note.get("served", [])  # the stations that have had that answer
@@ -59,7 +59,7 @@ class Holding:
         for file in (file for file in held if subject_of(file.name) == subject):
             period = period_of(file.name)
             own = [*_without(own, period), *(f for f in own if period_of(f.name) == period), file]
-        for file in _sound(lake, [file for gap in self.gaps(ALWAYS) for file in _cut(own, gap)]):
+        for file in _intact(lake, [file for gap in self.gaps(ALWAYS) for file in _cut(own, gap)]):
             self.files.append(file)
             stored = datetime.fromisoformat(lake.require(file.path).made_at).timestamp()
             self.checked = min(self.checked, stored)
@@ -203,7 +203,7 @@ def _without(files: Sequence[RawFile], period: Period) -> list[RawFile]:
     return _cut(files, (ALWAYS[0], period[0] - DAY)) + _cut(files, (period[1] + DAY, ALWAYS[1]))
 
 
-def _sound(lake: Lake, files: Sequence[RawFile]) -> list[RawFile]:
+def _intact(lake: Lake, files: Sequence[RawFile]) -> list[RawFile]:
     """Without the periods of which a page is damaged, or was freed."""
     lost = set()
     for file in files:

@@ -41,7 +41,7 @@ def get_json(
 
 
 def get_zip(url: str, part: Path, held_version: str | None) -> tuple[bytes, str | None] | None:
-    """A sound ZIP and its version (ETag or Last-Modified), or None if that is still `held_version`.
+    """An intact ZIP and its version (ETag or Last-Modified), or None if that is still `held_version`.
 
     What has arrived waits in `part`, so a later attempt or build asks only for the rest.
     """
@@ -85,10 +85,10 @@ def check_zip(data: bytes) -> None:
             if len(entries) > limits.MAX_MEMBERS or sum(e.file_size for e in entries) > limits.MAX_BYTES:
                 most = f"{limits.MAX_MEMBERS:,} files or {limits.MAX_BYTES / 2**20:,.0f} MiB"
                 raise TransferError(f"sent a ZIP that unpacks to more than the limit of {most}", retry=False)
-            sound = bool(entries) and archive.testzip() is None
+            intact = bool(entries) and archive.testzip() is None
     except archives.DAMAGED:
-        sound = False
-    if not sound:
+        intact = False
+    if not intact:
         page = data.lstrip().startswith(b"<")
         raise TransferError("sent a web page in place of a ZIP" if page else "sent a damaged ZIP")
 

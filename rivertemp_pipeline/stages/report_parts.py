@@ -11,8 +11,7 @@ from rivertemp_pipeline.publishing.names import station_names
 from rivertemp_pipeline.publishing.report import charts
 from rivertemp_pipeline.publishing.report.cells import Stored
 from rivertemp_pipeline.publishing.report.grids import Grid
-from rivertemp_pipeline.publishing.report.outline import OF_A_STATION
-from rivertemp_pipeline.publishing.report.papers import FAMILIES, outline
+from rivertemp_pipeline.publishing.report.outline import FAMILIES, OF_A_STATION, outline
 from rivertemp_pipeline.publishing.report.views import View, lay_out, of_station
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.stages import graph

@@ -58,7 +58,10 @@ def test_the_threshold_is_the_standard_of_a_study_that_names_none(tmp_path):
         ("{statistic: 7dadm, limit_c: 18, groups: uper}", "did you mean 'upper'"),
         ("{statistic: 7dadm, limit_c: 20, stations: a}, {statistic: 7dadm, limit_c: 18}", "1: later entries"),
         ("{name: x, statistic: 7dadm, limit_c: 9}, {name: x, statistic: daily_max, limit_c: 9}", "own"),
-        ("{statistic: 7dadm, limit_c: 18}]\ntarget: [water_temp_c", "needs water_temp_max_c, which is not a target; write"),
+        (
+            "{statistic: 7dadm, limit_c: 18}]\ntarget: [water_temp_c",
+            "needs water_temp_max_c, which is not a target; write",
+        ),
     ],
 )
 def test_an_entry_that_cannot_be_meant_is_refused(tmp_path, entries, message):

@@ -7,7 +7,7 @@ from torch import nn
 
 from rivertemp_pipeline.models.recurrent import lstm, xlstm
 from rivertemp_pipeline.models.recurrent.network import Network, initial_weights
-from rivertemp_pipeline.models.recurrent.training import Alone, Learner, train
+from rivertemp_pipeline.models.recurrent.training import CpuTrainer, Learner, train
 
 CELLS = {"lstm": lstm.CELL, "xlstm": xlstm.CELL}
 both_cells = pytest.mark.parametrize("kind", CELLS)
@@ -128,7 +128,7 @@ def test_adam_steps_match_pytorchs(kind):
     network, reference = twins(kind, 3, 10)
     start = {name: weight.copy() for name, weight in reference.arrays().items()}
     samples, theirs = batch(80, 10, 3)[:2], torch.optim.Adam(reference.parameters(), 1e-3)
-    Alone(Learner(network, samples, samples, 1e-3, 16, seed=0)).epoch()
+    CpuTrainer(Learner(network, samples, samples, 1e-3, 16, seed=0)).epoch()
     for sample in Learner(network, samples, samples, 1e-3, 16, seed=0).batches():
         reference.loss(*sample)
         theirs.step()
@@ -161,7 +161,7 @@ def test_training_ends_on_the_best_validation_epochs_weights():
     signal = windows[:, -1, 0]
     # Training passes the validation targets on its way to its own.
     learner = Learner(network, (windows, signal), (windows, signal / 2), 5e-4, 16, seed=0)
-    train([learner], 12, Alone(learner).epoch)
+    train([learner], 12, CpuTrainer(learner).epoch)
 
     assert 0 < learner.best < 11
     assert np.mean((network.predict(windows) - signal / 2) ** 2) == min(learner.losses["validation"])
@@ -173,7 +173,7 @@ def test_each_epoch_shows_every_window_once_in_a_new_order_with_a_fifth_of_the_u
     monkeypatch.setattr(network, "backpropagate", lambda *sample: calls.append(sample) or 1.0)
 
     learner = Learner(network, samples, samples, 1e-3, 16, seed=0)
-    train([learner], 2, Alone(learner).epoch)
+    train([learner], 2, CpuTrainer(learner).epoch)
 
     assert [len(call[0]) for call in calls] == [16, 16, 16, 2] * 2
     shown, targets, dropout = (np.concatenate(part) for part in zip(*calls, strict=True))

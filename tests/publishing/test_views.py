@@ -1,7 +1,7 @@
 import pandas as pd
 
 from rivertemp_pipeline.publishing.report.cells import Stored
-from rivertemp_pipeline.publishing.report.papers import outline
+from rivertemp_pipeline.publishing.report.outline import outline
 from rivertemp_pipeline.publishing.report.views import View, lay_out
 from rivertemp_pipeline.schemas import Column, Table
 

@@ -165,7 +165,7 @@ def _plan(
     guide: Guide,
 ) -> planned_flow.Plan:
     """`forecasts` are those of weather mode. In a pool, a station may have no discharge."""
-    known, rows = features.Known.of(days, station), days.index.get_indexer(issued)
+    known, rows = features.FilledInputs.of(days, station), days.index.get_indexer(issued)
     discharge = seasons.planned_discharge(outlook, issued, LEADS)
     discharge = np.full_like(forecasts.change, np.nan) if discharge is None else discharge
     water = forecasts.state.water[:, None] + forecasts.change

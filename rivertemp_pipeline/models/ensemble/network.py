@@ -52,7 +52,7 @@ def inputs(state: State) -> Array:
             *(np.tanh(2 * state.rise[:, :3]), state.flow, state.surge),
             *((water - 12) / 7, iciness(water), state.water_anomaly / 2, state.air_anomaly[:, 0] / 4),
             *(usual[:, -1] - usual[:, 0], (usual[:, 0] - state.mean_water) / 5, state.season[:, :2]),
-            *(state.unrest, state.weekday[:, :2] / 2),
+            *(state.volatility, state.weekday[:, :2] / 2),
         ]
     )
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rivertemp_pipeline.models import seasons
-from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
+from rivertemp_pipeline.models.ensemble.state import State, effective_air_temp, iciness
 from rivertemp_pipeline.models.pooling import pooled_ridge
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array
@@ -36,7 +36,7 @@ def fit(stations: Sequence[Examples]) -> dict[str, Array]:
     expected = [expected_air(s.state, own) for s, own in zip(stations, air, strict=True)]
     real = [with_outlook(usual, s.air) for s, usual in zip(stations, expected, strict=True)]
     # Errors are larger in unsettled spells, so those days count for less.
-    weights = [np.exp(-0.4 * s.state.unrest[:, 1]) for s in stations]
+    weights = [np.exp(-0.4 * s.state.volatility[:, 1]) for s in stations]
 
     def fit_lead(lead: int) -> tuple[Array, Array]:
         each, changes = (
@@ -88,9 +88,9 @@ class _Design:
     def __init__(self, state: State) -> None:
         self.state = state
         water, warming, week = state.water, 2 * state.warming[:, :3], state.water_mean[:, 0]
-        gaps, rise = felt(state.air[:, :3]) - water[:, None], 2 * np.tanh(state.rise[:, :2])
+        gaps, rise = effective_air_temp(state.air[:, :3]) - water[:, None], 2 * np.tanh(state.rise[:, :2])
         year, ice = state.season[:, :2], 3 * iciness(water)
-        coupling = state.unrest[:, 1] - state.unrest[:, 2]
+        coupling = state.volatility[:, 1] - state.volatility[:, 2]
         # What alters how fast the water follows the air.
         self.regime = np.column_stack(
             [0.8 * state.flow, state.season * [0.8, 0.8, 0.4, 0.4], ice, 0.5 * rise[:, 0], 1.5 * coupling]
@@ -115,7 +115,7 @@ class _Design:
     def at(self, lead: int, air: Array) -> Array:
         """The columns for a lead, which read the (day, lead) air only that far."""
         state, backwards = self.state, air[:, lead::-1]
-        gaps = 0.7 * (felt(backwards) - state.water[:, None])
+        gaps = 0.7 * (effective_air_temp(backwards) - state.water[:, None])
         fading = 0.6 ** np.arange(lead)
         pull, jump = 0.5 * gaps[:, :lead] @ fading, gaps[:, 0] - gaps[:, 1]
         return np.column_stack(

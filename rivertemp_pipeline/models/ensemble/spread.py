@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rivertemp_pipeline.models.ensemble.state import State, felt, iciness
+from rivertemp_pipeline.models.ensemble.state import State, effective_air_temp, iciness
 from rivertemp_pipeline.models.pooling import pooled_ridge
 from rivertemp_pipeline.models.refit import FEWEST_DAYS, LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
@@ -83,10 +83,10 @@ def _optimism(mode: str, days: Array) -> Array:
 def _signs(forecasts: Forecasts, lead: int) -> Array:
     """What tells a calm forecast from an uncertain one. It reads the air up to its own lead only."""
     state, change = forecasts.state, forecasts.change[:, lead]
-    jump = np.abs(np.diff(felt(forecasts.air[:, : lead + 2])))[:, -3:].mean(axis=1)
+    jump = np.abs(np.diff(effective_air_temp(forecasts.air[:, : lead + 2])))[:, -3:].mean(axis=1)
     return np.column_stack(
         [
-            *(np.full(len(change), 3.0), state.season, 2 * state.unrest),
+            *(np.full(len(change), 3.0), state.season, 2 * state.volatility),
             *(state.flow, np.tanh(np.abs(state.rise[:, 0])), state.surge),
             *(3 * iciness(state.water + change), 3 * iciness(3 * (state.water + change))),
             *(np.log1p(np.abs(change)), np.log1p(jump), np.tanh(change), np.tanh(state.water_anomaly / 3)),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.models import features, planned_flow, seasons
-from rivertemp_pipeline.models.features import Known, lagged, smoothed
+from rivertemp_pipeline.models.features import FilledInputs, lagged, smoothed
 from rivertemp_pipeline.models.refit import LEADS, Weights
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import WATER
@@ -32,12 +32,14 @@ class State:
     mean_water: Array
     season: Array
     weekday: Array  # (day, 6): three harmonics of the week, which dams follow
-    unrest: Array  # (day, 3): the log size of the water's last few changes, its last weeks', and the air's
+    volatility: (
+        Array  # (day, 3): the log size of the water's last few changes, its last weeks', and the air's
+    )
     air_staleness: Array
 
     @classmethod
     def of(cls, days: pd.DataFrame, station: Weights, issued: pd.DatetimeIndex) -> "State":
-        known, rows = Known.of(days, station), days.index.get_indexer(issued)
+        known, rows = FilledInputs.of(days, station), days.index.get_indexer(issued)
         water, warming = known.water, known.water - lagged(known.water, 1)
         anomaly = known.air - known.usual_air.today
         fractions = seasons.fractions_ahead(issued, LEADS)
@@ -49,14 +51,14 @@ class State:
             return np.column_stack([smoothed(values, age)[rows] for age in features.MEAN_AGES])
 
         changes = [(warming, 3), (warming, 15), (known.air - lagged(known.air, 1), 15)]
-        unrest = np.column_stack([_log_size(change, age)[rows] for change, age in changes])
+        volatility = np.column_stack([_log_size(change, age)[rows] for change, age in changes])
         return cls(
             water=water[rows],
             warming=lags(warming),
             air=lags(known.air),
             rise=lags(known.rise),
             water_mean=means(water) - water[rows, None],
-            air_mean=means(felt(known.air)) - water[rows, None],
+            air_mean=means(effective_air_temp(known.air)) - water[rows, None],
             air_anomaly=np.column_stack([lags(anomaly, 3), means(anomaly)]),
             flow=2 * np.tanh(known.flow[rows] / 2),
             surge=2 * np.tanh((known.flow - smoothed(known.flow, 7))[rows] / 2),
@@ -65,7 +67,7 @@ class State:
             mean_water=known.usual_water.level[rows],
             season=known.season[rows],
             weekday=seasons.waves(issued.day_of_week.to_numpy() / 7, 3),
-            unrest=unrest - station["unrest"],
+            volatility=volatility - station["unrest"],
             air_staleness=known.air_staleness[rows],
         )
 
@@ -78,15 +80,15 @@ def describe(days: pd.DataFrame) -> dict[str, Array]:
     """All that `State.of` needs to know of a station."""
     station = features.describe_station(days) | {"unrest": np.zeros(3)}
     station |= planned_flow.describe_station(days, station)
-    return station | {"unrest": State.of(days, station, observed(days)).unrest.mean(axis=0)}
+    return station | {"unrest": State.of(days, station, observed(days)).volatility.mean(axis=0)}
 
 
 def observed(days: pd.DataFrame) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(days.index[days[WATER].notna()])
 
 
-def felt(air: Array) -> Array:
-    """The air as the water feels it: a deep frost makes ice rather than colder water."""
+def effective_air_temp(air: Array) -> Array:
+    """The air temperature with a soft floor, since a deep frost makes ice rather than colder water."""
     return np.asarray(np.logaddexp(air, -6.0))
 
 

@@ -7,6 +7,7 @@ from rivertemp_pipeline.models.pinn.climate import calendar, days_up_to, foresee
 from rivertemp_pipeline.models.pinn.hybrid import HISTORY, Hybrid
 from rivertemp_pipeline.models.pinn.record import has_air
 from rivertemp_pipeline.models.protocol import Fit, StationDays
+from rivertemp_pipeline.models.seasons import outlook_by_mode
 
 
 def restore(fit: Fit, station: StationDays) -> Hybrid:
@@ -23,11 +24,8 @@ def forecast(
     days = days_up_to(station.days, inputs, issued, HISTORY)
     dates = calendar(issued, range(1 - HISTORY, leads + 1), station.site.get("latitude"))
     index = pd.MultiIndex.from_product([issued, range(1, leads + 1)], names=["issued", "lead"])
-    outlooks: dict[str, pd.DataFrame | None] = {"past": None} | (
-        {} if outlook is None else {"weather": outlook}
-    )
     tables = []
-    for mode, weather in outlooks.items():
+    for mode, weather in outlook_by_mode(outlook).items():
         steps = hybrid.roll(days, dates, foreseen(weather, inputs, issued, leads))
         predicted = torch.stack([water_c for _, water_c in steps], dim=1).flatten().double().numpy()
         tables.append(index.to_frame(index=False).assign(mode=mode, predicted_c=predicted))

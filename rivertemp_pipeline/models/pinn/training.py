@@ -27,7 +27,7 @@ ROLL_EVERY = 15  # epochs
 FEWEST_STEPS = 8  # in an epoch, however short the record
 
 
-class Lessons:
+class TrainingSet:
     """The training days, each in both modes and at every lead.
 
     A network that has only started from observations runs away when it is fed its own forecasts. So it also
@@ -93,14 +93,14 @@ def one_cycle(optimizer: torch.optim.AdamW, rate: float, steps: int) -> OneCycle
 
 
 def train(
-    hybrid: Hybrid, settings: "PinnLstm", lessons: Lessons, lstm: bool, generator: torch.Generator
+    hybrid: Hybrid, settings: "PinnLstm", training_set: TrainingSet, lstm: bool, generator: torch.Generator
 ) -> Iterator[dict[str, float]]:
     """One phase. It yields each epoch's mean loss terms, in °C²."""
     epochs, size, rate = phase_of(settings, lstm)
     lambdas = {"pde": settings.pde_weight, "lstm": settings.lstm_weight, "data": settings.data_weight}
     optimizer = torch.optim.AdamW(parameter_groups(hybrid), weight_decay=settings.weight_decay, fused=True)
-    schedule = one_cycle(optimizer, rate, epochs * steps_per_epoch(lessons.count, size))
-    for batches in lessons.epochs(hybrid, epochs, size, generator):
+    schedule = one_cycle(optimizer, rate, epochs * steps_per_epoch(training_set.count, size))
+    for batches in training_set.epochs(hybrid, epochs, size, generator):
         totals: dict[str, float] = {}
         for batch in batches:
             terms = hybrid.losses(batch, settings.physics, lstm)
@@ -109,26 +109,26 @@ def train(
             optimizer.step()
             schedule.step()
             for name, term in terms.items():
-                totals[name] = totals.get(name, 0.0) + term.item() * len(batch.weight) / lessons.count
+                totals[name] = totals.get(name, 0.0) + term.item() * len(batch.weight) / training_set.count
         yield {name: total * hybrid.step_c.item() ** 2 for name, total in totals.items()}
 
 
-def untrained(settings: "PinnLstm", history: StationDays) -> tuple[Hybrid, Lessons]:
+def untrained(settings: "PinnLstm", history: StationDays) -> tuple[Hybrid, TrainingSet]:
     settings.check(history)
     days = training_days(history.days)
     hybrid = Hybrid(usable_inputs(days), history.site, float(days[WATER].mean()), settings.seed)
     hybrid.climate.learn(days)
-    return hybrid, Lessons(days, hybrid.climate.inputs, history.site.get("latitude"), settings.leads)
+    return hybrid, TrainingSet(days, hybrid.climate.inputs, history.site.get("latitude"), settings.leads)
 
 
 def fit(settings: "PinnLstm", history: StationDays) -> Fit:
     """The schedule is fixed and the last epoch is kept, so the validation days choose nothing."""
-    hybrid, lessons = untrained(settings, history)
+    hybrid, training_set = untrained(settings, history)
     generator = torch.Generator().manual_seed(settings.seed)
     losses = [
         {"phase": phase, **terms}
         for phase in ("pinn", "hybrid")
-        for terms in train(hybrid, settings, lessons, phase == "hybrid", generator)
+        for terms in train(hybrid, settings, training_set, phase == "hybrid", generator)
     ]
     notes = {
         "inputs": hybrid.climate.inputs,

@@ -17,8 +17,8 @@ COLDEST_DAY = 19  # of the year in the north, and the warmest in the south
 WAVES = np.column_stack([np.ones(CYCLE), seasons.waves((np.arange(CYCLE) - COLDEST_DAY) / 365.25)])
 
 
-def felt(air: Array) -> Array:
-    """The air as the water feels it: a deep frost makes ice rather than colder water."""
+def effective_air_temp(air: Array) -> Array:
+    """The air temperature with a soft floor, since a deep frost makes ice rather than colder water."""
     return np.asarray(soft_floor(air + 4, 2.0) - 4)
 
 

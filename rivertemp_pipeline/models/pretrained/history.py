@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rivertemp_pipeline.models.pretrained import climate
-from rivertemp_pipeline.models.pretrained.climate import felt, sums_between
+from rivertemp_pipeline.models.pretrained.climate import effective_air_temp, sums_between
 from rivertemp_pipeline.models.pretrained.record import Record
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.refit import LEADS
@@ -64,7 +64,7 @@ def summarize(
     anomaly, air_age = carry_forward(measured_air - usual[:, :WINDOW])
     anomaly = anomaly * _AIR_FADE[air_age]
     raw_air = usual[:, :WINDOW] + anomaly
-    air = felt(raw_air)
+    air = effective_air_temp(raw_air)
     anomalies = np.column_stack([anomaly[:, -2:], anomaly @ _LAST_DAYS / _SPANS])
 
     smooth_air = np.maximum(air @ _SMOOTH, 0)

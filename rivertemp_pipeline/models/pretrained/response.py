@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 
-from rivertemp_pipeline.models.pretrained.climate import felt, soft_floor
+from rivertemp_pipeline.models.pretrained.climate import effective_air_temp, soft_floor
 from rivertemp_pipeline.models.pretrained.history import History, carry_forward
 from rivertemp_pipeline.models.pretrained.network import Tensor
 from rivertemp_pipeline.models.refit import LEADS
@@ -50,7 +50,7 @@ def departures(history: History, ahead: Ahead, air_slopes: Array) -> tuple[Array
     discharge, trickle = history.flow[:, :1], history.flow[:, 1:]
     flow = np.arcsinh(ahead.discharge / trickle) - np.arcsinh(discharge / trickle)
     drivers = [
-        (felt(air) - felt(expected)) / 4,
+        (effective_air_temp(air) - effective_air_temp(expected)) / 4,
         (soft_floor(air - expected, 3) - 1.5 - (air - expected) / 2) / 4,
         np.arcsinh(2 * carry_forward(flow)[0]) / 2,
         *np.nan_to_num(ahead.weather - history.usual_weather[:, None]).transpose(2, 0, 1) / 2,

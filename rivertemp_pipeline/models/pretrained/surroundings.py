@@ -7,7 +7,13 @@ import numpy as np
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.features import smoothed
 from rivertemp_pipeline.models.pretrained import climate
-from rivertemp_pipeline.models.pretrained.climate import CYCLE, WAVES, felt, soft_floor, sums_between
+from rivertemp_pipeline.models.pretrained.climate import (
+    CYCLE,
+    WAVES,
+    effective_air_temp,
+    soft_floor,
+    sums_between,
+)
 from rivertemp_pipeline.models.pretrained.record import Record
 from rivertemp_pipeline.models.pretrained.site import Site
 from rivertemp_pipeline.models.seasons import AIR_MEMORY, FLOW_MEMORY, Array
@@ -34,7 +40,7 @@ def describe(record: Record, site: Site) -> Surroundings:
     usual = WAVES[days % CYCLE] @ normal[0]
     anomaly, has_air = _bridged(padded.air - usual, AIR_MEMORY)
     raw_air = usual + anomaly
-    air = felt(raw_air)
+    air = effective_air_temp(raw_air)
     means = [smoothed(air, age) for age in (2, 5, 12, 30, 70)]
     level = np.maximum(means[1], 0)
     air_terms = [np.roll(air, lag - 1) - np.roll(air, lag) for lag in (0, 1, 2)]

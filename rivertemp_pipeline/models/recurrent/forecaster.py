@@ -15,7 +15,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.schemas import HYPERPARAMETERS, WATER
-from rivertemp_pipeline.settings import Settings
+from rivertemp_pipeline.settings import Settings, as_list
 
 if TYPE_CHECKING:
     from rivertemp_pipeline.models.recurrent.cell import Cell
@@ -39,7 +39,7 @@ class Grid(Settings):
     @field_validator(*HYPERPARAMETERS, mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
-        values = given if isinstance(given, list | tuple) else [given]
+        values = as_list(given)
         if not 1 <= len(values) <= MOST_VALUES or any(isinstance(value, bool) for value in values):
             raise ValueError(f"give 1 to {MOST_VALUES} numbers")
         return values
@@ -70,10 +70,10 @@ class Recurrent(Forecaster):
         _samples(history, max(self.grid.window))
 
     def fit(self, task: Task, histories: Sequence[StationDays]) -> Fit:
-        from rivertemp_pipeline.models.recurrent.training import Alone, train
+        from rivertemp_pipeline.models.recurrent.training import CpuTrainer, train
 
         scaler, learner = self._start(task, histories[0])
-        train([learner], self.epochs, Alone(learner).epoch)
+        train([learner], self.epochs, CpuTrainer(learner).epoch)
         return self._finish(task, histories[0].station, scaler, learner, "CPU")
 
     def stacks(self) -> list[list[Task]]:

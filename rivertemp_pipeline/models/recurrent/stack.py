@@ -16,7 +16,7 @@ from rivertemp_pipeline.models.recurrent import gpu
 from rivertemp_pipeline.models.recurrent.cell import WIDTH
 from rivertemp_pipeline.models.recurrent.network import Packed, head, prelu
 from rivertemp_pipeline.models.recurrent.product import Floats
-from rivertemp_pipeline.models.recurrent.training import Alone, Learner, adam
+from rivertemp_pipeline.models.recurrent.training import CpuTrainer, Learner, adam
 
 ROWS = 16
 # Shares of the CPU's values. Adam's first step is the gradient's sign, which rounding turns where it is tiny.
@@ -53,7 +53,7 @@ class Stack:
         trials = self.learners = [learner.on_one_batch() for learner in learners]
         losses, means = self.epoch(), self.mean.cpu().numpy()
         for learner, trial, loss, mean in zip(learners, trials, losses, means, strict=True):
-            cpu, before = Alone(learner.on_one_batch()), learner.network.weights.flat
+            cpu, before = CpuTrainer(learner.on_one_batch()), learner.network.weights.flat
             pairs = {"loss": (np.array(loss), np.array(cpu.epoch()[0])), "gradient": (mean, cpu.mean)}
             pairs["step"] = trial.network.weights.flat - before, cpu.learner.network.weights.flat - before
             for name, (found, right) in pairs.items():

@@ -105,7 +105,7 @@ def _step(
         weights[k], mean[k], square[k] = adam(weights[k], mean[k], square[k], gradients[k], rate, floor)
 
 
-class Alone:
+class CpuTrainer:
     """One fit's epochs on the CPU."""
 
     def __init__(self, learner: Learner) -> None:

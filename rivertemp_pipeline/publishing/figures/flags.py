@@ -22,20 +22,20 @@ FLAGS = {
 def flagged_water(readings: pd.DataFrame, zone: str) -> Figure:
     """The readings above, and beneath them a row for each reason for which some were left out."""
     water = readings[(readings["variable"] == WATER) & readings["time"].notna()]
-    clock, sound = local_clock(water, zone), passing(water)
+    clock, valid = local_clock(water, zone), passing(water)
     # A wrong clock's readings are drawn at the edge, or one from the year 2000 would squeeze out the rest.
-    span = clock[sound] if sound.any() else clock
+    span = clock[valid] if valid.any() else clock
     near = clock[clock.between(span.min() - MARGIN, span.max() + MARGIN)]
     width = max((near.max() - near.min()) / COLUMNS, pd.Timedelta(minutes=1))
     water = water.assign(
         clock=near.min() + (clock.clip(near.min(), near.max()) - near.min()) // width * width
     )
-    rejected = water[~sound].assign(verdict=lambda rows: verdicts(rows))
+    rejected = water[~valid].assign(verdict=lambda rows: verdicts(rows))
     counts = rejected["verdict"].value_counts().head(MOST_REASONS)
 
     strip = 0.22 * len(counts)
     figure, axes = style.panels(2 if strip else 1, height=3.2 + strip, sharex=True)
-    _draw_sound(axes[0], water[sound], width)
+    _draw_valid(axes[0], water[valid], width)
     believable = rejected["value"].between(
         VARIABLES[WATER].low - 20, VARIABLES[WATER].high
     ) & rejected.index.isin(near.index)
@@ -58,9 +58,9 @@ def flagged_water(readings: pd.DataFrame, zone: str) -> Figure:
     return figure
 
 
-def _draw_sound(axes: Axes, sound: pd.DataFrame, width: pd.Timedelta) -> None:
+def _draw_valid(axes: Axes, valid: pd.DataFrame, width: pd.Timedelta) -> None:
     """Each probe's line, through the lowest and highest reading of every column, and broken at gaps."""
-    for number, (_, rows) in enumerate(sound.groupby(series_numbers(sound))):
+    for number, (_, rows) in enumerate(valid.groupby(series_numbers(valid))):
         extremes = rows.groupby("clock")["value"].agg(["min", "max"])
         steps = extremes.index.to_series().diff()
         before_gap = extremes.index[(steps > 3 * max(width, steps.median())).shift(-1, fill_value=False)]

@@ -100,19 +100,19 @@ def _logged(records: Records) -> Iterator[Chart]:
         return
     rows = rows[(rows["variable"] == WATER) & rows["time"].notna()]
     rows = rows.assign(clock=local_clock(rows, records.timezone)) if len(rows) else rows
-    sound = rows[passing(rows)]
-    if len(sound) < 2:
+    valid = rows[passing(rows)]
+    if len(valid) < 2:
         return
-    probes = [own for _, own in sound.groupby(series_numbers(sound))]
+    probes = [own for _, own in valid.groupby(series_numbers(valid))]
     steps = probes[0]["clock"].diff().dt.total_seconds().median()
-    span_s = (sound["clock"].max() - sound["clock"].min()).total_seconds()
+    span_s = (valid["clock"].max() - valid["clock"].min()).total_seconds()
     step_s = 60 * max(round(steps / 60) if steps > 0 else 1, math.ceil(span_s / 60 / MOST_STEPS), 1)
     lines = [
         Line(_probe(own.iloc[0]), own.set_index("clock")["value"].sort_index(), colour)
         for own, colour in zip(probes[:MOST_PROBES], (BLUE, *PALETTE[2:]), strict=False)
     ]
     # A wrong clock's readings would squeeze out the rest. The table lists them.
-    near = rows["clock"].between(*(sound["clock"].agg(["min", "max"]) + pd.to_timedelta([-31, 31], "D")))
+    near = rows["clock"].between(*(valid["clock"].agg(["min", "max"]) + pd.to_timedelta([-31, 31], "D")))
     lines += _left_out(rows[~passing(rows) & near].set_index("clock")["value"])
     note = "On the station's clock. Flagged values are shaded orange, and drawn where they are on the scale."
     note += f" Only the first {MOST_PROBES} sensors are drawn." * (len(probes) > MOST_PROBES)

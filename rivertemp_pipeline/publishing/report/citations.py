@@ -1,10 +1,10 @@
 """The fits and raw files beneath a page's numbers. Many numbers share them, so each set is written once."""
 
 from collections.abc import Callable
-from itertools import groupby
 from typing import Any
 
 from rivertemp_pipeline.publishing.report.cells import Row
+from rivertemp_pipeline.publishing.report.sentences import consecutive
 
 Files = frozenset[str]  # paths in the lake
 
@@ -32,16 +32,10 @@ class Citations:
             for sets, sources in zip(found["cited"], self.cited, strict=True):
                 if sources[side] not in known:
                     known[sources[side]] = len(found["sets"])
-                    found["sets"].append(_runs(sorted(places[path] for path in sources[side])))
+                    runs = consecutive(places[path] for path in sources[side])
+                    found["sets"].append([[run[0], run[-1] + 1] for run in runs])
                 sets.append(known[sources[side]])
         return found
 
     def _files(self, side: int) -> list[str]:
         return sorted(frozenset().union(*{sources[side] for sources in self.cited}))
-
-
-def _runs(places: list[int]) -> list[list[int]]:
-    runs = (
-        [place for _, place in run] for _, run in groupby(enumerate(places), lambda pair: pair[1] - pair[0])
-    )
-    return [[run[0], run[-1] + 1] for run in runs]

@@ -29,7 +29,7 @@ Stations = Mapping[str, Mapping[str, Any]]  # by id, each with `southern`, `test
 
 STOPPED_AFTER = pd.Timedelta(days=30)
 LONG_GAP_DAYS = 14
-SOUND_COVERAGE_PCT = (85, 95)  # of a 90 % interval
+RELIABLE_COVERAGE_PCT = (85, 95)  # of a 90 % interval
 WEEKS = {
     "max_weekly_mean_c": "The warmest week on record averaged {max_weekly_mean_c} °C.",
     "max_7dadm_c": "In the warmest week on record, the daily maximum averaged {max_7dadm_c} °C.",
@@ -148,7 +148,7 @@ def of_the_intervals(metrics: Stored) -> Iterator[Finding]:
 
 
 def _of_the_width(rows: pd.DataFrame) -> Markup:
-    low, high = SOUND_COVERAGE_PCT
+    low, high = RELIABLE_COVERAGE_PCT
     held = rows.set_index("season")["coverage_90_pct"]
     faults = [
         f"too {'narrow' if held[season] < low else 'wide'} {words}"

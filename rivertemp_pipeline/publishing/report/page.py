@@ -18,8 +18,8 @@ from rivertemp_pipeline.publishing.report import charts, findings, verdicts
 from rivertemp_pipeline.publishing.report.cells import day_in_words
 from rivertemp_pipeline.publishing.report.citations import Citations
 from rivertemp_pipeline.publishing.report.grids import PROSE, Grid
-from rivertemp_pipeline.publishing.report.outline import OF_A_STATION, Section
-from rivertemp_pipeline.publishing.report.papers import outline
+from rivertemp_pipeline.publishing.report.outline import OF_A_STATION, outline
+from rivertemp_pipeline.publishing.report.sections import Section
 from rivertemp_pipeline.publishing.report.sentences import Finding, Tables
 from rivertemp_pipeline.publishing.report.views import View, lay_out, lay_out_by_station, seen_warning
 

@@ -1,28 +1,20 @@
-"""The two papers' analyses, each under what it asks, and the whole outline."""
-
-from collections.abc import Collection
+"""The two papers' analyses, each under the question that it asks."""
 
 from rivertemp_pipeline.evaluation.seasons import ALL
-from rivertemp_pipeline.publishing.report.outline import (
+from rivertemp_pipeline.publishing.report.sections import (
     MEANS,
     NEXT_DAY,
-    OF_A_STATION,
     STUDY,
     TEST,
     Section,
     Where,
-    of_every_study,
     tests,
 )
 from rivertemp_pipeline.publishing.report.sentences import Tables
 from rivertemp_pipeline.publishing.report.views import View
 
 YANGTZE, CATU = "Yangtze", "Catu"
-FAMILIES = {YANGTZE: {"lstm", "xlstm"}, CATU: {"pinn_lstm"}}  # the models that each paper is about
 SIDES = "count mean_error_c baseline_error_c difference_c test_rmse_c baseline_rmse_c test_difference_c"
-# Other tables or figures sum these up.
-WORKINGS = {"date_errors", "losses", "wilcoxon", "diebold_mariano"}
-ELSEWHERE = {"overview", "map", "flags"}  # figures of the first screen and of the stations' part
 
 
 def _by_date(word: str, column: str, only: str = "") -> View:
@@ -50,7 +42,7 @@ def _by_lag(what: str, column: str) -> View:
     return View("lag_correlations", f"lags-of-{what.split()[-1]}", title, {}, columns, "lag_days")
 
 
-def _yangtze(tables: Tables) -> list[Section]:
+def yangtze(tables: Tables) -> list[Section]:
     by_group = "place model scheme count mean_error_c sd_error_c min_error_c max_error_c test_rmse_c"
     spreads = "model scheme parameter days median_c mean_c p90_c max_c low_station high_station"
     paired = "model scheme baseline pairs wins mean_difference_c effect_size p_holm"
@@ -156,7 +148,7 @@ def _yangtze(tables: Tables) -> list[Section]:
     ]
 
 
-def _catu(tables: Tables) -> list[Section]:
+def catu(tables: Tables) -> list[Section]:
     gains = "model scheme mode lead rmse_c no_physics_rmse_c gain_c"
     return [
         Section(
@@ -266,15 +258,3 @@ ON_REQUEST = [
         ],
     ),
 ]
-
-
-def outline(tables: Tables, figures: Collection[str], families: Collection[str]) -> list[Section]:
-    """The last section takes any table or figure that no other places. `families` are the models'."""
-    sections = [*of_every_study(tables), *_yangtze(tables), *_catu(tables), *ON_REQUEST]
-    items = [item for section in sections for item in section.items]
-    items += [view for views in OF_A_STATION.values() for view in views]
-    placed = WORKINGS | {item.table for item in items if isinstance(item, View)}
-    others: list[View | str] = [name for name in figures if name not in items and name not in ELSEWHERE]
-    others += [View(name, folded=False) for name in tables if name not in placed]
-    sections = [each for each in sections if not each.paper or FAMILIES[each.paper].intersection(families)]
-    return [*sections, Section("further", "Further results", "The study's own tables and figures.", others)]

@@ -45,9 +45,14 @@ def model_with_inputs(model: str, scheme: str) -> str:
     return model if model == "persistence" else f"{names.the_model(model)} ({names.SCHEMES[scheme]})"
 
 
+def consecutive(numbers: Iterable[int]) -> list[list[int]]:
+    """The numbers in order, in runs without a gap."""
+    runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in runs]
+
+
 def days_ahead(leads: Iterable[int]) -> str:
     """As in "1 day ahead" and "2 to 4 and 7 days ahead"."""
-    every = sorted(leads)
-    runs = [[lead for _, lead in run] for _, run in groupby(enumerate(every), lambda pair: pair[1] - pair[0])]
+    runs = consecutive(leads)
     spans = [text for run in runs for text in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else map(str, run))]
-    return f"{joined(spans)} day{'s' * (every != [1])} ahead"
+    return f"{joined(spans)} day{'s' * (runs != [[1]])} ahead"
