@@ -38,6 +38,9 @@ def read(
     unit_system: Annotated[
         str | None, _option("metric|us", "The units of columns whose heading gives no unit.")
     ] = None,
+    running_total: Annotated[
+        list[str] | None, _option("HEADING=true|false", "Whether rain is added up from row to row.")
+    ] = None,
     probe_names: Annotated[list[str] | None, _option("HEADING=NAME", "The name of a probe.")] = None,
     decimal: Annotated[str | None, _option(".|,", "The decimal mark.")] = None,
     missing: Annotated[list[str] | None, _option("TEXT", "Another spelling of a missing value.")] = None,

@@ -17,6 +17,7 @@ from rivertemp_pipeline.readers.numbers import Values, is_missing, parse_numbers
 from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.records import REPEATED, Record, settle, station_key
+from rivertemp_pipeline.readers.running_totals import amounts
 from rivertemp_pipeline.readers.units import convert, fold, unit_named
 from rivertemp_pipeline.readers.zones import zone_name
 from rivertemp_pipeline.schemas import VARIABLES, WATER
@@ -57,6 +58,9 @@ def apply_plan(table: Table, settings: ReadOptions) -> Record:
     if settings.unset_before:
         _mark(frame, stamps.wall < np.datetime64(settings.unset_before), "clock_unset")
     frame = reading.by_probe(frame, values, failed)
+    for column, label in enumerate(table.labels):
+        if settings.running_total.get(label) and kinds[column] in VARIABLES:
+            frame[kinds[column]] = amounts(frame, kinds[column]).to_numpy()
     frame = _daily_means(frame) if settings.stamp_type == "day_of_readings" else frame
     rows, remedy = frame.index, "" if "station" in keys else ", or map the stations' column to `station`"
     place = f"{table.name}, lines"

@@ -17,6 +17,7 @@ from rivertemp_pipeline.readers.numbers import is_number
 from rivertemp_pipeline.readers.options import ReadOptions
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.stamps import CLOCK, looks_like_date
+from rivertemp_pipeline.readers.station_lines import with_stations
 from rivertemp_pipeline.readers.units import fold, unit_named
 from rivertemp_pipeline.schemas import DISCHARGE, VARIABLES, WATER
 
@@ -47,7 +48,7 @@ def find_tables(grid: Grid, plan: Plan) -> list[Table]:
     if grid.header is None:
         plan.choose("header_line", 0 if header is None else grid.lines[header])
         plan.choose("first_line", int(table.lines[0]))
-    return tables
+    return with_stations(tables, table, plan)
 
 
 def _row_at(grid: Grid, line: int | None) -> int | None:

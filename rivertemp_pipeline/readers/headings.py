@@ -91,7 +91,7 @@ _PROBE = r"(?:probe|sensor|sonda|device|ch|channel|canal)"
 _LOWEST, _HIGHEST = r"\bmin(?:imum|im[ao])?\b", r"\bmax(?:imum|im[ao])?\b"
 _FILLER = re.compile(
     r"\b(?:in|em|d[aoe]|del|of|the|daily|diari[ao]|hourly|horari[ao]|mean|avg|average|medi[ao]|med|mittelwert"
-    r"|tot(?:al)?|sum|acumulada|obs|observed|observada|measured|value|valor|ins|inst|instantaneous|deg"
+    r"|tot(?:al)?|sum|acumulada|accumulated|cumulative|obs|observed|observada|measured|value|valor|ins|inst|instantaneous|deg"
     r"|degrees|compensada|comp|bulbo)\b"
 )
 # Columns about a measurement, and temperatures of things that are neither the river nor the air.

@@ -13,6 +13,7 @@ from rivertemp_pipeline.readers.errors import listed, quoted
 from rivertemp_pipeline.readers.grids import Table, distinct, holds
 from rivertemp_pipeline.readers.headings import BARE, MAPPED, Meaning, Meanings, meaning_of
 from rivertemp_pipeline.readers.infer_columns import columns_called
+from rivertemp_pipeline.readers.infer_periods import check_periods
 from rivertemp_pipeline.readers.options import IGNORE, ROLES, TIME_ROLES
 from rivertemp_pipeline.readers.plan import Basis, Part, Plan
 from rivertemp_pipeline.readers.units import SYSTEMS, fold, unit_named, units_of
@@ -55,6 +56,8 @@ def infer_plan(table: Table, plan: Plan, vocabulary: infer_columns.Vocabulary = 
             _name_probes(table, measured, plan)
         if measured and wall is not None and "fault" not in roles:
             _check_repeats(table, meanings, roles, min(measured), wall, plan)
+        if measured and wall is not None:
+            check_periods(table, measured, roles, wall, plan)
     _list_columns(table, meanings, roles, measured, plan)
 
 

@@ -113,7 +113,7 @@ def infer(table: Table, plan: Plan) -> Table:
 
 def apply(table: Table, settings: ReadOptions, as_written: bool) -> Record:
     """The hourly columns and the daily ones are read apart, since one variable may have both."""
-    code, zone = _station(table)
+    code, zone = (None, None) if "station" in table.headings else _station(table)
     if code and settings.station and station_key(code) != station_key(settings.station):
         return Record(pd.DataFrame(), stations=[code])
     measured = {label for label, kind in settings.columns.items() if kind in VARIABLES}

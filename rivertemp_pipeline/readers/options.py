@@ -14,7 +14,7 @@ IGNORE = "ignore"
 PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
 TIME_ROLES = ("date", "time", *PARTS, "am_pm", "zone")
 ROLES = (*TIME_ROLES, "station", "station_name", "probe", "position_m", "fault", "flag", "day_length_s")
-BY_HEADING = ("columns", "probe_names", "units")  # the settings that are mappings
+BY_HEADING = ("columns", "probe_names", "units", "running_total")  # the settings that are mappings
 ORDERS, COUNTED = ("dmy", "mdy", "ymd"), ("unix", "unix_ms", "spreadsheet")
 
 
@@ -77,6 +77,8 @@ class ReadOptions(Settings):
     probe_names: dict[str, str] = Field(default_factory=dict)  # by heading, of several water temperatures
     unit_system: Literal["metric", "us"] | None = None  # of the columns that state no unit
     units: dict[str, str | None] = Field(default_factory=dict)  # heading or variable: unit
+    # By heading or variable: whether rain or evaporation is added up from row to row.
+    running_total: dict[str, bool | None] = Field(default_factory=dict, exclude_if=lambda given: not given)
     decimal: Literal[".", ","] | None = None
     missing: Codes = ()  # further spellings of a missing value
     bad_flags: Codes = ()  # codes in a flag column that reject the value beside them

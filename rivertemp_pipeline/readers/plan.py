@@ -103,7 +103,7 @@ def _yaml_lines(parts: dict[Key, Part]) -> list[str]:
 def _scalar(value: Any) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_scalar, value))}]"
-    text = str(value)
+    text = str(value).lower() if isinstance(value, bool) else str(value)
     is_word = re.fullmatch(r"(?i)(?!(?:null|true|false|yes|no|on|off)$)[a-z][\w/+-]*", text, re.ASCII)
     is_plain = is_word or not isinstance(value, str)
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())

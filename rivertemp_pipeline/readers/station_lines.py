@@ -1,0 +1,63 @@
+"""Tells stations apart where lines such as `Station: Upper` stand between their rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rivertemp_pipeline.readers.errors import listed
+from rivertemp_pipeline.readers.grids import Table, plain
+from rivertemp_pipeline.readers.headings import role_of
+from rivertemp_pipeline.readers.plan import Plan
+from rivertemp_pipeline.readers.records import station_key
+from rivertemp_pipeline.readers.units import fold
+
+_ROLES = ("station", "station_name")  # a code is preferred to a name
+_KEY = re.compile(r"[#\s]*([^:=\t]{3,30})[:=\t][\s:=]*(.+)")
+_AFTER_THE_NAME = re.compile(r"(?i)[,; \t]+\w+ ?[:=]|[\s,;-]*[(\[]?\bcont(?:inu\w+|'?d)?\b")
+_INMET_CODE = "codigo wmo"
+
+
+def with_stations(tables: Sequence[Table], whole: Table, plan: Plan) -> list[Table]:
+    """Give each of `tables`, the parts of `whole`, a column `station` if such lines name several."""
+    if "station" in plan.stated.columns.values() or any(role_of(x) in _ROLES for x in whole.headings):
+        return list(tables)
+    named = _station_lines(whole)
+    several = [key for key, names in named.items() if len(set(map(station_key, names.values()))) > 1]
+    if not several:
+        return list(tables)
+    names = named[min(several, key=lambda key: (key != _INMET_CODE, role_of(key) != "station"))]
+    first = {station_key(name): name for name in reversed(names.values())}
+    spelt = [first[station_key(name)] for name in names.values()]
+    plan.notes.append(f"read as stations, by the lines that name them: {listed(dict.fromkeys(spelt))}")
+    marks, parts = [line for own in named.values() for line in own], []
+    for table in (table.only(~table.lines.isin(marks)) for table in tables):
+        cells = pa.array([None, *spelt]).take(np.searchsorted(list(names), table.lines))
+        columns = [*table.columns, pa.chunked_array([cells])]
+        parts.append(replace(table, headings=[*table.headings, "station"], columns=columns))
+    return parts
+
+
+def _station_lines(table: Table) -> dict[str, dict[int, str]]:
+    """By key, such as `site name`, the name on each line. The last above the header counts as line 0."""
+    named: dict[str, dict[int, str]] = defaultdict(dict)
+    for key, name in filter(None, map(_key_and_name, table.above)):
+        named[key][0] = name
+    if named and table.columns and not pa.types.is_primitive(table.columns[0].type):
+        words = pc.match_substring_regex(table.columns[0].cast(pa.string()), r'^[\s"#]*\pL{3}')
+        for row in np.flatnonzero(words.fill_null(False).to_numpy())[:100_000].tolist():
+            if found := _key_and_name(table.row(row)):
+                named[found[0]][int(table.lines[row])] = found[1]
+    return named
+
+
+def _key_and_name(row: Sequence[str]) -> tuple[str, str] | None:
+    match = _KEY.fullmatch("\t".join(filter(None, row))[:300])
+    if not match or (role_of(key := fold(match[1])) not in _ROLES and key != _INMET_CODE):
+        return None
+    name = plain(" ".join(_AFTER_THE_NAME.split(match[2])[0].split()))
+    return (key, name) if name else None
