@@ -21,16 +21,19 @@ STRAY = pd.Timedelta(days=31)
 SHORT_GAP_DAYS = 31
 NO_DAYS = pd.DatetimeIndex([], dtype="datetime64[us]", name="date")
 
+LONGEST_OUTLOOK = pd.Timedelta(days=366)
 Columns = dict[str, pd.Series]  # by name, each indexed by the days that have a value
 
 
 def local_days(rows: pd.DataFrame, timezone: str | None) -> pd.DataFrame:
     """The rows of `read_file` as days, station by station, by the same flags and rules as in a study.
 
-    `attrs["notes"]` says what was left out or derived.
+    A file without water temperature may be an outlook, so it keeps its coming days. `attrs["notes"]` says
+    what was left out or derived.
     """
     zone, notes = timezone or rows.attrs.get("timezone"), list[str]()
-    now = {"the file": pd.Timestamp.now("UTC").isoformat()}
+    may_be_outlook = rows.filter(like="water_temp").isna().all(axis=None)
+    now = {"the file": (pd.Timestamp.now("UTC") + LONGEST_OUTLOOK * int(may_be_outlook)).isoformat()}
 
     def days_of(own: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
         readings, _ = flagged_readings([Feed("file", [("the file", own)], None, "flag", now)], zone)

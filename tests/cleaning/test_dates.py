@@ -60,5 +60,11 @@ def test_a_mistyped_year_does_not_stretch_the_record(year, reason):
     assert f"1 {reason} (first {rows[W][50]:g} on {year}-02-20)" in days.attrs["notes"][-1]
 
 
+def test_an_outlook_keeps_its_coming_days_and_a_record_of_the_water_does_not():
+    rows = river(7, start=pd.Timestamp.now().date() + pd.Timedelta(days=3))
+    assert local_days(rows.drop(columns=W), None)["air_temp_c"].count() == 7
+    assert not local_days(rows, None)[W].count()
+
+
 def test_records_years_apart_are_both_kept():
     assert local_days(pd.concat([river(2, start="2009-01-01"), river(100)]), None)[W].count() == 102

@@ -61,7 +61,8 @@ def study_of(name, folder, request):
         return write_study(folder, {"a": days}, models=["persistence", "ridge"], **settings)
     if name == "records":  # weekly samples, and more years than fit across a page
         rivers = {"weekly": river(700)[::7], "long": river(31 * 365, start="1990-01-01")}
-        return write_study(folder, {n: days.iloc[:, :2] for n, days in rivers.items()}, models=[])
+        settings = {"models": [], "sources": [{"path": "{station}.csv", "stamp_type": "day"}]}
+        return write_study(folder, {n: days.iloc[:, :2] for n, days in rivers.items()}, **settings)
     if name == "nine":
         stations = request.getfixturevalue("shared") / "data/rivers/us9/stations.csv"
         settings = STUDY | {"models": ["persistence", "lstm", "xlstm"], "epochs": 1, "reconstruction": False}
