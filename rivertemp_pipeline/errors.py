@@ -1,4 +1,4 @@
-"""The failures that a user can mend. The command line prints them without a traceback."""
+"""The failures that a user can fix. The command line prints them without a traceback."""
 
 from datetime import datetime
 
@@ -19,7 +19,7 @@ class CheckError(RivertempError):
 
 
 class AllowanceError(RivertempError):
-    """A service's allowance of requests is used up. Nothing needs mending: try again at `retry_at`."""
+    """A service's allowance of requests is used up. Nothing needs fixing: try again at `retry_at`."""
 
     def __init__(self, message: str, retry_at: datetime) -> None:
         super().__init__(message, retry_at)

@@ -23,7 +23,7 @@ def explain(
     edition: int | None = None,
     target: str | None = None,
 ) -> Explanation:
-    """Why the forecast that was issued on `today` said what it said; by default, the newest.
+    """Explain the forecast that was issued on `today`; by default, the newest.
 
     Print the result, or take its `reproduced`, `rows` and `raw`.
     """

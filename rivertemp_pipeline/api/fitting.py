@@ -34,7 +34,7 @@ def fit(
     sites: Mapping[str, Mapping[str, Any]] | None = None,
     **site: Any,
 ) -> FittedModel:
-    """Fit a model to all of `days`, or to a dict of them by station. A grid keeps its best on validation.
+    """Fit a model to all of `days`, or to a dict of them by station. Of a grid, the best fit is kept.
 
     `model` is a name, a block as in a study, or a Forecaster. `site` takes a station's keys, such as
     `latitude`, and `sites` those of each station. By default discharge is used if every station has enough.

@@ -27,7 +27,7 @@ def explain(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every raw file.")] = False,
 ) -> None:
-    """Compute an issued forecast again, trace it to raw files, and show what contributed to it."""
+    """Explain an issued forecast: compute it again, show what contributed to it, and list its raw files."""
     from rivertemp_pipeline.forecasting import explaining
 
     found = explaining.explain(open_built(study, lake), station, today and today.date(), edition, target)

@@ -22,7 +22,7 @@ def gc(
         typer.Option(metavar="_raw/...", help="Also delete this file of yours, even if it is the only copy."),
     ] = None,
 ) -> None:
-    """Delete unused files from the lake. The only copy of a file that you gave is always kept."""
+    """Delete unused files from the lake. The only copy of a file that you supplied is always kept."""
     from rivertemp_pipeline.locations import open_lake, open_studies
     from rivertemp_pipeline.releases.garbage import collect_garbage
 

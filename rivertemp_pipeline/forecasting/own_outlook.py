@@ -84,7 +84,7 @@ class OwnOutlooks:
         try:
             kept = self._kept(station)
         except RivertempError as error:
-            kept, warnings = OUTLOOKS.empty(), [f"the outlook's error is learnt afresh, since {error}"]
+            kept, warnings = OUTLOOKS.empty(), [f"the outlook's error is estimated again, since {error}"]
         own, faults = self._read(settings, station, "the outlook", self.keeps)
         if own.for_others and not (is_over and (kept["today"] == today).any()):
             return Supplied()

@@ -34,7 +34,7 @@ PROBE_ADVICE = {
 
 
 def problems(status: Status, readings: Sequence[Reading] = ()) -> list[str]:
-    """Whatever should be mended before leaving the site."""
+    """Whatever should be fixed before leaving the site."""
     found = [MEMORY_ADVICE.get(status.memory), CLOCK_ADVICE.get(status.clock)]
     if status.clock == "ok" and abs(status.drift_s) > NOTABLE_DRIFT_S:
         found.append(
