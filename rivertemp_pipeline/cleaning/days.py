@@ -8,6 +8,7 @@ import pandas as pd
 from rivertemp_pipeline.cleaning import findings, humidity
 from rivertemp_pipeline.cleaning.coverage import COVERAGE, summarise
 from rivertemp_pipeline.cleaning.daily_values import contradictions
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.schemas import AIR, DAILY, VARIABLES, WATER, extremes_of
@@ -36,7 +37,7 @@ def local_days(rows: pd.DataFrame, timezone: str | None) -> pd.DataFrame:
     now = {"the file": (pd.Timestamp.now("UTC") + LONGEST_OUTLOOK * int(may_be_outlook)).isoformat()}
 
     def days_of(own: pd.DataFrame, prefix: str = "") -> pd.DataFrame:
-        readings, _ = flagged_readings([Feed("file", [("the file", own)], None, "flag", now)], zone)
+        readings, _ = flagged_readings([Feed("file", Files.of([("the file", own)]), None, "flag", now)], zone)
         days = daily_table(readings, zone, ["file"])
         notes.extend(prefix + warning for warning in findings.rejections(readings))
         if f"{AIR}_source" in days and (count := (days[f"{AIR}_source"] == MIDPOINT).sum()):

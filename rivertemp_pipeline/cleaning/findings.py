@@ -24,20 +24,20 @@ def empty_sources(feeds: Sequence[Feed], readings: pd.DataFrame) -> list[str]:
     held = readings[readings["value"].notna()].groupby("source")["variable"].unique()
     warnings = []
     for feed in feeds:
-        files = [(name, rows) for name, rows in feed.files if len(rows)]
+        files = [file.name for file in feed.files.each if file.length]
         given = list(held.get(feed.label, []))
         lacking = [name for name in feed.variables or () if name not in given]
         if files and (lacking or not given):
             warnings.append(
-                f"the source {feed.label} has {sum(len(rows) for _, rows in files):,} rows but no values"
-                f"{' of ' + ', '.join(lacking) if lacking else ''} ({_first([name for name, _ in files])}); "
+                f"the source {feed.label} has {len(feed.files.rows):,} rows but no values"
+                f"{' of ' + ', '.join(lacking) if lacking else ''} ({_first(files)}); "
                 "choose another station or period, or add a source"
             )
             continue
         for variable in (name for name in (WATER, AIR) if name in (feed.variables or VARIABLES)):
             # A logger's own faults are reported with the flags, and a short file may just be early.
-            long = [(name, rows) for name, rows in files if len(rows) >= 24 and "fault" not in rows]
-            if blank := [name for name, rows in long if variable in rows and rows[variable].isna().all()]:
+            empty = feed.files.blank(variable)
+            if blank := [file.name for file in empty if file.length >= 24 and "fault" not in file.columns]:
                 warnings.append(
                     f"the source {feed.label} has rows but no values of {variable} in {_first(blank)}"
                 )

@@ -1,45 +1,34 @@
 """A source's files as one long table, in which each reading stands once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
+from rivertemp_pipeline.cleaning.files import LABELS, Files
 from rivertemp_pipeline.cleaning.flags import Mask, passing, reject, series_numbers
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.schemas import DTYPES, READINGS, WATER, Flag
+from rivertemp_pipeline.schemas import READINGS, WATER, Flag
 
-# The columns that a reader may give besides its values.
-LABELS = {
-    "time": DTYPES["time"],
-    "date": DTYPES["date"],
-    "probe": "str",
-    "position_m": "float64",
-    "fault": "str",
-}
 CONFLICT = "conflicting duplicate"
 
 
-def stack(files: Sequence[pd.DataFrame], variables: Collection[str], revises: bool) -> list[pd.DataFrame]:
+def stack(files: Files, variables: Collection[str], revises: bool) -> list[pd.DataFrame]:
     """The readings of each variable, with `file` counting from 0.
 
     With `revises`, a later file's cell replaces an earlier one's, even if it is empty.
     """
-    wide = pd.concat(files, ignore_index=True)
-    absent = {
-        name: pd.Series(index=wide.index, dtype=kind) for name, kind in LABELS.items() if name not in wide
-    }
-    wide = wide.assign(**absent, file=np.repeat(np.arange(len(files)), [len(rows) for rows in files]))
-    labels = wide[[*LABELS, "file"]].astype(LABELS).rename(columns={"fault": "reason"})
+    wide = files.rows
+    labels = wide[list(LABELS)].assign(file=files.numbers()).rename(columns={"fault": "reason"})
     faulty = labels["reason"].notna().to_numpy()
     parts = []
     latest: dict[bytes, Mask] = {}  # by the files that have a variable, which are the same for most
     for variable in (name for name in variables if name in wide):
         values = wide[variable].to_numpy(np.float64)
         empty = np.isnan(values)
-        having = np.array([variable in file for file in files])
+        having = np.array([variable in file.columns for file in files.each])
         rows = having[labels["file"]]
-        if revises and len(files) > 1:
+        if revises and len(files.each) > 1:
             if having.tobytes() not in latest:
                 stamps = labels[rows].groupby(["time", "date", "probe", "position_m"], dropna=False)["file"]
                 latest[having.tobytes()] = (stamps.transform("max") == labels["file"][rows]).to_numpy()

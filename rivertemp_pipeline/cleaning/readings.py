@@ -9,6 +9,7 @@ import pandas as pd
 from rivertemp_pipeline.cleaning import daily_values, dates, qartod
 from rivertemp_pipeline.cleaning.calendar import local_clock
 from rivertemp_pipeline.cleaning.corrections import Correction, apply_corrections, apply_deployments
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.flags import reject
 from rivertemp_pipeline.cleaning.overlaps import no_readings, once_each, stack
 from rivertemp_pipeline.cleaning.settings import Deployment, Quality
@@ -18,10 +19,10 @@ from rivertemp_pipeline.schemas import DTYPES, VARIABLES
 
 @dataclass(frozen=True)
 class Feed:
-    """What one source holds: each file's name, and its rows in the form of `read_file`."""
+    """What one source holds."""
 
     label: str
-    files: Sequence[tuple[str, pd.DataFrame]]
+    files: Files
     variables: Collection[str] | None = None
     overlap: str = "refuse"  # see Source.overlap
     received: Mapping[str, str] = field(default_factory=dict)  # when each file was given, by name; ISO 8601
@@ -29,7 +30,7 @@ class Feed:
 
 def stated_zone(feeds: Sequence[Feed]) -> str | None:
     """The first time zone that a file states."""
-    return next(filter(None, (rows.attrs.get("timezone") for feed in feeds for _, rows in feed.files)), None)
+    return next(filter(None, (file.timezone for feed in feeds for file in feed.files.each)), None)
 
 
 def flagged_readings(
@@ -64,15 +65,14 @@ def flagged_readings(
 
 
 def _long(feed: Feed, zone: str | None) -> list[pd.DataFrame]:
-    if not feed.files:
+    if not (names := [file.name for file in feed.files.each]):
         return []
-    names, frames = zip(*feed.files, strict=True)
     # Files that were joined under a new name count from the latest of them all.
     latest = max(feed.received.values(), default=None)
     files = pd.DataFrame({"file": names, "received": [feed.received.get(name, latest) for name in names]})
     files = files.astype({"file": "str", "received": DTYPES["time"]})
     parts = stack(
-        frames,
+        feed.files,
         [name for name in VARIABLES if name in (feed.variables or VARIABLES)],
         feed.overlap == "revise",
     )

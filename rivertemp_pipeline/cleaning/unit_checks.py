@@ -19,10 +19,10 @@ _WINTER_C = (35, 34, 25, 20, 16, 12, 8)
 def check_assumed_celsius(feeds: Sequence[Feed], readings: pd.DataFrame, latitude: float | None) -> None:
     """Asks for the unit of each such column that the other sources, or the latitude, show may be in °F."""
     assumed = {
-        (feed.label, variable): (name, heading)
+        (feed.label, variable): (file.name, heading)
         for feed in feeds
-        for name, rows in feed.files
-        for variable, heading in rows.attrs.get("assumed_celsius", {}).items()
+        for file in feed.files.each
+        for variable, heading in file.assumed_celsius.items()
     }
     if not assumed:
         return

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rivertemp_pipeline.cleaning import findings
 from rivertemp_pipeline.cleaning.corrections import Correction, parse_corrections
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.flags import passing
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings, stated_zone
 from rivertemp_pipeline.cleaning.unit_checks import check_assumed_celsius
@@ -93,7 +94,7 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
             received = dict(
                 sorted((file.name, lake.require(file.path).made_at) for file in listed(lake, listing))
             )
-            feeds.append(Feed(str(source.label), files, source.variables, source.overlap, received))
+            feeds.append(Feed(str(source.label), Files.of(files), source.variables, source.overlap, received))
     return feeds, corrections
 
 
@@ -121,9 +122,7 @@ def _readings(lake: Lake, entry: Station, listings: Sequence[str]) -> Product:
 
     logged = readings[readings["time"].notna()]
     newest = logged[passing(logged) & (logged["variable"] != "supply_v")].groupby("source")["time"].max()
-    notes = {
-        note: name for feed in feeds for name, rows in feed.files for note in rows.attrs.get("notes", ())
-    }
+    notes = {note: file.name for feed in feeds for file in feed.files.each for note in file.notes}
     facts = {
         "timezone": zone if len(logged) else None,
         "logged_water": bool((logged["variable"] == WATER).any()),
@@ -148,8 +147,8 @@ def _plans(feeds: Sequence[Feed]) -> list[dict[str, object]]:
     """Each reading plan once, with the files that it read: the thousands of an inbox share a few."""
     files = defaultdict(list)
     for feed in feeds:
-        for name, rows in feed.files:
-            files[feed.label, rows.attrs.get("plan")].append(name)
+        for file in feed.files.each:
+            files[feed.label, file.plan].append(file.name)
     return [
         {"source": source, "plan": plan, "count": len(names), "files": names[:MOST_NAMES]}
         for (source, plan), names in files.items()

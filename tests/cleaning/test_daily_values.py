@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rivertemp_pipeline.cleaning.days import daily_table, local_days
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.cleaning.settings import Quality
 from tests.logs import log
@@ -15,7 +16,7 @@ W, LOW, HIGH = "water_temp_c", "water_temp_min_c", "water_temp_max_c"
 
 def left_out(days, **limits):
     """The reason for each rejected row."""
-    readings, _ = flagged_readings([Feed("own", [("a.csv", days)])], None, limits=Quality(**limits))
+    readings, _ = flagged_readings([Feed("own", Files.of([("a.csv", days)]))], None, limits=Quality(**limits))
     reasons = days["date"].map(readings[readings["flag"] != 1].groupby("date")["reason"].first())
     return reasons.dropna().to_dict()
 
@@ -113,7 +114,10 @@ def test_an_extreme_on_the_wrong_side_of_its_mean_fails(kind):
 
 
 def test_a_maximum_below_the_mean_of_another_source_is_not_kept():
-    feeds = [Feed("log", [("a", log(days=2))]), Feed("agency", [("b", dated(water_temp_max_c=[14, 16]))])]
+    feeds = [
+        Feed("log", Files.of([("a", log(days=2))])),
+        Feed("agency", Files.of([("b", dated(water_temp_max_c=[14, 16]))])),
+    ]
     days = daily_table(flagged_readings(feeds, "UTC")[0], "UTC", ["agency", "log"])
     assert days[HIGH].tolist() == pytest.approx([np.nan, 16], nan_ok=True)
     assert days[f"{HIGH}_source"].fillna("").tolist() == ["", "agency"]
@@ -121,7 +125,7 @@ def test_a_maximum_below_the_mean_of_another_source_is_not_kept():
 
 def test_air_extremes_stand_in_for_the_mean_but_not_in_its_short_gaps():
     rows = dated(air_temp_min_c=[2] * 40, air_temp_max_c=[11] * 40, air_temp_c=[None, 6, *[None] * 38])
-    days = daily_table(flagged_readings([Feed("own", [("a", rows)])], None)[0], None, ["own"])
+    days = daily_table(flagged_readings([Feed("own", Files.of([("a", rows)]))], None)[0], None, ["own"])
     assert days["air_temp_c"].tolist() == pytest.approx([6.5, 6, *[np.nan] * 31, *[6.5] * 7], nan_ok=True)
     assert days["air_temp_c_source"][:2].tolist() == ["derived from air_temp_min_c and air_temp_max_c", "own"]
     [note] = local_days(rows.drop(columns="air_temp_c"), None).attrs["notes"]

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.cleaning.days import daily_table, local_days
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from tests.logs import log
 from tests.studies import river
@@ -10,7 +11,7 @@ W = "water_temp_c"
 
 
 def flagged(rows, zone, received):
-    return flagged_readings([Feed("own", [("a.csv", rows)], received={"a.csv": received})], zone)[0]
+    return flagged_readings([Feed("own", Files.of([("a.csv", rows)]), received={"a.csv": received})], zone)[0]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_a_row_from_the_future_gives_way_to_the_true_one_when_it_comes():
     early.loc[4, "date"] = pd.Timestamp("2024-03-15")
     received = {"early": "2024-03-11T00:00:00+00:00", "late": "2024-03-21T00:00:00+00:00"}
     readings, _ = flagged_readings(
-        [Feed("own", [("early", early), ("late", late)], received=received)], "UTC"
+        [Feed("own", Files.of([("early", early), ("late", late)]), received=received)], "UTC"
     )
     assert daily_table(readings, "UTC", ["own"])[W][10:].tolist() == late[W].tolist()
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rivertemp_pipeline.cleaning.days import daily_table, local_days
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.errors import RivertempError
 from tests.logs import log
@@ -126,8 +127,11 @@ def test_clock_times_need_a_zone():
 
 def test_the_first_source_with_a_sound_value_wins_and_gaps_stay_empty():
     feeds = [
-        Feed("own", [("a", dated("2024-03-01", water_temp_c=[10, np.nan, 99]))]),
-        Feed("agency", [("b", dated("2024-03-01", water_temp_c=[1, 2, 3, np.nan, 5], air_temp_c=[7] * 5))]),
+        Feed("own", Files.of([("a", dated("2024-03-01", water_temp_c=[10, np.nan, 99]))])),
+        Feed(
+            "agency",
+            Files.of([("b", dated("2024-03-01", water_temp_c=[1, 2, 3, np.nan, 5], air_temp_c=[7] * 5))]),
+        ),
     ]
     days = daily_table(flagged_readings(feeds, None)[0], None, ["own", "agency"])
     assert days[W].tolist() == pytest.approx([10, 2, 3, np.nan, 5], nan_ok=True)
@@ -140,7 +144,7 @@ def test_dew_point_and_humidity_come_from_each_other():
     rows = dated(
         "2024-03-01", air_temp_c=[20] * 3, dew_point_c=[10, np.nan, 5], humidity_pct=[np.nan, 52.5, 80]
     )
-    days = daily_table(flagged_readings([Feed("own", [("a", rows)])], None)[0], None, ["own"])
+    days = daily_table(flagged_readings([Feed("own", Files.of([("a", rows)]))], None)[0], None, ["own"])
     assert days["humidity_pct"].tolist() == pytest.approx([52.5, 52.5, 80], abs=0.1)
     assert days["dew_point_c"].tolist() == pytest.approx([10, 10, 5], abs=0.05)
     assert days["dew_point_c_source"].tolist() == ["own", "derived from humidity_pct", "own"]
@@ -169,7 +173,7 @@ def test_no_flag_or_daily_value_depends_on_a_later_day(seed, days, zone):
     cut = pd.Timestamp("2024-03-07") + pd.Timedelta(days=days)
 
     def known_before_the_cut(rows):
-        readings, _ = flagged_readings([Feed("log", [("log.csv", rows)])], zone)
+        readings, _ = flagged_readings([Feed("log", Files.of([("log.csv", rows)]))], zone)
         daily = daily_table(readings, zone, ["log"]).set_index("date").replace({COVERAGE: {0: np.nan}})
         return readings[readings["date"] < cut].reset_index(drop=True), daily[
             daily.index < cut

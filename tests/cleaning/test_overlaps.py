@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.errors import RivertempError
 from tests.logs import log
@@ -13,7 +14,7 @@ W = "water_temp_c"
 
 def combined(overlap, *files):
     named = [(f"{number}.csv", rows) for number, rows in enumerate(files)]
-    return flagged_readings([Feed("log", named, overlap=overlap)], "UTC")[0]
+    return flagged_readings([Feed("log", Files.of(named), overlap=overlap)], "UTC")[0]
 
 
 @given(st.lists(st.tuples(st.integers(0, 143), st.integers(1, 144)), min_size=1, max_size=5))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from rivertemp_pipeline.cleaning.days import daily_table
+from rivertemp_pipeline.cleaning.files import Files
 from rivertemp_pipeline.cleaning.readings import Feed, flagged_readings
 from rivertemp_pipeline.cleaning.settings import Quality
 from rivertemp_pipeline.readers.options import ReadOptions
@@ -13,7 +14,9 @@ W = "water_temp_c"
 
 
 def flagged(rows, zone="UTC", **limits):
-    readings, _ = flagged_readings([Feed("log", [("log.csv", rows)])], zone, limits=Quality(**limits))
+    readings, _ = flagged_readings(
+        [Feed("log", Files.of([("log.csv", rows)]))], zone, limits=Quality(**limits)
+    )
     return readings[readings["variable"] == W].reset_index(drop=True)
 
 
