@@ -21,6 +21,7 @@ from rivertemp_pipeline.commands import (
     plans,
     publish,
     read,
+    recover,
     status,
     ui,
 )
@@ -70,6 +71,7 @@ for command in (
     audit.diff,
     publish.archive,
     free_space,
+    recover.recover,
 ):
     # So that a negative NUMBER is not taken for an option.
     app.command(context_settings={"ignore_unknown_options": command is audit.audit})(command)

@@ -169,8 +169,8 @@ class OrdinaryUse:
         collect_garbage(workspace.lake, [workspace])
 
     def check(self):
-        raw = [file.read_bytes() for file in self.folder.glob("lake/_raw/*/*")]
-        assert all(any(kept.startswith(taken) for kept in raw) for taken in self.taken_bytes)
+        lake = Lake(self.folder / "lake")
+        assert set(self.taken_bytes) <= set(lake.read_all(lake.raw_files()))
         for release in self.opened_releases():
             assert not release.damaged(release.manifest.files)
 

@@ -41,13 +41,10 @@ class Files:
     def of(cls, frames: Sequence[tuple[str, pd.DataFrame]]) -> "Files":
         """From each file's name, and its rows in the form of `read_file`."""
         wide = pd.concat([rows for _, rows in frames], ignore_index=True) if frames else pd.DataFrame()
+        wide.attrs = {}
         kinds = LABELS | {name: "float64" for name in VARIABLES if name in wide}
-        columns = {
-            name: wide[name].astype(kind) if name in wide else pd.Series(index=wide.index, dtype=kind)
-            for name, kind in kinds.items()
-        }
-        rows = pd.DataFrame(columns)
-        return cls([_describe(*frame) for frame in frames], rows)
+        absent = {name: pd.Series(index=wide.index, dtype=kinds[name]) for name in kinds if name not in wide}
+        return cls([_describe(*frame) for frame in frames], wide.assign(**absent)[list(kinds)].astype(kinds))
 
     def followed_by(self, others: "Files") -> "Files":
         return Files([*self.each, *others.each], pd.concat([self.rows, others.rows], ignore_index=True))

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -17,6 +18,7 @@ from filelock import FileLock
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.deltas import Delta
 from rivertemp_pipeline.lake.disk import DRAFT, any_length, sync_folders, when_free, write_whole
 from rivertemp_pipeline.lake.locks import Locks
 from rivertemp_pipeline.lake.parquet import from_parquet
@@ -24,9 +26,9 @@ from rivertemp_pipeline.lake.record import Provenance, Record, sha256, to_json
 from rivertemp_pipeline.lake.versions import library_versions
 from rivertemp_pipeline.settings import UNFIT_ON_WINDOWS
 
-FORMAT = 1
+FORMAT = 2  # format 1 had no deltas
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
-RAW, RECORDS, OBJECTS = "_raw", "_records", "_objects"
+RAW, RECORDS, OBJECTS, DELTAS, CACHE = "_raw", "_records", "_objects", "_deltas", "_cache"
 MARKER = "format.json"
 MOST_REMEMBERED = 20_000
 
@@ -53,6 +55,11 @@ def short_hash(data: bytes) -> str:
 
 def hash_in(raw_path: str) -> str:
     return raw_path.split("/")[1]
+
+
+def delta_path(raw_path: str) -> str:
+    """Where a raw file's differences from a later version lie, once it has been shrunk."""
+    return f"{DELTAS}/{raw_path.removeprefix(f'{RAW}/').replace('/', '_')}.json.gz"
 
 
 def is_download(origin: str) -> bool:
@@ -119,7 +126,7 @@ class Lake(Locks):
 
     def _recover(self, path: str) -> Record:
         """A raw file cannot be made again, but its path holds its hash, so its record can."""
-        data = _get(self.root / path)
+        data = self.get(path)
         if data is None or hash_in(path) != short_hash(data):
             raise self.damaged(path)
         facts = {"name": path.rpartition("/")[2], "origin": "unknown, since its record was damaged"}
@@ -130,7 +137,7 @@ class Lake(Locks):
         try:
             stat = file.stat()
         except FileNotFoundError:
-            return False
+            return self.delta(record.path) is not None
         untouched = stat.st_mtime == record.modified
         return stat.st_size == record.size and (untouched or sha256(_get(file) or b"") == record.sha256)
 
@@ -159,8 +166,30 @@ class Lake(Locks):
         )
 
     def _on_record(self, path: str) -> bytes | None:
-        record, data = self.require(path), _get(self.root / path)
+        record, data = self.require(path), self.get(path)
         return data if data is not None and sha256(data) == record.sha256 else None
+
+    def get(self, path: str) -> bytes | None:
+        """The file's bytes, unchecked. A shrunk version is put together from the later ones."""
+        chain: dict[str, Delta] = {}
+        while (data := _get(self.root / path)) is None:
+            if path in chain or (delta := self.delta(path)) is None:
+                return None
+            chain[path], path = delta, delta.base
+        for delta in reversed(chain.values()):
+            data = delta.applied_to(data)
+        return data
+
+    def read_all(self, paths: Sequence[str]) -> list[bytes]:
+        """As `read`, but many versions of one raw file take one step each."""
+        found, names = dict[str, bytes](), set[str]()
+        for record in sorted(map(self.require, paths), key=lambda record: -record.modified):
+            name = record.path.rpartition("/")[2]
+            delta = self.delta(record.path) if name in names else None
+            data = delta.applied_to(found[delta.base]) if delta and delta.base in found else None
+            found[record.path] = data if data and sha256(data) == record.sha256 else self.read(record.path)
+            names.add(name)
+        return [found[path] for path in paths]
 
     def table(self, path: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return from_parquet(self.read(path), columns)
@@ -197,7 +226,35 @@ class Lake(Locks):
         if not self.intact(record):
             log.warning(f"the raw file {self.root / path} was damaged, and is restored from {origin}")
             self.put(path, data)
+        elif not self.file(path).exists():  # a shrunk version has come back, and is the newest again
+            with self._writing(path):
+                self.put(path, data)
+                self._note(record := replace(record, modified=self.file(path).stat().st_mtime))
         return record
+
+    def delta(self, path: str) -> Delta | None:
+        """It counts only while the raw file itself is absent."""
+        data = _get(self.root / delta_path(path)) if path.startswith(f"{RAW}/") else None
+        return Delta.from_bytes(data) if data else None
+
+    def shrink(self, record: Record, delta: Delta) -> None:
+        """Replace a raw file by a delta, once that is on the disk and has given the file's bytes back.
+
+        The base must be whole, so that no versions depend on each other in a ring. Callers take turns.
+        """
+        if (base := _get(self.root / delta.base)) is None:
+            return
+        self.put(MARKER, to_json({"format": FORMAT}))  # older code would free a base
+        self.put(delta_path(record.path), delta.to_bytes())
+        if (written := self.delta(record.path)) and sha256(written.applied_to(base)) == record.sha256:
+            self.discard(record.path)
+            with suppress(OSError):  # the folder may have the same bytes under another name
+                any_length(self.local / record.path).parent.rmdir()
+
+    def raw_files(self) -> list[str]:
+        """The paths of all raw files, whole or shrunk."""
+        names = (path.removeprefix(f"{DELTAS}/").removesuffix(".json.gz") for path in self.files(DELTAS))
+        return sorted({*self.files(RAW), *(f"{RAW}/{name.replace('_', '/', 1)}" for name in names)})
 
     def is_start_of(self, raw_path: str, data: bytes) -> bool:
         """Whether `data` begins with every byte of a raw file, as it does when that file has grown."""
@@ -247,12 +304,19 @@ class Lake(Locks):
     def remove(self, path: str) -> None:
         self.discard(f"{RECORDS}/{path}.json")
         self.discard(path)
+        if path.startswith(f"{RAW}/"):
+            self.discard(delta_path(path))
 
     def discard(self, path: str) -> None:
         """Undo a `put`."""
         file = self.file(path)
         with suppress(FileNotFoundError):
             when_free(file.unlink) if isinstance(file, Path) else file.fs.rm_file(file.path)
+
+    def discard_folder(self, folder: str) -> None:
+        place = self.file(folder)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(place) if isinstance(place, Path) else place.fs.rm(place.path, recursive=True)
 
     def files(self, folder: str) -> Iterator[str]:
         """The paths of the files under a folder of the lake."""

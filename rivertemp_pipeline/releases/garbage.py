@@ -1,23 +1,22 @@
-"""Free the files that nothing needs. A file that the user gave goes only if they name it or it has grown."""
+"""Free the files that nothing needs. A file that the user gave goes only if they name it."""
 
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from filelock import Timeout
 
 from rivertemp_pipeline.engine.staleness import StalenessCheck
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.record import Record
-from rivertemp_pipeline.lake.store import OBJECTS, RAW, RECORDS, Lake, is_download
-from rivertemp_pipeline.releases.release import LakeRelease, frozen_path, tags
+from rivertemp_pipeline.lake.store import CACHE, OBJECTS, RAW, RECORDS, Lake, delta_path, is_download
+from rivertemp_pipeline.releases.old_versions import deltas, released_files, versions
 from rivertemp_pipeline.sources import history
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.histories import LOCAL_KINDS, import_listings
 from rivertemp_pipeline.stages.listings import all_listings, collected_from, last_listed
+from rivertemp_pipeline.stages.parsed_files import cache_path
 from rivertemp_pipeline.stages.raw import listing_path
 from rivertemp_pipeline.stages.workspace import Workspace, twin_name
 
@@ -45,7 +44,8 @@ def collect_garbage(
         with lake.alone():
             listings = {path: {file.path for file in last_listed(lake, path)} for path in all_listings(lake)}
             unplanned = [path for workspace in workspaces for path in _unplanned(workspace)]
-            needed = _needed(lake, listings, set(unplanned))
+            released = released_files(lake)
+            needed = _needed(lake, listings, set(unplanned)) | released
             _check_named(lake, named, needed)
             listed = {path for paths in listings.values() for path in paths}
             freed, kept = _judge_raw(lake, {*needed, *listed}, named)
@@ -54,12 +54,20 @@ def collect_garbage(
             freed |= dict.fromkeys(unplanned, "the study no longer needs it")
             freed |= {path: "no release needs it" for path in lake.files(OBJECTS) if path not in needed}
             freed |= dict.fromkeys(lake.drafts(), "an interrupted write left it")
-            garbage = Garbage(_with_sizes(lake, freed), _with_sizes(lake, kept))
+            caches = set(lake.files(CACHE)) - set(map(cache_path, listings))
+            freed |= dict.fromkeys(sorted(caches), "no source uses this cache")
+            shrunk = list(deltas(lake, versions(lake, but=freed), released))
+            smaller = {old.path: f"only its differences from {delta.base} stay" for old, delta in shrunk}
+            kept = {path: why for path, why in kept.items() if path not in smaller}
+            garbage = Garbage(_with_sizes(lake, freed | smaller), _with_sizes(lake, kept))
             if not dry_run:
+                _make_dependants_whole(lake, freed)
                 if named:
                     _forget(lake, set(named), listings)
                 for path in freed:
                     lake.remove(path)
+                for old, delta in shrunk:
+                    lake.shrink(old, delta)
             return garbage
     except Timeout:
         raise RivertempError(
@@ -70,25 +78,22 @@ def collect_garbage(
 def _judge_raw(lake: Lake, used: set[str], named: Collection[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The raw files to free and the unused ones to keep, each with the reason."""
     freed, kept = dict.fromkeys(named, "you named it"), {}
-    versions: dict[str, list[Record]] = defaultdict(list)
-    for path in (path for path in lake.files(RAW) if path not in freed):
+    for path in (path for path in lake.raw_files() if path not in freed and path not in used):
         record = lake.record(path)
         origin = record.facts["origin"] if record else "an unknown place"
-        if record and not is_download(origin):
-            versions[origin].append(record)
-        if path not in used and is_download(origin):
+        if is_download(origin):
             freed[path] = f"it was downloaded from {origin}, and nothing needs it"
-        elif path not in used:
+        else:
             kept[path] = f"it came from {origin}, and may be the only copy"
-    remembered = {file.path for each in history.load_all(lake).values() for file in each.files}
-    for records in versions.values():
-        for old, new in pairwise(sorted(records, key=lambda record: (record.modified, record.size))):
-            if old.path in kept and old.path not in remembered:
-                with suppress(RivertempError):  # a damaged file stands in for none
-                    if lake.is_start_of(old.path, lake.read(new.path)):
-                        freed[old.path] = f"the file grew, and {new.path} has all its bytes"
-                        del kept[old.path]
     return freed, kept
+
+
+def _make_dependants_whole(lake: Lake, going: Collection[str]) -> None:
+    """A shrunk version must outlast the later one that it is put together from."""
+    for path in sorted(set(lake.raw_files()).difference(lake.files(RAW), going)):
+        if (delta := lake.delta(path)) and delta.base in going:
+            with suppress(RivertempError):  # it is lost already
+                lake.put(path, lake.read(path))
 
 
 def _left_behind(listings: dict[str, set[str]], workspaces: Sequence[Workspace]) -> dict[str, str]:
@@ -115,9 +120,6 @@ def _needed(lake: Lake, listings: dict[str, set[str]], going: set[str]) -> dict[
     for study in lake.studies():
         records = (r for r in _records(lake, study) if r.path not in going and not _is_local(r.path))
         needed |= {path: record.path for record in records for path in record.parents}
-        for tag in tags(lake, study):
-            files = LakeRelease(lake, study, tag).manifest.files.values()
-            needed |= {frozen_path(study, tag, record): f"the release {study} {tag}" for record in files}
     return needed
 
 
@@ -126,19 +128,20 @@ def _is_local(path: str) -> bool:
 
 
 def _check_named(lake: Lake, named: Collection[str], needed: dict[str, str]) -> None:
-    raw = (
-        {*lake.files(RAW), *(f.path for h in history.load_all(lake).values() for f in h.files)}
-        if named
-        else ()
-    )
+    histories = history.load_all(lake).values() if named else ()
+    raw = {*lake.raw_files(), *(file.path for each in histories for file in each.files)}
     for path in named:
-        if path not in raw:
-            raise RivertempError(
-                f"{path} is not a raw file of the lake {lake.root}; give its path as "
-                f"`rivertemp gc --dry-run --why` shows it, starting with {RAW}/"
-            )
+        require_raw(lake, path, raw)
         if path in needed:
             raise RivertempError(f"{path} cannot be deleted while {needed[path]} needs it; nothing was freed")
+
+
+def require_raw(lake: Lake, path: str, raw: Collection[str]) -> None:
+    if path not in raw:
+        raise RivertempError(
+            f"{path} is not a raw file of the lake {lake.root}; give its path as "
+            f"`rivertemp gc --dry-run --why` shows it, starting with {RAW}/"
+        )
 
 
 def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
@@ -155,7 +158,7 @@ def _forget(lake: Lake, named: set[str], listings: dict[str, set[str]]) -> None:
 
 
 def _with_sizes(lake: Lake, reasons: dict[str, str]) -> dict[str, Unused]:
-    files = {path: lake.file(path) for path in reasons}
+    files = {path: lake.file(path if lake.file(path).exists() else delta_path(path)) for path in reasons}
     return {path: Unused(file.stat().st_size, reasons[path]) for path, file in files.items() if file.exists()}
 
 

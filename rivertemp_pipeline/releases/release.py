@@ -167,8 +167,7 @@ class LakeRelease(Release):
         return str(self.lake.root / stored)
 
     def _bytes(self, stored: str) -> bytes | None:
-        file = self.lake.file(stored)
-        return file.read_bytes() if file.exists() else None
+        return self.lake.get(stored)
 
 
 class ArchivedRelease(Release):

@@ -53,12 +53,12 @@ class FileSource(LocalSource):
                 files, self._lost_days(lake, site, set(held or history[:1]), older, files), versions
             )
         warnings = [] if files or self.optional else [f"{self._wanted(site)} is missing"]
-        for file in older:
-            if reason := self.why_unreadable(lake.read(file.path), file.name, site):
+        for file, data in zip(older, lake.read_all([file.path for file in older]), strict=True):
+            if reason := self.why_unreadable(data, file.name, site):
                 warnings.append(
-                    f"an earlier version of {file.name} is skipped: {reason}. To use its days, correct a "
-                    f"copy of {lake.root / file.path} and list it as another source. To end this warning, "
-                    f"run `rivertemp gc --delete {file.path}`"
+                    f"an earlier version of {file.name} is skipped: {reason}. To use its days, run "
+                    f"`rivertemp recover {file.path} COPY`, correct the copy and list it as another source. "
+                    f"To end this warning, run `rivertemp gc --delete {file.path}`"
                 )
             else:
                 files.insert(0, file)

@@ -1,7 +1,7 @@
 """From a station's raw files to its flagged readings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -23,9 +23,11 @@ from rivertemp_pipeline.schemas import READINGS, VARIABLES, WATER
 from rivertemp_pipeline.settings import unknown
 from rivertemp_pipeline.sources.corrections import CorrectionsSource
 from rivertemp_pipeline.sources.inbox import InboxSource
+from rivertemp_pipeline.sources.protocol import Site, Source
 from rivertemp_pipeline.sources.pulls import dated_once, joined
 from rivertemp_pipeline.sources.registry import SOURCES
 from rivertemp_pipeline.stages.kinds import Kind
+from rivertemp_pipeline.stages.parsed_files import parse_files
 from rivertemp_pipeline.stages.raw import listed, listing_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
@@ -79,23 +81,29 @@ def _read(lake: Lake, entry: Station, listings: Sequence[str]) -> tuple[list[Fee
     feeds, corrections = [], list[Correction]()
     listed_for = zip(entry.sources, listings, strict=True)
     for source, listing in sorted(listed_for, key=lambda pair: not isinstance(pair[0], CorrectionsSource)):
-        raw: Iterable[tuple[str, bytes]] = ((f.name, lake.read(f.path)) for f in listed(lake, listing))
-        if isinstance(source, InboxSource):
-            raw = joined(
-                dated_once(raw), apart={each.filters.get("file", "").lower() for each in corrections}
-            )
-        files = [(name, source.read(data, name, entry.site)) for name, data in raw]
-        for name, rows in files if source.kind not in SOURCES else ():
-            if problem := _why_not_readings(rows):
-                raise RivertempError(f"{type(source).__name__}.read, given {name}, {problem}")
+        files = listed(lake, listing)
+        raw = list(zip((file.name for file in files), lake.read_all([f.path for f in files]), strict=True))
         if isinstance(source, CorrectionsSource):
-            corrections += [each for name, cells in files for each in parse_corrections(cells, name)]
-        else:
-            received = dict(
-                sorted((file.name, lake.require(file.path).made_at) for file in listed(lake, listing))
-            )
-            feeds.append(Feed(str(source.label), Files.of(files), source.variables, source.overlap, received))
+            cells = ((name, source.read(data, name, entry.site)) for name, data in raw)
+            corrections += [each for name, rows in cells for each in parse_corrections(rows, name)]
+            continue
+        if isinstance(source, InboxSource):
+            apart = {each.filters.get("file", "").lower() for each in corrections}
+            raw = list(joined(dated_once(raw), apart))
+        if source.kind in SOURCES:
+            rows = parse_files(lake, listing, source, entry.site, raw)
+        else:  # it may read more than its settings say, so nothing of it is reused
+            rows = Files.of([(name, _own_rows(source, data, name, entry.site)) for name, data in raw])
+        received = dict(sorted((file.name, lake.require(file.path).made_at) for file in files))
+        feeds.append(Feed(str(source.label), rows, source.variables, source.overlap, received))
     return feeds, corrections
+
+
+def _own_rows(source: Source, data: bytes, name: str, site: Site) -> pd.DataFrame:
+    rows = source.read(data, name, site)
+    if problem := _why_not_readings(rows):
+        raise RivertempError(f"{type(source).__name__}.read, given {name}, {problem}")
+    return rows
 
 
 def _why_not_readings(rows: object) -> str | None:

@@ -8,7 +8,7 @@ from rivertemp_pipeline.engine.failures import Failure, last_failure
 from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import StalenessCheck, few
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.lake.store import RAW, hash_in, short_hash
+from rivertemp_pipeline.lake.store import hash_in, short_hash
 from rivertemp_pipeline.sources.inbox import InboxSource
 from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.operational import Refitted, last_stages, refit_origins
@@ -67,7 +67,7 @@ def verify(workspace: Workspace) -> list[str]:
 def _changed_unseen(workspace: Workspace) -> Iterator[str]:
     """Find the files that changed in an inbox while their stamps did not, and make their listing stale."""
     lake = workspace.lake
-    kept = set(map(hash_in, lake.files(RAW)))
+    kept = set(map(hash_in, lake.raw_files()))
     for entry in workspace.study.stations:
         for inbox in (source for source in entry.sources if isinstance(source, InboxSource)):
             listing = lake.record(listing_path(workspace, entry.station, inbox))

@@ -45,8 +45,7 @@ def test_a_forecast_is_reproduced_and_traced_after_a_revision_a_refit_and_gc(gau
     np.testing.assert_allclose(found.rows[SHARES].sum(axis="columns"), first["predicted_c"], atol=0.003)
     records, outlook = found.raw.itertuples()
     assert (outlook.name, outlook.found) == ("week.csv", f"in the lake as {outlook.path}")
-    assert f"the first {len(original):,} bytes of" in records.found
-    assert workspace.lake.read(records.found.split()[-1]).startswith(original)
+    assert workspace.lake.read(records.path) == original
 
 
 def test_a_warmer_outlook_is_put_down_to_the_weather(gauge):

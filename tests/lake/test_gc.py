@@ -37,10 +37,10 @@ def test_a_long_record_that_a_short_export_replaced_is_kept_until_it_is_named(pr
     assert len(project.build({"path": "a.csv", "accumulate": True})) == 120 and not project.warnings
 
 
-def test_the_earlier_versions_of_a_file_that_grew_are_freed(project):
+def test_the_earlier_versions_of_a_file_that_grew_are_shrunk(project):
     *_, last = versions(project, *(river(100)[:days] for days in (60, 80, 100)))
     shown = project.run("gc", "--dry-run", "--why").stdout
-    assert shown.count("the file grew") == 2 and len(project.raw()) == 3
+    assert shown.count("only its differences") == 2 and len(project.raw()) == 3
     project.run("gc")
     assert project.raw() == [last]
 

@@ -150,7 +150,7 @@ def test_a_lake_in_an_object_store_keeps_histories_and_frees_what_grew(tmp_path,
         log = project.put("inbox/jan.csv", month(1)[:days])
         project.build(inbox())
     log.unlink()
-    assert project.run("gc", "--why").stdout.count("the file grew") == 1
+    assert project.run("gc", "--why").stdout.count("only its differences") == 1
     project.folder = project.folder.rename(tmp_path / "second")
     assert len(project.build(inbox(label="hobo"))) == 20
 

@@ -70,8 +70,7 @@ def test_a_build_and_gc_lose_nothing(project):
     workspace = build("study.yaml", "data_lake")
     run("gc", "study.yaml")
     assert contents(project, *kept).items() >= before.items()
-    # An earlier version of a file that grew may go, since the later one holds all of it.
-    assert all(any(now.startswith(old) for now in contents(project, "_raw").values()) for old in raw)
+    assert set(raw) <= set(workspace.lake.read_all(workspace.lake.raw_files()))
     after = export(workspace, "daily").query("station == 'lower'").set_index("date")["water_temp_c"]
     assert after["2020-09-01":"2020-12-31"].count() > 115  # of the log that has left the inbox
     assert after.dropna().index.equals(days.set_index("date")["water_temp_c"].dropna().index)
