@@ -13,3 +13,4 @@ class OperationsSettings(Settings):
     refit: Cron | None = None
     alert_probability: float = Field(0.5, gt=0, le=1)  # of breaking a standard in the coming week
     keep_runs_days: int | None = Field(30, ge=1)  # in Dagster's run history; None keeps all
+    keep_refits_days: int | None = Field(90, ge=1)  # after a newer refit has replaced one; None keeps all
