@@ -23,10 +23,10 @@ FEWEST_DAYS = 90
 
 def calendar_days(daily: pd.DataFrame, scheme: Scheme, target: str = WATER) -> pd.DataFrame:
     """What a model may see of a daily table. `target` is the variable to forecast; it becomes WATER."""
-    days = daily.set_index("date").sort_index().asfreq("D")
     inputs = [*WEATHER, DISCHARGE] if scheme == "with_discharge" else WEATHER
-    water = days.reindex(columns=[target]).set_axis([WATER], axis="columns")
-    return water.join(days[[name for name in VARIABLES if name in inputs and name in days]])
+    names = {WATER: target} | {name: name for name in VARIABLES if name in inputs and name in daily}
+    columns = {new: daily[old].to_numpy() if old in daily else np.nan for new, old in names.items()}
+    return pd.DataFrame(columns, pd.DatetimeIndex(daily["date"])).sort_index().asfreq("D")
 
 
 def paper_inputs(days: pd.DataFrame) -> list[str]:
@@ -104,5 +104,5 @@ def observed_outlook(
 ) -> pd.DataFrame:
     """A perfect forecast: the observed weather of each (issued, lead) and, if `planned`, the discharge."""
     index = pd.MultiIndex.from_product([issued, range(1, leads + 1)], names=["issued", "lead"])
-    targets = issued.repeat(leads) + pd.to_timedelta(index.get_level_values("lead"), unit="D")
+    targets = (issued.to_numpy()[:, None] + np.arange(1, leads + 1).astype("timedelta64[D]")).ravel()
     return days.filter([*WEATHER, DISCHARGE] if planned else WEATHER).reindex(targets).set_axis(index)

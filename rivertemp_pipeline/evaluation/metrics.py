@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from rivertemp_pipeline.evaluation import intervals
 from rivertemp_pipeline.evaluation.comparisons import PERSISTENCE
 from rivertemp_pipeline.evaluation.levels import MODEL, PLACE, STATIONS, Groups, above_stations, grouped
 from rivertemp_pipeline.evaluation.same_days import CONTEST
 from rivertemp_pipeline.evaluation.seasons import ALL, SEASON, season_of, with_whole_year
-from rivertemp_pipeline.schemas import HYPERPARAMETERS, PREDICTIONS, STATION, Column, Table
+from rivertemp_pipeline.schemas import HYPERPARAMETERS, PREDICTIONS, QUANTILES, STATION, Column, Table
 
 UPPER_BOUND = "upper bound on skill: the observed weather stands in for a weather forecast"
 UPPER_BOUNDS = {  # the note on each mode that knows the future
@@ -102,28 +103,38 @@ def score(rows: pd.DataFrame, by: Sequence[str], threshold_c: float) -> pd.DataF
     `rows` have `predicted_c`, `observed_c`, `persistence_c` and the quantiles, which may be empty.
     """
     grouping = rows.groupby(list(by), dropna=False)
-    case, predicted, observed = grouping.ngroup(), rows["predicted_c"], rows["observed_c"]
-    error, by_case = predicted - observed, observed.groupby(case)
-    warm, above = observed >= by_case.transform("quantile", 0.9), observed > threshold_c
-    centre = by_case.transform("mean")
+    case = grouping.ngroup().to_numpy()
+    predicted, observed = (rows[name].to_numpy(float) for name in ("predicted_c", "observed_c"))
+
+    def mean_of(values: ArrayLike) -> NDArray[np.float64]:
+        """By case, leaving out what is empty."""
+        values = np.asarray(values, float)
+        given = ~np.isnan(values)
+        counts = np.bincount(case, given)
+        return np.bincount(case, np.where(given, values, 0)) / np.where(counts, counts, np.nan)
+
+    error, centre = predicted - observed, mean_of(observed)[case]
+    warm = observed >= pd.Series(observed).groupby(case).quantile(0.9).to_numpy()[case]
+    above, warm_error = observed > threshold_c, np.where(warm, error, np.nan)
     terms = {
         "squared": error**2,
-        "mae_c": error.abs(),
+        "mae_c": np.abs(error),
         "bias_c": error,
         "variance": (observed - centre) ** 2,
         "spread": (predicted - centre) ** 2,
         "change": (rows["persistence_c"] - observed) ** 2,
-        "warm_squared": error.where(warm) ** 2,
-        "warm_bias_c": error.where(warm),
+        "warm_squared": warm_error**2,
+        "warm_bias_c": warm_error,
         "pinball_c": intervals.pinball_loss(rows),
         "coverage_80_pct": 100 * intervals.covered(rows, "q10", "q90"),
         "coverage_90_pct": 100 * intervals.covered(rows, "q05", "q95"),
         "width_80_c": rows["q90"] - rows["q10"],
         "brier": (intervals.exceedance_probability(rows, threshold_c) - above) ** 2,
     }
-    mean = pd.DataFrame(terms).groupby(case).mean()
-    counts = pd.DataFrame({"days": 1, "warm_days": warm, "days_above": above}).groupby(case).sum()
-    scores = mean.join(counts).assign(
+    counts = {"days": np.bincount(case), "warm_days": np.bincount(case, warm).astype(int)}
+    counts["days_above"] = np.bincount(case, above).astype(int)
+    mean = pd.DataFrame({name: mean_of(values) for name, values in terms.items()} | counts)
+    scores = mean.assign(
         rmse_c=np.sqrt(mean["squared"]),
         r2=1 - ratio(mean["squared"], mean["variance"]),
         persistence_rmse_c=np.sqrt(mean["change"]),
@@ -142,16 +153,18 @@ def ratio(numerator: pd.Series, denominator: pd.Series) -> pd.Series:
 def station_scores(rows: pd.DataFrame, southern: bool, threshold_c: float) -> pd.DataFrame:
     """From one station's `same_days`: its selected fits' scores, with the grid's mean beside them."""
     by = ["origin", *MODEL, *CASE, "season"]
-    rows = rows.drop(columns="station")
-    rows = with_whole_year(rows.assign(season=season_of(rows["date"], southern)))
-    fits = score(rows, [*by, *HYPERPARAMETERS, "selected"], threshold_c).reset_index()
+    cases = rows.groupby([*by[:-1], *HYPERPARAMETERS, "selected"], dropna=False)
+    days = rows[["predicted_c", "observed_c", "persistence_c", *QUANTILES]]
+    days = with_whole_year(days.assign(case=cases.ngroup(), season=season_of(rows["date"], southern)))
+    fits = score(days, ["case", "season"], threshold_c).reset_index()
+    fits = fits.join(cases.size().index.to_frame(index=False), on="case").drop(columns="case")
     grid = fits.groupby(by).agg(
         fits=("days", "size"),
         grid_rmse_c=("rmse_c", "mean"),
         grid_mae_c=("mae_c", "mean"),
         grid_r2=("r2", "mean"),
     )
-    selected = fits[fits["selected"]].drop(columns="selected")
+    selected = fits[fits["selected"]].drop(columns="selected").sort_values(by, kind="stable")
     return labelled(selected.join(grid, on=by))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rivertemp_pipeline import windows
+from rivertemp_pipeline.models.seasons import foreseen
 from rivertemp_pipeline.schemas import AIR, DISCHARGE
 
 
@@ -21,16 +22,11 @@ def had_weather(outlook: pd.DataFrame, rows: pd.DataFrame) -> NDArray[np.bool_]:
     return _had_every_day(outlook, AIR, rows)
 
 
-def had_plan(outlook: pd.DataFrame, rows: pd.DataFrame) -> NDArray[np.bool_]:
-    """Whether the outlook has the discharge of every day from each row's `issued` to its `lead`."""
-    return _had_every_day(outlook, DISCHARGE, rows)
-
-
 def _had_every_day(outlook: pd.DataFrame, name: str, rows: pd.DataFrame) -> NDArray[np.bool_]:
-    known = outlook.reindex(columns=[name])[name].dropna().sort_index()
-    days_known = known.groupby("issued").cumcount() + 1
-    wanted = pd.MultiIndex.from_frame(rows[["issued", "lead"]])
-    return np.asarray(days_known.reindex(wanted).to_numpy() == rows["lead"].to_numpy(float))
+    day, issued = pd.factorize(rows["issued"])
+    lead = rows["lead"].to_numpy(int)
+    known = ~np.isnan(foreseen(outlook, pd.DatetimeIndex(issued), lead.max(initial=0), name))
+    return np.asarray(np.logical_and.accumulate(known, axis=1)[day, lead - 1])
 
 
 def with_required_inputs(predictions: pd.DataFrame, days: pd.DataFrame) -> pd.DataFrame:
@@ -39,8 +35,8 @@ def with_required_inputs(predictions: pd.DataFrame, days: pd.DataFrame) -> pd.Da
         return predictions
     issued = pd.DatetimeIndex(predictions["issued"])
     outlook = windows.observed_outlook(days, issued.unique(), int(predictions["lead"].max()), planned=True)
-    in_mode = (predictions["mode"] == "past") | had_weather(outlook, predictions)
-    planned = (predictions["mode"] == "planned").to_numpy()
-    in_mode[planned] &= had_plan(outlook, predictions[planned])
-    in_scheme = (predictions["scheme"] != "with_discharge") | had_discharge(days, issued)
+    past, planned = ((predictions["mode"] == mode).to_numpy() for mode in ("past", "planned"))
+    in_mode = past | had_weather(outlook, predictions)
+    in_mode &= ~planned | _had_every_day(outlook, DISCHARGE, predictions)
+    in_scheme = (predictions["scheme"] != "with_discharge").to_numpy() | had_discharge(days, issued)
     return predictions[in_mode & in_scheme]

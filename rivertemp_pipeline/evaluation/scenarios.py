@@ -166,7 +166,7 @@ def figures(response: Response, scenario: Scenario, southern: bool) -> pd.DataFr
     """Rows of SCENARIOS, less the columns of CASE."""
     water, note = _changed(response, scenario)
     dates = pd.DatetimeIndex(water.index)
-    year, summer = year_of(dates, southern), (season_of(dates, southern) == "summer") & water[0].notna()
+    year, summer = year_of(dates, southern), water[0].notna() & (season_of(dates, southern) == "summer")
     warmest = water.rolling(7).mean().groupby(year).max()[summer.groupby(year).sum() >= FEWEST_SUMMER_DAYS]
     parts = {
         "mean": (water, water[0].count()),

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from rivertemp_pipeline.evaluation.metrics import NOTE
@@ -34,16 +33,19 @@ def marked(rows: pd.DataFrame, seen: pd.DataFrame, validation_too: bool = False)
     seen = seen if "split" in rows or validation_too else seen[seen["split"] == "test"]
     case = [name for name in ("origin", "split") if name in rows]
     about = rows.reindex(columns=["station", "group", "model", "baseline", *case]).astype("str")
-    # A row is about its station, or else its group, or else the whole study.
-    about["place"] = ("station " + about["station"]).fillna("group " + about["group"]).fillna("")
-    seen = seen.astype("str")
-    places = ("station " + seen["station"], "group " + seen["group"], "")
-    known = pd.MultiIndex.from_frame(
-        pd.concat(seen.assign(place=p) for p in places)[["place", "model", *case]]
-    )
-    hit = np.zeros(len(rows), bool)
-    for side in ("model", "baseline"):
-        hit |= pd.MultiIndex.from_frame(about[["place", side, *case]]).isin(known)
+    known = set()
+    for station, group, *rest in seen[["station", "group", "model", *case]].astype("str").to_numpy():
+        known |= {(place, *rest) for place in (("station", station), ("group", group), ("study", ""))}
+    hit = ~is_marked(rows).to_numpy() & [
+        (_place(station, group), model, *rest) in known or (_place(station, group), baseline, *rest) in known
+        for station, group, model, baseline, *rest in about.to_numpy()
+    ]
     notes = rows.reindex(columns=["note"])["note"].astype("str")
-    hit &= ~is_marked(rows).to_numpy()
-    return rows.assign(note=np.where(hit, (notes + f"; {SEEN}").fillna(SEEN), notes))
+    return rows.assign(note=notes.mask(hit, (notes + f"; {SEEN}").fillna(SEEN)))
+
+
+def _place(station: object, group: object) -> tuple[str, str]:
+    """A row is about its station, or else its group, or else the whole study."""
+    if isinstance(station, str):
+        return "station", station
+    return ("group", group) if isinstance(group, str) else ("study", "")

@@ -36,17 +36,18 @@ def hindcast(
     if not np.isfinite(rows["predicted_c"]).all():
         raise RivertempError("the fit diverged: some of its forecasts are not finite numbers")
     rows = rows.assign(**{name: np.nan for name in (*HYPERPARAMETERS, *QUANTILES) if name not in rows})
-    rows["date"] = rows["issued"] + pd.to_timedelta(rows["lead"], unit="D")
+    rows["date"] = rows["issued"] + rows["lead"].to_numpy("int64").astype("timedelta64[D]")
     test = rows["issued"] >= origin - windows.DAY
     rows = rows.assign(
         origin=origin,
-        split=np.where(test, "test", "validation"),
+        split=pd.array(["validation", "test"], "str").take(test.to_numpy(int)),
         observed_c=days[WATER].reindex(rows["date"]).to_numpy(),
     )
     # A forecast from before the origin into the test period belongs to neither split.
     rows = rows[(test | (rows["date"] < origin)) & (rows["date"] <= days.index[-1])]
-    rows = rows.sort_values([*HYPERPARAMETERS, "mode", "issued", "lead"], ignore_index=True)
-    return pd.DataFrame(rows.assign(selected=best_on_validation(rows)))
+    grid = [name for name in HYPERPARAMETERS if rows[name].notna().any()]
+    rows = rows.sort_values([*grid, "mode", "issued", "lead"], ignore_index=True)
+    return pd.DataFrame(rows.assign(selected=best_on_validation(rows) if grid else True))
 
 
 def best_on_validation(rows: pd.DataFrame) -> pd.Series:

@@ -72,15 +72,19 @@ def predict_twice(
     `forecast` gives an array of (issued, lead, column) for each mode: the forecast, then any quantiles.
     """
     early = issued < pd.Timestamp(fit.notes["last_day"][station])
-    tables = []
     validation = fit.notes.get("validation", {}).get(station, "validation")  # a pool may have several
-    for period, days in ((validation, issued[early]), ("final", issued[~early])):
+    parts: dict[str, list[tuple[pd.DatetimeIndex, Array]]] = {}
+    for period, days in ((validation, issued[early].sort_values()), ("final", issued[~early].sort_values())):
         for mode, values in forecast(within(period, fit.arrays), days).items() if len(days) else ():
-            rows = pd.MultiIndex.from_product(
-                [[mode], days, range(1, LEADS + 1)], names=["mode", "issued", "lead"]
-            )
-            columns = ["predicted_c", *QUANTILES][: values.shape[-1]]
-            tables.append(pd.DataFrame(values.reshape(len(rows), -1), rows, columns).reset_index())
-    if not tables:
+            parts.setdefault(mode, []).append((days, values))
+    if not parts:
         return PREDICTIONS.empty()[["mode", "issued", "lead", "predicted_c"]]
-    return pd.concat(tables).sort_values(["mode", "issued", "lead"], ignore_index=True)
+    blocks = [(mode, *part) for mode in sorted(parts) for part in parts[mode]]
+    modes, days_of, values_of = zip(*blocks, strict=True)
+    values = np.concatenate(values_of).reshape(-1, values_of[0].shape[-1])
+    keys = {
+        "mode": pd.array(modes, "str").repeat([len(days) * LEADS for days in days_of]),
+        "issued": np.concatenate(days_of).repeat(LEADS),
+        "lead": np.arange(len(values)) % LEADS + 1,
+    }
+    return pd.DataFrame(keys | dict(zip(["predicted_c", *QUANTILES], values.T, strict=False)))

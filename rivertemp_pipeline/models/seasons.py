@@ -19,8 +19,11 @@ AIR_MEMORY = 0.7  # the share of an air temperature anomaly that is left a day l
 FLOW_MEMORY = 0.95
 
 
-def year_fraction(dates: pd.DatetimeIndex) -> Array:
-    return np.asarray(dates.day_of_year / (365 + dates.is_leap_year), dtype=float)
+def year_fraction(dates: pd.DatetimeIndex | NDArray[np.datetime64]) -> Array:
+    days = np.asarray(dates, "datetime64[D]")
+    year = days.astype("datetime64[Y]")
+    first, next_first = (each.astype(days.dtype) for each in (year, year + 1))
+    return np.asarray((days - first + 1) / (next_first - first))
 
 
 def waves(fraction: Array, harmonics: int = HARMONICS) -> Array:
@@ -90,16 +93,20 @@ def filled_air(days: pd.DataFrame, usual: Usual) -> Array:
 
 def fractions_ahead(issued: pd.DatetimeIndex, leads: int) -> Array:
     """(issued, lead) from lead 0."""
-    days = [year_fraction(issued + pd.Timedelta(days=lead)) for lead in range(leads + 1)]
-    return np.stack(days, axis=-1)
+    return year_fraction(np.asarray(issued, "datetime64[D]")[:, None] + np.arange(leads + 1))
 
 
 def foreseen(outlook: pd.DataFrame | None, issued: pd.DatetimeIndex, leads: int, name: str = AIR) -> Array:
     """One variable of an outlook, as (issued, lead) from lead 1."""
-    if outlook is None:
+    if outlook is None or name not in outlook or outlook.empty:
         return np.full((len(issued), leads), np.nan)
-    wanted = pd.MultiIndex.from_product([issued, range(1, leads + 1)])
-    return column(outlook.filter([name]).reindex(wanted), name).reshape(len(issued), leads)
+    index = outlook.index
+    assert isinstance(index, pd.MultiIndex)
+    lead = index.levels[1].to_numpy(int)[index.codes[1]]
+    table = np.full((len(index.levels[0]) + 1, max(leads, lead.max()) + 1), np.nan)
+    table[index.codes[0], lead] = column(outlook, name)
+    # A day that the outlook lacks is at -1, the empty last row.
+    return table[index.levels[0].get_indexer(issued), 1 : leads + 1]
 
 
 def outlook_by_mode(outlook: pd.DataFrame | None) -> dict[str, pd.DataFrame | None]:

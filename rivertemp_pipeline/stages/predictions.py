@@ -11,10 +11,10 @@ from rivertemp_pipeline import windows
 from rivertemp_pipeline.config.study import Study
 from rivertemp_pipeline.engine.stage import Product, Stage, Target
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.evaluation.metrics import select
 from rivertemp_pipeline.evaluation.ordering import above_mean_forecasts
 from rivertemp_pipeline.evaluation.required_inputs import with_required_inputs
 from rivertemp_pipeline.evaluation.same_days import same_days
+from rivertemp_pipeline.lake.parquet import matching_rows
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.models import neighbours, stored
 from rivertemp_pipeline.models.hindcast import hindcast
@@ -127,9 +127,9 @@ class Forecasts:
 
     def scorable(self, **where: object) -> pd.DataFrame:
         """The predictions that had the inputs of their mode and scheme, on the days that all share."""
-        parts = [select(self.lake.table(path), **where) for path in self.paths.values()]
+        rows = matching_rows(map(self.lake.read, self.paths.values()), PREDICTIONS, where)
         days = windows.calendar_days(self.lake.table(self.daily), "with_discharge", self.target)
-        return same_days(with_required_inputs(pd.concat(parts, ignore_index=True), days), days[WATER])
+        return same_days(with_required_inputs(rows, days), days[WATER])
 
 
 def stages(study: Study) -> list[Stage]:

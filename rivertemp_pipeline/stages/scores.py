@@ -8,7 +8,7 @@ from rivertemp_pipeline.engine.stage import Product
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation import metrics, significance
 from rivertemp_pipeline.evaluation.comparisons import Rivals
-from rivertemp_pipeline.evaluation.levels import Groups
+from rivertemp_pipeline.evaluation.levels import MODEL, Groups
 from rivertemp_pipeline.evaluation.same_days import CONTEST
 from rivertemp_pipeline.lake.record import Check
 from rivertemp_pipeline.stages.declare import station_table, table
@@ -21,7 +21,9 @@ LEAST_SHARE = 0.9  # of the days that any model forecast, which all should have
 @station_table(metrics.SCORES, Kind.SCORES, checks=["same_days"])
 def station_scores(forecasts: Forecasts, threshold_c: float) -> Product:
     rows = forecasts.scorable()
-    tested = metrics.select(rows, origin=forecasts.test_start, split="test")
+    tested = metrics.select(
+        rows[[*CONTEST, *MODEL, "date", "offered"]], origin=forecasts.test_start, split="test"
+    )
     scores = metrics.station_scores(rows, forecasts.southern, threshold_c)
     return Product(scores, [_same_days(tested, forecasts.fitted(), set(scores["mode"]))])
 
@@ -70,6 +72,6 @@ def _same_days(tested: pd.DataFrame, fitted: Sequence[str], modes: Collection[st
         message += (
             f"; {', '.join(unscored)} forecast too few of them to be scored, because an input is missing"
         )
-    if weather_lost := "weather" in modes and "weather" not in set(tested["mode"]):
+    if weather_lost := "weather" in modes and "weather" not in set(tested["mode"].unique()):
         message += "; weather mode is not scored, since the test days have no air temperature"
     return Check("same_days", enough and not unscored and not weather_lost, message)

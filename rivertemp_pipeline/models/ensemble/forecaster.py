@@ -122,7 +122,5 @@ class Ensemble(TakesWeather):
         days = station.days.filter([WATER, DISCHARGE, *self.weather_inputs])
         outlook = None if outlook is None else outlook.filter([DISCHARGE, *self.weather_inputs])
         forecasts = by_mode(StationDays(station.station, days, station.site), issued, outlook)
-        return {
-            mode: values[..., 0] - days[WATER][issued].to_numpy()[:, None]
-            for mode, values in forecasts.items()
-        }
+        water = days[WATER].to_numpy()[days.index.get_indexer(issued), None]
+        return {mode: values[..., 0] - water for mode, values in forecasts.items()}
