@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -87,6 +88,10 @@ class Table:
     keys: tuple[str, ...] = ()  # together they name one row; a key may be empty where it does not apply
 
     def empty(self) -> pd.DataFrame:
+        return self._empty.copy()
+
+    @cached_property
+    def _empty(self) -> pd.DataFrame:
         required = {name: column for name, column in self.columns.items() if not column.optional}
         return pd.DataFrame({name: pd.Series(dtype=DTYPES[column.kind]) for name, column in required.items()})
 

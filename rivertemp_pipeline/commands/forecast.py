@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rivertemp_pipeline.commands.built import open_built
-from rivertemp_pipeline.commands.options import LakeOption, Stations, StudyFile
+from rivertemp_pipeline.commands.options import Jobs, LakeOption, Stations, StudyFile
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
@@ -66,10 +66,13 @@ def forecast(
     netcdf: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the week as CF-NetCDF.")
     ] = None,
+    jobs: Jobs = None,
 ) -> None:
     """Print the coming week as CSV or JSON, from the newest readings and the stored fits."""
+    import pandas as pd
+
     from rivertemp_pipeline.engine.staleness import few
-    from rivertemp_pipeline.engine.workers import show_progress
+    from rivertemp_pipeline.engine.workers import cores, show_progress
     from rivertemp_pipeline.forecasting.chart import SUFFIXES
     from rivertemp_pipeline.forecasting.issuing import issue_forecasts
     from rivertemp_pipeline.forecasting.publication import feed_of, site_folder, write_site
@@ -89,26 +92,25 @@ def forecast(
     if chart and chart.suffix.lower() not in SUFFIXES:
         raise RivertempError(f"the chart {chart} must end in .png or .svg")
 
-    issues = issue_forecasts(workspace, stations, today.date() if today else None, model, outlook=outlook)
-    weeks = (
-        issue.chances.drop(columns="edition")
-        if standards
-        else issue.rows[issue.rows["status"] != REFUSED].drop(columns=FOR_SCORING)
-        for issue in issues
-        if issue.status != REFUSED
-    )
-    if form == "json":
-        sys.stdout.write(feed_of(workspace, issues).to_json())
-    else:
-        sys.stdout.writelines(to_csv(rows, header=number == 0) for number, rows in enumerate(weeks))
+    day = today.date() if today else None
+    issues = issue_forecasts(workspace, stations, day, model, outlook=outlook, jobs=jobs or cores())
+    served = [issue for issue in issues if issue.status != REFUSED]
+    feed = feed_of(workspace, issues) if form == "json" else None
+    if feed:
+        sys.stdout.write(feed.to_json())
+    elif served and standards:
+        sys.stdout.write(to_csv(pd.concat(issue.chances for issue in served).drop(columns="edition")))
+    elif served:
+        rows = pd.concat(issue.rows for issue in served)
+        sys.stdout.write(to_csv(rows[rows["status"] != REFUSED].drop(columns=FOR_SCORING)))
     tell(issues)
     if workspace.study.standards:
         warn_of_risks(issues, workspace.study.operations.alert_probability)
     draw(workspace, issues, chart)
     if folder := site or site_folder(workspace, issues, model):
-        typer.echo(f"The public site: {write_site(workspace, issues, folder)}", err=True)
+        typer.echo(f"The public site: {write_site(workspace, issues, folder, feed)}", err=True)
     if netcdf:
-        write_whole(netcdf, to_netcdf(feed_of(workspace, issues)), sync=False)
+        write_whole(netcdf, to_netcdf(feed or feed_of(workspace, issues)), sync=False)
     if refused := [issue.station for issue in issues if issue.status == REFUSED]:
         raise RivertempError(f"there is no forecast for {few(refused)}; the reasons are given above")
 

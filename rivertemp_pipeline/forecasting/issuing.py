@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -15,6 +16,7 @@ from rivertemp_pipeline.engine.code_versions import refuse_edited_code
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.materialize import materialize
 from rivertemp_pipeline.engine.staleness import StalenessCheck
+from rivertemp_pipeline.engine.workers import Workers
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.issued_store import chance_rows, editions, issued_rows, keep
 from rivertemp_pipeline.forecasting.own_outlook import OwnOutlooks
@@ -27,6 +29,10 @@ from rivertemp_pipeline.stages import graph
 from rivertemp_pipeline.stages.workspace import Workspace
 
 SOURCES = "sources"  # the check that fails when a station's newest records could not all be taken in
+STATIONS_PER_WORKER = 16  # with fewer, starting a worker costs more than it saves
+MOST_WORKERS = 4  # each takes memory, and beyond these the wait is for Dagster and the site
+
+Updates = dict[str, tuple[list[str], bool]]  # see `_update_station`
 
 
 @dataclass(frozen=True)
@@ -66,14 +72,15 @@ def issue_forecasts(
     scheduled: bool = False,
     run: str | None = None,
     outlook: str | Path | None = None,
+    jobs: int = 1,
 ) -> list[Issue]:
     """Forecast some stations, or all. One that cannot be forecast gets a refusal, and the rest go on.
 
     A `today` that is over is replayed, which adds nothing to the issued forecasts. A `scheduled` round
     speaks for today alone, so it refuses old readings; and it makes up for missed days. An `outlook` is
-    a file that takes the place of the study's.
+    a file that takes the place of the study's. Many stations are shared among up to `jobs` processes.
     """
-    issues = run_round(workspace, stations, today, model, scheduled, run, outlook)
+    issues = run_round(workspace, stations, today, model, scheduled, run, outlook, jobs)
     if run is None and any(issue.wrote for issue in issues):  # a Dagster run reports its own writes
         from rivertemp_pipeline.defs.running import report_round
 
@@ -89,15 +96,33 @@ def run_round(
     scheduled: bool = False,
     run: str | None = None,
     outlook: str | Path | None = None,
+    jobs: int = 1,
 ) -> list[Issue]:
     """Do the work of `issue_forecasts`, without telling Dagster."""
-    study, issues = workspace.study, []
+    study = workspace.study
     requests = requests_for(study, stations, today, model, scheduled)
     settings = as_outlook(outlook, study.forecast.outlook) if outlook else study.forecast.outlook
     outlooks = OwnOutlooks(workspace, settings, not all(request.replayed for request in requests), run)
     if outlook:
         outlooks.require([request.station for request in requests])
-    updates = update_records(workspace, requests, run)
+    count = round_workers(len(requests), jobs)
+    # One share for each worker, since each share reads the outlook's files and the study.
+    shares = [requests[first::count] for first in range(count)]
+    with Workers(count) as workers:
+        updated = workers.run([partial(update_records, workspace, share, run) for share in shares])
+        updates = {station: update for share in updated for station, update in share.items()}
+        issued = workers.run([partial(_issue_each, outlooks, share, updates, run) for share in shares])
+        return sorted(chain.from_iterable(issued), key=lambda issue: issue.station)
+
+
+def round_workers(stations: int, jobs: int) -> int:
+    return max(min(jobs, MOST_WORKERS, stations // STATIONS_PER_WORKER), 1)
+
+
+def _issue_each(
+    outlooks: OwnOutlooks, requests: Sequence[Request], updates: Updates, run: str | None
+) -> list[Issue]:
+    study, issues = outlooks.workspace.study, []
     for request in requests:
         station = request.station
         warnings, updated = updates[station]
@@ -127,9 +152,7 @@ def requests_for(
     ]
 
 
-def update_records(
-    workspace: Workspace, requests: Sequence[Request], run: str | None
-) -> dict[str, tuple[list[str], bool]]:
+def update_records(workspace: Workspace, requests: Sequence[Request], run: str | None) -> Updates:
     """`_update_station` by station. All come before any forecast, since a model may read the neighbours."""
     refuse_edited_code()
     staleness = StalenessCheck(workspace, graph.needed_for(graph.stages(workspace.study), ["daily"]))

@@ -55,7 +55,7 @@ class _Contents:
 @dataclass
 class OutlookFiles:
     workspace: Workspace
-    _read: dict[tuple[int, str, str | None], _Contents | str] = field(default_factory=dict)  # or why not
+    _read: dict[tuple[str, str, str | None], _Contents | str] = field(default_factory=dict)  # or why not
 
     def runs(self, source: OutlookFile, station: str, keep: bool = False) -> Runs:
         """With `keep`, the lake keeps the files as raw ones."""
@@ -63,7 +63,7 @@ class OutlookFiles:
         entry, daily = study.by_station[station], lake.record(self.workspace.path("daily", station))
         zone = entry.timezone or (daily.settings["timezone"] if daily else None) or study.forecast.timezone
         path = str(source.path).replace("{station}", station)
-        if (key := (id(source), path, zone)) not in self._read:
+        if (key := (repr(source), path, zone)) not in self._read:
             try:
                 self._read[key] = self._contents(source, path, zone, keep)
             except Exception as error:

@@ -62,12 +62,16 @@ def feed_of(workspace: Workspace, issues: Sequence[Issue], every_station: bool =
     )
 
 
-def write_site(workspace: Workspace, issues: Sequence[Issue], folder: Path) -> Path:
-    """The pages of all the study's stations, the feed and the NetCDF file. It returns the overview."""
+def write_site(workspace: Workspace, issues: Sequence[Issue], folder: Path, made: Feed | None = None) -> Path:
+    """The pages of all the study's stations, the feed and the NetCDF file. It returns the overview.
+
+    `made` is the feed of these issues, if the caller has it already.
+    """
     study = workspace.study
     with workspace.lake.lock(f"site-{study.name}"):
         require_free(folder, study.name, workspace.stations)
-        feed = feed_of(workspace, issues, every_station=True)
+        whole = len(issues) == len(study.stations)
+        feed = made if made and whole else feed_of(workspace, issues, every_station=True)
         pages = Pages(feed, study.site)
         files: dict[str, Callable[[], bytes]] = {
             **{page_path(station.station): partial(pages.station, station) for station in feed.stations},

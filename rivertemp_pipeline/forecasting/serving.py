@@ -5,8 +5,9 @@ become of the code, the settings or the station's files since, for as long as it
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -20,8 +21,9 @@ from rivertemp_pipeline.evaluation.seasons import ALL
 from rivertemp_pipeline.forecasting.runner import Runner
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Record, sha256
+from rivertemp_pipeline.lake.store import RECORDS, Lake
 from rivertemp_pipeline.models import stored
-from rivertemp_pipeline.models.protocol import Forecaster
+from rivertemp_pipeline.models.protocol import Fit, Forecaster
 from rivertemp_pipeline.schemas import HYPERPARAMETERS
 from rivertemp_pipeline.stages.fits import site_of, stage_name
 from rivertemp_pipeline.stages.starts import FEWEST_RECORD_DAYS
@@ -40,6 +42,31 @@ class Served(Runner):
     validation_skill_pct: pd.Series  # by lead, in past mode
     inputs: Mapping[str, str]  # the hashes of the fit and of its scores
     notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _FitFile:
+    lake: Lake
+    record: Record
+
+    @cached_property
+    def loaded(self) -> tuple[Fit, str]:
+        """With the hash of the bytes that were read."""
+        data = self.lake.read(self.record.path)
+        return stored.from_bytes(data), sha256(data)
+
+
+def _fit_file(lake: Lake, path: str) -> _FitFile:
+    """A pooled fit and its record grow with the stations, so they are read again only when they change."""
+    with suppress(FileNotFoundError):
+        stats = [lake.file(each).stat() for each in (path, f"{RECORDS}/{path}.json")]
+        return _unchanged(lake, path, tuple((stat.st_mtime, stat.st_size) for stat in stats))
+    return _FitFile(lake, lake.require(path))
+
+
+@lru_cache(maxsize=8)
+def _unchanged(lake: Lake, path: str, _stamps: object) -> _FitFile:
+    return _FitFile(lake, lake.require(path))
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,8 @@ class StoredFits:
             raise RivertempError(f"it has not been fitted yet; {BUILD}")
         origin = self._origin(tested)
         scores = select(scores, origin=origin, model=name, scheme=scheme)
-        record = self._selected(tested, origin, scores)
+        file = self._selected(tested, origin, scores)
+        record = file.record
         if (target := record.settings.get("target", tested.settings["target"])) != workspace.study.target:
             raise RivertempError(f"it was fitted to {target}, not {workspace.study.target}; {BUILD}")
         split = lake.require(windows_path(workspace, scheme, station, origin)).facts
@@ -95,20 +123,20 @@ class StoredFits:
 
         wanted = workspace.study.models[name]
         model, site = _as_fitted(wanted, record.settings["model"]), site_of(workspace, wanted, station)
-        data = lake.read(record.path)
+        fit, digest = file.loaded
         return Served(
             station=station,
             site=site | record.settings["sites"][station],
             scheme=scheme,
             model=model,
-            fit=stored.from_bytes(data),
+            fit=fit,
             validation_start=pd.Timestamp(split["validation_start"]),
             name=name,
             origin=origin,
             validation_skill_pct=select(scores, split="validation", mode="past").set_index("lead")[
                 "skill_pct"
             ],
-            inputs={**inputs, record.path: sha256(data)},
+            inputs={**inputs, record.path: digest},
             notes=[] if model == wanted else [f"{name} keeps its earlier settings until you {BUILD}"],
         )
 
@@ -121,15 +149,15 @@ class StoredFits:
             )
         return max(day for day in every if day <= self.today)
 
-    def _selected(self, tested: Record, origin: pd.Timestamp, scores: pd.DataFrame) -> Record:
-        """The record of the grid's fit that was best on validation."""
+    def _selected(self, tested: Record, origin: pd.Timestamp, scores: pd.DataFrame) -> _FitFile:
+        """The grid's fit that was best on validation."""
         paths = [path for path in tested.inputs if path.split("/")[-2] == f"{origin:%Y-%m-%d}"]
         if not paths:
             raise RivertempError("the station takes no part in that scheme")
         best = scores[list(HYPERPARAMETERS)].head(1).dropna(axis="columns").to_dict("records") or [{}]
-        for record in map(self.workspace.lake.require, paths):
-            if best[0].items() <= record.settings["task"].items():
-                return record
+        for file in (_fit_file(self.workspace.lake, path) for path in paths):
+            if best[0].items() <= file.record.settings["task"].items():
+                return file
         raise RivertempError(f"its grid is only partly scored; {BUILD}")
 
 

@@ -12,6 +12,7 @@ from rivertemp_pipeline.forecasting import issuing
 from rivertemp_pipeline.forecasting.explaining import explain
 from rivertemp_pipeline.forecasting.issued_store import keep
 from rivertemp_pipeline.forecasting.issuing import run_round
+from rivertemp_pipeline.forecasting.serving import StoredFits
 from rivertemp_pipeline.forecasting.week import Request, forecast_week
 from rivertemp_pipeline.lake.store import Lake
 from rivertemp_pipeline.locations import open_study
@@ -119,6 +120,30 @@ def test_every_station_has_its_new_days_before_any_is_forecast(gauge, monkeypatc
     monkeypatch.setattr(issuing, "forecast_week", look)
     run_round(workspace)
     assert ready == [True, True]
+
+
+def test_workers_issue_the_forecasts_that_one_process_does(gauge, monkeypatch):
+    monkeypatch.setattr(issuing, "STATIONS_PER_WORKER", 1)
+    stations = ["a", *({"station": name, "sources": "a.csv"} for name in "bc")]
+    workspace = gauge.on("2021-07-10", stations=stations)
+    shared, alone = run_round(workspace, jobs=2), run_round(workspace)
+    assert [(issue.station, issue.status) for issue in shared] == [(name, "current") for name in "abc"]
+    assert [issue.wrote for issue in (*shared, *alone)] == [True] * 3 + [False] * 3
+    assert all(first.rows.equals(second.rows) for first, second in zip(shared, alone, strict=True))
+
+
+def test_a_fit_is_read_once_until_its_file_changes(gauge):
+    """A pooled fit serves every station, and grows with their number."""
+    workspace = gauge.on("2021-07-10")
+
+    def load():
+        return StoredFits(workspace, "a", pd.Timestamp("2021-07-10")).load("ridge", "with_discharge")
+
+    first = load()
+    assert load().fit is first.fit
+    workspace.lake.file(list(first.inputs)[-1]).write_bytes(b"damaged")
+    with pytest.raises(RivertempError, match="damaged"):
+        load()
 
 
 def test_a_replay_equals_the_forecast_of_that_day_whatever_came_later(gauge):
