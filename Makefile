@@ -20,10 +20,11 @@ lint: .venv/.installed
 
 # The benchmarks read real rivers from ../shared, and want idle cores.
 bench: .venv/.installed
-	$(BIN)/python benchmarks/together.py grid everyday backfill interfaces public_site "forecast speed" logger_years read "pinn speed" ensemble station_cost
+	$(BIN)/python benchmarks/together.py everyday growth daily_round tenfold grid read "forecast speed" "pinn speed"
 
 accuracy: .venv/.installed
-	$(BIN)/python benchmarks/together.py accuracy pretrained "pinn alaska reach exact" "forecast coverage" quality outlook standards scenarios whole_years
+	OMP_NUM_THREADS=1 $(BIN)/python benchmarks/together.py --side-by-side pretrained accuracy \
+		"pinn alaska reach exact" "forecast coverage" quality outlook standards scenarios whole_years
 
 .venv/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

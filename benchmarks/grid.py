@@ -22,7 +22,7 @@ from measuring import RIVERTEMP, SHARED, Cost, measure, ratio, row
 
 from tests.studies import write_study
 
-SPEED_TARGETS = {"cpu": 5, "cuda": 20}
+SPEED_TARGETS = {"cpu": 6, "cuda": 20}
 ENVIRONMENTS = {"cpu": {"CUDA_VISIBLE_DEVICES": ""}, "cuda": {}}
 STATIONS = ("south-santiam", "red-river")  # the first two in the table; neither has a gap
 NETWORKS = ("lstm", "xlstm")

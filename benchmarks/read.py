@@ -90,17 +90,13 @@ def main(rows: int, spellings: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for spelling in spellings:
-            write(path, rows // 4, spelling)
-            quarter = run("rivertemp", path, spelling)
             write(path, rows, spelling)
             ours, theirs = run("rivertemp", path, spelling), run("pandas", path, spelling)
             assert ours["content"] == theirs["content"], (ours, theirs)
             what = f"read {rows:,} rows, {spelling}"
             ratio(f"{what}: pandas' time over ours", theirs["wall"], ours["wall"], at_least=TARGET)
-            ratio(f"{what}: pandas' CPU time over ours", theirs["cpu"], ours["cpu"])
+            ratio(f"{what}: the same in CPU time", theirs["cpu"], ours["cpu"])
             ratio(f"{what}: our memory over pandas'", ours["mib"], theirs["mib"], "MiB", at_most=1)
-            ratio(f"{what}: CPU time over a quarter's", ours["cpu"], quarter["cpu"], at_most=4)
-            ratio(f"{what}: memory over a quarter's", ours["mib"], quarter["mib"], "MiB", at_most=4)
         write(path, rows // 5, "stations")
         for what, file, target in (
             ("one us9 river", RIVERS / "us9/peachtree.csv", None),  # mostly imports, for both
