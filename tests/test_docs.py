@@ -54,9 +54,9 @@ def commands_in(page):
     return "\n".join([*blocks(page, "sh"), *re.findall(r"`rivertemp [^`]*", page.read_text("utf-8"))])
 
 
-def test_the_page_on_extending_shows_each_file_of_the_example_as_it_is():
-    page, example = (ROOT / "docs/extending.md").read_text("utf-8"), ROOT / "examples/agency"
-    shown = dict(re.findall(r"(?s)\(\.\./examples/agency/([^)]*)\):\n\n```\w+\n(.*?)```", page))
+def test_the_manual_shows_each_file_of_the_example_as_it_is():
+    manual, example = "".join(page.read_text("utf-8") for page in PAGES), ROOT / "examples/agency"
+    shown = dict(re.findall(r"(?s)\.\./examples/agency/([^)]*)\):\n\n```\w+\n(.*?)```", manual))
     files = [example / "pyproject.toml", *example.glob("agency/[a-z]*.*")]
     assert shown == {file.relative_to(example).as_posix(): file.read_text("utf-8") for file in files}
 

@@ -35,7 +35,8 @@ def follow(guide):
     found = {}
     for language, text in re.findall(r"(?s)```(\w+)\n(.*?)```", (GUIDES / f"{guide}.md").read_text("utf-8")):
         if language == "yaml":
-            Path("study.yaml").write_text(text, "utf-8")
+            study = Path("study.yaml")
+            study.write_text(text if text.startswith("name:") else study.read_text("utf-8") + text, "utf-8")
         elif language == "python":
             exec(text, found)
         for line in text.splitlines() if language == "sh" else ():
@@ -58,6 +59,6 @@ def test_the_guides_work_as_written(tmp_path, monkeypatch):
     assert list(week_of(follow("first-forecast"))["lead"]) == [1, 2, 3, 4, 5, 6, 7]
     assert set(week_of(follow("new-logger"))["model"]) == {"pretrained"}
     assert set(week_of(follow("every-morning"))["mode"]) == {"weather"}
-    assert "Cedar River at Mill Bridge" in Path("public/index.html").read_text("utf-8")
+    assert "Alder Creek" in Path("public/index.html").read_text("utf-8")
     assert len(follow("notebook")["week"]) == 7
     assert "water.csv" in follow("defend-a-number")["explain"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,9 +15,11 @@ from tests.studies import rivertemp
 ROOT = Path(__file__).parents[2]
 RUN = """
 import json
+import sys
 from pathlib import Path
 
 import dagster as dg
+from dagster._cli import cli
 
 import agency
 import rivertemp_pipeline as rt
@@ -24,20 +27,16 @@ from agency.definitions import defs, gauges
 from agency.models import Robust
 
 rt.check_model(Robust())
-instance = dg.DagsterInstance.ephemeral()
-assets = defs.resolve_implicit_global_asset_job_def()
-
-
-def materialize(*keys):
-    keys = [dg.AssetKey.from_user_string(key) for key in keys]
-    return assets.execute_in_process(instance=instance, asset_selection=keys)
-
-
-materialize("agency/gauges", "rivers/sources/agency_gauges_delivered")
-defs.resolve_job_def("rivers_backfill").execute_in_process(
-    {"ops": {"rivers_backfill_stations": {"config": {"jobs": 1}}}}, instance
-)
-warmest = materialize("agency/warmest_days").output_for_node("agency__warmest_days")
+Path("one_job.yaml").write_text("ops: {rivers_backfill_stations: {config: {jobs: 1}}}")
+in_one_process = {
+    "asset": ["--config-json", '{"execution": {"config": {"in_process": {}}}}'],
+    "job": ["--config", "one_job.yaml"],
+}
+for command in sys.argv[1:]:
+    words = command.split()[1:]
+    cli.main(words + in_one_process[words[0]], standalone_mode=False)
+instance = dg.DagsterInstance.get()
+warmest = defs.load_asset_value(["agency", "warmest_days"], instance=instance)
 defs.resolve_job_def("rivers_publish").execute_in_process(
     {"ops": {"rivers_releases": {"config": {"tag": "v1"}}}}, instance
 )
@@ -64,11 +63,14 @@ def installed(tmp_path_factory):
     target = folder / "site-packages"
     subprocess.run([sys.executable, "-m", "pip", "install", *offline, "--target", target, source], check=True)
     shutil.rmtree(source)
-    return {"cwd": folder, "env": {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (target, ROOT)))}}
+    (folder / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    own = {"PYTHONPATH": os.pathsep.join(map(str, (target, ROOT))), "DAGSTER_HOME": str(folder)}
+    return {"cwd": folder, "env": os.environ | own}
 
 
-def test_the_example_is_fed_built_read_and_published_in_its_own_dagster_and_audits(installed):
-    ran = subprocess.run([sys.executable, "-c", RUN], capture_output=True, text=True, **installed)
+def test_the_guides_commands_feed_build_and_read_the_example_and_its_release_audits(installed):
+    commands = re.findall(r"(?m)^dagster .*", (ROOT / "docs/guides/own-dagster.md").read_text("utf-8"))
+    ran = subprocess.run([sys.executable, "-c", RUN, *commands], capture_output=True, text=True, **installed)
     assert ran.returncode == 0, ran.stderr[-3000:]
     result = json.loads((installed["cwd"] / "result.json").read_text())
     for found, expected in (result["warmest"], result["hot"]):
