@@ -37,6 +37,8 @@ def load(folder, text, encoding="utf-8"):
         ("name: a\nstations: [x]\nsources: [{kind: usg}]", "did you mean 'usgs'"),
         ("name: a\nstations: nowhere.csv", "nowhere.csv cannot be read"),
         ("name: [a", "not valid YAML"),
+        ("name: a\nstations:\n\t- x", "(?s)line 3.*not tabs"),
+        ("name: a\nstations: [x]\nthreshold_c: 18,5", "threshold_c: '18,5' is not a number"),
         ("- a", "not a study"),
         pytest.param("a: " + "[" * 5000, "nested too deeply", id="deep"),
     ],

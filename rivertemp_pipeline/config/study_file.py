@@ -22,6 +22,10 @@ STATION_DEFAULTS = ("timezone", "test_start", "sources", "quality")
 TEXT_COLUMNS = ("station", "name", "group", "timezone", "corrections", "below_dam")
 NUMBER_COLUMNS = ("latitude", "longitude", "depth_m", "drainage_area_km2")
 SUFFIXES = (".yaml", ".yml")
+YAML_RULES = (
+    "Indent with spaces and not tabs, and start all keys of one block in the same column. "
+    "Put single quotes around a value that holds ': ' or starts with { or *."
+)
 FULL_NAME = ". The full name goes under `name`"  # the remedy for a station's id
 # These keys of a source may name another column of the station table, such as {weather}.
 FILLED_KEYS, PLACEHOLDER = ("path", "station", "site", "sheet", "member"), re.compile(r"\{(\w+)\}")
@@ -175,9 +179,8 @@ def read_yaml(path: Path, what: str) -> Any:
             f"{path} is not UTF-8 text, at position {error.position}; save it as UTF-8"
         ) from None
     except yaml.YAMLError as error:
-        raise RivertempError(
-            f"{path} is not valid YAML: {error}".replace('in "<byte string>", ', "")
-        ) from None
+        problem = str(error).replace('in "<byte string>", ', "")
+        raise RivertempError(f"{path} is not valid YAML: {problem}\n{YAML_RULES}") from None
     except RecursionError:
         raise RivertempError(f"{path} is nested too deeply to be a {what}") from None
 
@@ -223,5 +226,7 @@ def _explain(error: ValidationError, given: Mapping[str, Any]) -> str:
             place[:2] = [f"station {given['stations'][row].get('station', row + 1)}"]
     if problem["type"].startswith("date_"):
         return ": ".join([*place, f"'{problem['input']}' is not a date; write it as YYYY-MM-DD"])
+    if problem["type"] == "float_parsing":
+        return ": ".join([*place, f"'{problem['input']}' is not a number; write it as in 12.5, with no unit"])
     remedy = FULL_NAME if problem["loc"][2:] == ("station",) else ""
     return ": ".join([*place, complaint(problem)]) + remedy

@@ -49,7 +49,7 @@ class Explanation:
         parts = [
             "\n".join(
                 [
-                    f"{self.station}, {self.target}, issued on {self.today}, edition {self.edition}",
+                    f"{self.station}, {self.target}, made on {self.today}, edition {self.edition}",
                     *self.findings,
                 ]
             )

@@ -80,7 +80,7 @@ def inputs_of(workspace: Workspace, request: Request, outlooks: OwnOutlooks) -> 
         supplied = outlooks.on(request.station, eve + DAY, request.replayed or outdated, hindsight)
     except Exception as error:  # no fault of an outlook stops the forecast
         supplied = Supplied(warnings=[f"the outlook cannot be used: {Failure.of(error).reason}"])
-    why_past = "the station has no open_meteo source, and the study no forecast.outlook"
+    why_past = "the coming weather is unknown; to give it, set forecast.outlook or add an open_meteo source"
     if outlooks.settings:
         why_past = f"there is no outlook of {AIR} for these days"
     if archives and not _has_air(supplied.outlook, eve):

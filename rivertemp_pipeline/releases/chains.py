@@ -92,4 +92,4 @@ def _pairs(values: Entry) -> str:
             return f"({_pairs(value)})"
         return f"{value:.6g}" if isinstance(value, float) else str(value)
 
-    return ", ".join(f"{name} {text(value)}" for name, value in values.items() if value not in (None, {}))
+    return ", ".join(f"{name} {text(value)}" for name, value in values.items() if value not in (None, {}, []))

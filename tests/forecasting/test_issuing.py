@@ -44,7 +44,7 @@ def test_new_readings_are_forecast_from_the_stored_fit_of_the_best_model(gauge):
     rows = week(workspace)
     assert list(rows["date"]) == list(pd.date_range("2021-07-10", periods=7))
     assert rows[["model", "mode", "status", "age_days"]].iloc[0].tolist() == ["ridge", "past", "current", 1]
-    assert "no open_meteo source" in rows["note"][0]
+    assert "add an open_meteo source" in rows["note"][0]
     assert (np.diff(rows[list(QUANTILES)], axis=1) > 0).all()
     assert fits.items() <= made(workspace).items()
 
