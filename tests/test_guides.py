@@ -60,5 +60,6 @@ def test_the_guides_work_as_written(tmp_path, monkeypatch):
     assert set(week_of(follow("new-logger"))["model"]) == {"pretrained"}
     assert set(week_of(follow("every-morning"))["mode"]) == {"weather"}
     assert "Alder Creek" in Path("public/index.html").read_text("utf-8")
-    assert len(follow("notebook")["week"]) == 7
+    notebook = follow("notebook")
+    assert len(notebook["week"]) == notebook["outlook"]["air_temp_c"].count() == 7
     assert "water.csv" in follow("defend-a-number")["explain"]
