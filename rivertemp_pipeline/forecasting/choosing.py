@@ -45,7 +45,7 @@ def serving_order(
         first = [choice for choice in dict.fromkeys([*ranked, *choices]) if choice[0] == asked]
         if asked != choices[0][0]:
             who = f"{asked} was asked for" if only else f"forecast.model names {asked}"
-            notes = [f"{who}, where validation favours {named(choices[0])}"]
+            notes = [f"{who}, where {named(choices[0])} is recommended"]
         choices = first if only else list(dict.fromkeys([*first, *choices]))
     elif only:
         raise RivertempError(f"the study has no model '{only}'")

@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics as sklearn
 
 from rivertemp_pipeline.evaluation.metrics import headline, metrics, next_day, select
-from rivertemp_pipeline.evaluation.ranking import recommended
+from rivertemp_pipeline.evaluation.ranking import ranking, recommended
 from tests.evaluation.forecasts import forecast, scored, water
 
 NOISE = np.random.default_rng(1).normal(0.2, 0.5, 365)
@@ -154,3 +154,21 @@ def test_the_best_model_is_chosen_without_the_test_days():
     errors = {("m", "validation"): 1, ("m", "test"): 9, ("n", "validation"): 2, ("n", "test"): 0.1}
     forecasts = [forecast(observed, model, error, split=split) for (model, split), error in errors.items()]
     assert recommended(metrics(scored(observed, *forecasts), {}))["model"] == "m"
+
+
+@pytest.mark.parametrize(
+    ("stations", "rmse_c", "first"),
+    [
+        (1, {"persistence": 1, "ridge": 1.9}, "ridge"),
+        (1, {"persistence": 1, "ridge": 2.1}, "persistence"),
+        (100, {"persistence": 1, "ridge": 1.2}, "persistence"),
+        (1, {"persistence": 0, "ensemble": 0.2}, "ensemble"),  # under ice
+        (1, {"ridge": 1, "ensemble": 1.2}, "ensemble"),
+        (1, {"ridge": 1, "ensemble": 1.3}, "ridge"),
+        (1, {"ridge": 1, "air2stream": 1.01}, "ridge"),
+    ],
+)
+def test_a_baseline_is_chosen_only_if_it_wins_clearly(stations, rmse_c, first):
+    case = {"level": "study", "split": "validation", "mode": "past", "season": "all", "lead": 7}
+    rows = pd.DataFrame(rmse_c.items(), columns=["model", "rmse_c"])
+    assert ranking(rows.assign(scheme="no_discharge", stations=stations, **case))[0][0] == first

@@ -65,7 +65,7 @@ def test_every_station_is_served_by_the_model_that_the_report_recommends(built, 
 def test_a_model_that_the_study_names_is_served_with_that_reason(served):
     rows = served(forecast={"model": "persistence"})
     assert set(rows["model"]) == {"persistence"}
-    assert "forecast.model names persistence, where validation favours ridge" in rows["note"]["a"]
+    assert "forecast.model names persistence, where ridge (no_discharge) is recommended" in rows["note"]["a"]
 
 
 def test_a_replay_does_not_choose_by_days_that_were_still_to_come_at_another_station(served):

@@ -146,7 +146,10 @@ def test_a_gain_at_one_lead_or_in_one_mode_is_said_to_hold_only_there():
 
 
 def test_persistence_that_wins_on_validation_and_loses_on_the_test_is_explained():
-    tables = tables_of(lambda _, model, scheme, split, *case: 1.2 if split == "validation" else 0.8, 1)
+    narrowly = tables_of(lambda *_: 1.2, 1)
+    claim, grounds = next(verdicts.choice(narrowly["metrics"]))
+    assert "(without discharge) is recommended" in claim and "Persistence had a lower RMSE" in grounds
+    tables = tables_of(lambda _, model, scheme, split, *case: 2.2 if split == "validation" else 0.8, 1)
     assert "persistence is recommended" in next(verdicts.choice(tables["metrics"])).claim
     ((claim, grounds),) = verdicts.answers(tables, "persistence")
     assert "it beats persistence" in claim and "Persistence is still recommended" in grounds

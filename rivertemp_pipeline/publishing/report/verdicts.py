@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from rivertemp_pipeline.evaluation.comparisons import COMPARISON, PERSISTENCE
 from rivertemp_pipeline.evaluation.metrics import next_day, select
-from rivertemp_pipeline.evaluation.ranking import best_next_day
+from rivertemp_pipeline.evaluation.ranking import best_next_day, ranking
 from rivertemp_pipeline.evaluation.significance import BETTER, TOO_FEW_DAYS, TOO_FEW_STATIONS, UNCLEAR, WORSE
 from rivertemp_pipeline.publishing import names
 from rivertemp_pipeline.publishing.report.cells import Row, Stored, records
@@ -48,6 +48,12 @@ def choice(metrics: Stored) -> Iterator[Finding]:
         grounds = say("Persistence is the only model here.")
     elif len(rivals) == 1 or set(rivals["model"]) == {PERSISTENCE}:
         grounds = say("No other model here forecasts that far.")
+    elif (winner := ranking(metrics.frame, margins=False)[0][0]) != best["model"]:
+        grounds = say(
+            "{winner} had a lower RMSE on the validation days. But those cover only part of the year, so a "
+            "baseline has to win by a wide margin. The test days played no part in the choice.",
+            winner=names.capital(names.the_model(winner)),
+        )
     else:
         grounds = say(
             "Of the models that forecast that far{wide}, it had the lowest RMSE on the validation days, as "
@@ -65,7 +71,9 @@ def choice(metrics: Stored) -> Iterator[Finding]:
     span += " as a whole" if reach[best["model"]] > 1 else ""
     yield Finding(say("For {span}, {name} is recommended.", span=span, name=name), grounds)
     other_best = best_next_day(metrics.frame)
-    if other_best is not None and other_best["model"] not in (best["model"], PERSISTENCE):
+    if other_best is None or other_best["rmse_c"] > best["rmse_c"]:
+        return
+    if other_best["model"] not in (best["model"], PERSISTENCE):
         other = model_with_inputs(other_best["model"], other_best["scheme"])
         grounds = say("Its validation RMSE is {rmse_c} °C,", metrics.row(other_best.name))
         grounds += say(" against {rmse_c} °C for the recommended model.", metrics.row(best.name))
