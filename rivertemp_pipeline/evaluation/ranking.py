@@ -31,7 +31,7 @@ def ranking(scores: pd.DataFrame, margins: bool = True) -> list[Choice]:
         lead=("lead", "max"), stations=("stations", "max"), rmse_c=("rmse_c", "mean")
     )
     if margins:
-        ridge = (means["model"] == "ridge") & (means["model"] == "ensemble").any()
+        ridge = (means["model"] == "ridge") & ("ensemble" in set(means["model"]))
         share = (means["model"] == PERSISTENCE) * _PERSISTENCE_MARGIN + ridge * _RIDGE_MARGIN
         means["rmse_c"] += share * means["rmse_c"].clip(lower=_LEAST_RMSE_C) / means["stations"] ** 0.5
     order = {"lead": False, "stations": False, "rmse_c": True, "scheme": True, "model": True}

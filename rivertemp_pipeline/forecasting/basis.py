@@ -16,12 +16,12 @@ from rivertemp_pipeline.config.study import PRETRAINED, Study, model_block, mode
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import blocks
 from rivertemp_pipeline.forecasting.runner import Runner
-from rivertemp_pipeline.forecasting.unfitted import Unfitted
+from rivertemp_pipeline.forecasting.unfitted import LastReading, Unfitted
 from rivertemp_pipeline.forecasting.weather import Foreseen
 from rivertemp_pipeline.lake.record import to_json
 from rivertemp_pipeline.lake.store import Lake, short_hash
 from rivertemp_pipeline.models import stored
-from rivertemp_pipeline.models.protocol import Fit, Forecaster
+from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.settings import explained
 from rivertemp_pipeline.sources.protocol import RawFile
 from rivertemp_pipeline.stages.listings import last_listed
@@ -82,9 +82,11 @@ def load_basis(workspace: Workspace, path: str) -> Kept:
         )
     own, fit, ahead = kept["runner"], kept["fit"], None
     runner: Runner = Unfitted.at(own["station"], own["site"], own["scheme"])
-    if fit or kept["model"]["model"] != PRETRAINED:
+    if not fit and kept["model"]["model"] != PRETRAINED:
+        runner = LastReading.at(own["station"], pd.Timestamp(own["validation_start"]))
+    elif fit:
         model = _model(workspace.study, kept["model"])
-        weights = stored.from_bytes(lake.read(fit["copy"])) if fit else Fit()
+        weights = stored.from_bytes(lake.read(fit["copy"]))
         runner = Runner(
             own["station"], own["site"], own["scheme"], model, weights, pd.Timestamp(own["validation_start"])
         )

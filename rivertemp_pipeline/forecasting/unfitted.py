@@ -1,4 +1,4 @@
-"""Forecast with the pre-trained model, from whatever water record a station has. It needs no lake."""
+"""Forecast with no fit and no lake: by the pre-trained model or, without air temperature, by persistence."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,8 +10,9 @@ import pandas as pd
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting import calibration
-from rivertemp_pipeline.forecasting.runner import Forecast, Runner
+from rivertemp_pipeline.forecasting.runner import FEWEST_TRIALS, Forecast, Runner
 from rivertemp_pipeline.forecasting.weather import Foreseen
+from rivertemp_pipeline.models.persistence import Persistence
 from rivertemp_pipeline.models.pretrained.forecaster import Pretrained
 from rivertemp_pipeline.models.pretrained.history import WINDOW
 from rivertemp_pipeline.models.pretrained.weights import may_have_seen
@@ -19,6 +20,8 @@ from rivertemp_pipeline.models.protocol import Fit
 from rivertemp_pipeline.schemas import AIR, WATER
 
 LATE_TRIALS = 20
+# By lead, the change that 90 % and 80 % of the days at the 300 pre-training stations stayed within.
+USUAL_CHANGE_C = np.array([[1.3, 2.0, 2.5, 2.8, 3.0, 3.2, 3.4], [0.8, 1.4, 1.7, 1.9, 2.1, 2.2, 2.4]])
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,28 @@ class Unfitted(Runner):
             moved = (real["q50"] - ideal["q50"]) ** 2
             week = calibration.with_variance(week, moved.groupby(real["lead"]).mean())
         return week, f"{AIR} ends on {last:%Y-%m-%d}, which widens the intervals"
+
+
+@dataclass(frozen=True)
+class LastReading(Runner):
+    """Persistence learns nothing, so every day of the record shows its real error."""
+
+    @classmethod
+    def at(cls, station: str, first_day: pd.Timestamp) -> "LastReading":
+        return cls(station, {}, "no_discharge", Persistence(), Fit(), first_day)
+
+    def with_intervals(self, days: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.DataFrame:
+        """A record that is too short to show that error takes the error of other rivers."""
+        week, trials = self.predict(days, pd.DatetimeIndex(days.index[-1:]), None), self.trials(days, False)
+        if trials is not None and calibration.scorable(trials, FEWEST_TRIALS, week["lead"]) is not None:
+            return super().with_intervals(days)
+        changes = np.column_stack([*-USUAL_CHANGE_C, np.zeros(len(week)), *USUAL_CHANGE_C[::-1]])
+        return calibration.with_quantiles(week, week[["predicted_c"]].to_numpy() + changes)
+
+    def allowing_for_gaps(
+        self, week: pd.DataFrame, days: pd.DataFrame, with_weather: bool
+    ) -> tuple[pd.DataFrame, str | None]:
+        return week, None
 
 
 def rests_on(water: pd.Series) -> str:

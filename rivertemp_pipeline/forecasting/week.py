@@ -26,13 +26,11 @@ from rivertemp_pipeline.forecasting.own_outlook import OwnOutlooks
 from rivertemp_pipeline.forecasting.runner import Runner
 from rivertemp_pipeline.forecasting.serving import Served, StoredFits
 from rivertemp_pipeline.forecasting.tables import CURRENT, OUTDATED, REFUSED, WIDENED
-from rivertemp_pipeline.forecasting.unfitted import Unfitted
+from rivertemp_pipeline.forecasting.unfitted import LastReading, Unfitted
 from rivertemp_pipeline.models import neighbours
 from rivertemp_pipeline.models.pretrained.site import SITE_KEYS
-from rivertemp_pipeline.models.protocol import Fit
-from rivertemp_pipeline.schemas import AIR
 from rivertemp_pipeline.stages.operational import newest_refit
-from rivertemp_pipeline.stages.starts import FEWEST_RECORD_DAYS, YEAR_DAYS, is_provisional
+from rivertemp_pipeline.stages.starts import YEAR_DAYS, is_provisional
 from rivertemp_pipeline.stages.workspace import Workspace
 
 PERSISTENCE = "persistence"
@@ -72,14 +70,13 @@ def forecast_week(workspace: Workspace, request: Request, outlooks: OwnOutlooks 
 def week_from(workspace: Workspace, request: Request, inputs: Inputs) -> Week:
     """The pre-trained model serves where it is asked for, and wherever no fitted one can.
 
-    It needs air temperature. A station that has none, and so could not be built, is left with persistence.
+    It needs air temperature. A station that has none is left with persistence.
     """
     study, reasons = workspace.study, list[str]()
     fitted, pretrained = partial(_first_that_serves, workspace), partial(_pretrained, study)
     asked = request.model or study.forecast.model
     ways = [pretrained, fitted] if asked == PRETRAINED else [fitted, pretrained]
-    if _is_left_with_persistence(workspace, request, inputs):
-        ways.append(partial(_persistence, study))
+    ways.append(partial(_persistence, study))
     for way in ways[:1] if request.model else ways:
         try:
             week = way(request, inputs).noting(reasons if len(inputs.last) else [])
@@ -91,14 +88,6 @@ def week_from(workspace: Workspace, request: Request, inputs: Inputs) -> Week:
                 return pretrained(request, inputs).noting(["no fit has learnt from this time of year yet"])
         return week
     return refusal("; ".join(dict.fromkeys(reasons)))
-
-
-def _is_left_with_persistence(workspace: Workspace, request: Request, inputs: Inputs) -> bool:
-    study = workspace.study
-    air, water = inputs.daily.reindex(columns=[AIR, study.target]).count()
-    if air or water < FEWEST_RECORD_DAYS or PERSISTENCE not in study.models:
-        return False
-    return workspace.lake.record(workspace.path("scores", request.station)) is None
 
 
 def _is_new_season(workspace: Workspace, request: Request, inputs: Inputs, first: pd.Series) -> bool:
@@ -200,10 +189,9 @@ def _pretrained(study: Study, request: Request, inputs: Inputs) -> Week:
 
 
 def _persistence(study: Study, request: Request, inputs: Inputs) -> Week:
-    """It learns nothing, so every day of the record shows its real error."""
     _require_recent_water(study, request, inputs)
     days = windows.calendar_days(inputs.daily, "no_discharge", study.target)
-    runner = Runner(request.station, {}, "no_discharge", study.models[PERSISTENCE], Fit(), days.index[0])
+    runner = LastReading.at(request.station, days.index[0])
     week = _week(runner, days, inputs.last.index[0], replace(inputs, ahead=None), PERSISTENCE)
     week = replace(week, notes=["persistence: it repeats the last reading", *week.notes])
     return _for_today(study, request, inputs, week, study.forecast.max_age_days)

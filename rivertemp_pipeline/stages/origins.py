@@ -116,7 +116,13 @@ def _plan(workspace: Workspace, station: str) -> Sequence[Target]:
         }
         if any(model.uses_shipped_weights for model in study.models.values()):
             settings["place"] = entry.model_dump(include={"latitude", "longitude"})
-        make = partial(_choose, lake, daily, start.pin, station, asked_start(workspace, station), **settings)
+        if any(AIR in model.requires for model in study.models.values()):
+            settings["needs_air"] = True
+        # A station that has lost its air temperature is a fault, and not one that has yet to get any.
+        last = lake.record(workspace.path("origins", station))
+        had_air = bool(last and last.settings.get("needs_air") and last.facts["test_start"])
+        asked = asked_start(workspace, station)
+        make = partial(_choose, lake, daily, start.pin, station, asked, had_air, **settings)
     return [Target(workspace.path("origins", station), make, [daily], {**settings, "pin": start.pin})]
 
 
@@ -141,13 +147,20 @@ def _young(
     why += f", and a fit with its test needs {FEWEST_RECORD_DAYS}" * bool(count)
     if doubt := bool(unread and not count):
         why += f" ({'; '.join(unread)}; if one of them is the water, set `columns: {{HEADING: {target}}}`)"
-    served = "pretrained gives its forecast" if counts[AIR] else f"its forecast needs a source of {AIR}"
+    served = _how_served(days)
     if from_mean := has_other and other_target == WATER and not count:
         served = "its maximum is estimated from the forecast of its mean"
-    message, passed = (
-        f"not fitted or scored yet: {why}; {served}",
-        bool(counts[AIR] or from_mean) and not doubt,
-    )
+    return _unfitted(days, why, served, bool(counts[AIR] or from_mean) and not doubt)
+
+
+def _how_served(days: pd.DataFrame) -> str:
+    if AIR in days and days[AIR].count():
+        return "pretrained gives its forecast"
+    return f"its forecast only repeats the last reading until you add a source of {AIR}. {HOW_IT_IS_READ}"
+
+
+def _unfitted(days: pd.DataFrame, why: str, served: str, passed: bool) -> Product:
+    message = f"not fitted or scored yet: {why}; {served}"
     facts: dict[str, Any] = {"test_start": None, "origins": [], "why_young": why}
     facts |= {"warms_in_january": warms_in_january(days), **({"notice": message} if passed else {})}
     return Product(ORIGINS.empty(), [Check("enough_days", passed, message)], facts)
@@ -159,11 +172,13 @@ def _choose(
     pin: str | None,
     station: str,
     asked: date | None,
+    had_air: bool,
     test_start: date,
     refits: Sequence[date],
     backtests: int,
     target: str,
     place: Mapping[str, float | None] | None = None,
+    needs_air: bool = False,
 ) -> Product:
     days = windows.calendar_days(lake.table(daily), "no_discharge", target)
     if problem := windows.why_unusable(days, WATER):
@@ -181,6 +196,10 @@ def _choose(
             f"{target} {problem} before the test starts on {start:%Y-%m-%d}; supply a longer record, or "
             f"set a later test_start{unpin if pinned else ''}",
         )
+    with_air = len(windows.before(days, start).reindex(columns=[WATER, AIR]).dropna())
+    if needs_air and not had_air and with_air < windows.FEWEST_DAYS:
+        why = f"it has {AIR} on {with_air or 'none'} of its observed days before {start:%Y-%m-%d}"
+        return _unfitted(days, f"{why}, and the models need {windows.FEWEST_DAYS}", _how_served(days), False)
 
     earlier = [start - pd.DateOffset(years=years) for years in range(1, backtests + 1)]
     purposes = {day: "backtest" for day in earlier if (observed < day).sum() >= 365}

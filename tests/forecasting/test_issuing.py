@@ -98,14 +98,14 @@ def test_a_study_that_was_never_built_says_so(tmp_path):
     assert "no model has been fitted and scored yet; run `rivertemp build`" in rows["note"][0]
 
 
-def test_a_station_with_water_alone_is_served_by_persistence_and_told_why_its_build_failed(tmp_path):
-    days = river(200)[["date", "water_temp_c"]]
-    study = write_study(tmp_path, {"a": days}, models=["persistence", "ridge"], schemes=["no_discharge"])
-    with pytest.raises(RivertempError):
-        build(study, tmp_path / "lake", "scores")
-    rows = week(workspace := open_study(study, tmp_path / "lake"))
-    assert set(rows["predicted_c"]) == {days["water_temp_c"].iloc[-1]} and (rows["q05"] < rows["q95"]).all()
-    assert "ridge needs air_temp_c" in rows["note"][0] and "rivertemp build" not in rows["note"][0]
+@pytest.mark.parametrize("length", [1, 40, 200])
+def test_a_station_with_water_alone_is_served_by_persistence_and_told_what_it_lacks(tmp_path, length):
+    days = river(400)[["date", "water_temp_c"]][200:][:length]
+    study = write_study(tmp_path, {"a": days}, models=["ridge"], schemes=["no_discharge"])
+    rows = week(workspace := build(study, tmp_path / "lake", "scores"))
+    assert set(rows["predicted_c"]) == {days["water_temp_c"].iloc[-1]}
+    assert (np.diff(rows[["q05", "q10", "q50", "q90", "q95"]]) > 0).all()
+    assert "it needs air_temp_c" in rows["note"][0] and "rivertemp build" not in rows["note"][0]
     assert explain(workspace).reproduced
 
 

@@ -104,7 +104,8 @@ def test_late_air_widens_the_intervals_and_old_air_never_passes_for_today(site):
     workspace = site("2021-01-15", first="2029-01-01", air_until="2021-01-09")
     assert list(week(workspace, scheduled=True)["status"]) == ["refused"]
     assert set(week(workspace)["status"]) == {"outdated"}
-    assert "it needs air_temp_c" in week(site("2021-01-15", air_until="2000-01-01"))["note"].item()
+    no_air = week(site("2021-01-15", air_until="2000-01-01")).iloc[0]
+    assert no_air["model"] == "persistence" and "it needs air_temp_c" in no_air["note"]
 
 
 @pytest.mark.parametrize("logged_days", [0, 14])

@@ -22,11 +22,6 @@ def warnings_of(workspace, stage):
     [
         (GOOD[["date", "discharge_m3s"]], {}, "water_temp_c has no values.*rivertemp read"),
         (GOOD, {"target": "water_temp_max_c"}, "water_temp_max_c has no values, though water_temp_c has"),
-        (
-            GOOD.drop(columns="air_temp_c"),
-            {"models": ["ridge"]},
-            "ridge needs air_temp_c, which has no values",
-        ),
         (pd.concat([GOOD, GOOD[9:10].assign(water_temp_c=1.0)]), {}, "2019-01-10"),
         (GOOD, {"test_start": "2019-02-01"}, "too few days.*later test_start"),
         (

@@ -48,19 +48,21 @@ def test_a_new_station_changes_no_score_of_the_others(tmp_path, no_drawing):
     alone = build(write_study(tmp_path, {"old": river(400)}, **settings), tmp_path / "lake", "tables/metrics")
     before, fits = export(alone, "metrics"), {p: r for p, r in made(alone).items() if "/fits/" in p}
     rivers = {"old": river(400), "new": logger(14, start="2020-01-15"), "ungauged": AIR_ONLY}
+    rivers["no-air"] = river(400, 2)[["date", "water_temp_c"]]
     workspace = build(write_study(tmp_path, rivers, **settings), tmp_path / "lake")
+    assert "it has air temperature on none of its observed days before 2019-12-01" in report_of(workspace)
     pd.testing.assert_frame_equal(export(workspace, "metrics"), before)
     assert fits.items() <= made(workspace).items()
-    assert "(without discharge) is recommended" in report_of(
-        workspace
-    ) and "to score yet: new and ungauged" in report_of(workspace)
+    assert "(without discharge) is recommended" in report_of(workspace)
+    assert "to score yet: new, no-air and ungauged" in report_of(workspace)
 
+    rivers["no-air"] = river(400, 2)
     rivers["new"] = logger(200, start="2020-01-15")  # it began after the study's test_start
     workspace = build(write_study(tmp_path, rivers, **settings), tmp_path / "lake")
-    assert set(export(workspace, "metrics")["station"].dropna()) == {"old", "new"}
+    assert set(export(workspace, "metrics")["station"].dropna()) == {"old", "new", "no-air"}
     assert "2019-12-01 leaves too few days" in made(workspace)["test/origins/new.parquet"].facts["notice"]
     starts = [each["test_start"] for each in freeze(workspace, "v1").study["stations"]]
-    assert starts == ["2019-12-01", "2020-06-13", "2019-12-01"]  # a young station keeps the study's day
+    assert starts == ["2019-12-01", "2020-06-13", *["2019-12-01"] * 2]  # a young one keeps the study's day
 
 
 def test_an_early_test_start_moves_on_until_it_leaves_a_year_to_learn_from(tmp_path):
@@ -83,6 +85,13 @@ def test_a_record_that_has_lost_its_past_is_not_taken_for_a_new_station(tmp_path
     build(write_study(tmp_path, {"a": logger(400)}, **settings), tmp_path / "lake", "origins")
     with pytest.raises(RivertempError, match="too few days"):
         build(write_study(tmp_path, {"a": logger(400)[380:]}, **settings), tmp_path / "lake", "origins")
+
+
+def test_a_station_that_has_lost_its_air_temperature_fails(tmp_path):
+    build(write_study(tmp_path, {"a": logger(200)}, models=["ridge"]), tmp_path / "lake", "origins")
+    study = write_study(tmp_path, {"a": logger(200).drop(columns="air_temp_c")}, models=["ridge"])
+    with pytest.raises(RivertempError, match="ridge needs air_temp_c, which has no values"):
+        build(study, tmp_path / "lake", "readiness")
 
 
 def test_a_water_column_that_was_not_recognised_is_named(tmp_path):

@@ -187,6 +187,7 @@ def to_attend_to(tables: Tables, stations: Stations) -> Iterator[Finding]:
     yield from _of_the_records(tables["coverage"], tables["interruptions"])
     if young := [name for name, site in stations.items() if site["why_not_scored"]]:
         grounds = "Until there is enough, the pre-trained model forecasts wherever there is air temperature."
+        grounds += " Elsewhere, the forecast repeats the last reading."
         yield Finding(
             say("Too little record to score yet: {names}.", names=listed(young, known)), say(grounds)
         )
