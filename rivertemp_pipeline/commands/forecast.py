@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rivertemp_pipeline.commands.built import open_built
-from rivertemp_pipeline.commands.options import Jobs, LakeOption, Stations, StudyFile
+from rivertemp_pipeline.commands.options import Jobs, LakeOption, Stations, StudyFile, day_option
 from rivertemp_pipeline.errors import RivertempError
 
 if TYPE_CHECKING:
@@ -30,12 +30,7 @@ def forecast(
             help="Any model of the study, or pretrained; by default, the one that the report recommends."
         ),
     ] = None,
-    today: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Replay that day's forecast, without keeping it."
-        ),
-    ] = None,
+    today: Annotated[datetime | None, day_option("Replay that day's forecast, without keeping it.")] = None,
     outlook: Annotated[
         Path | None,
         typer.Option(

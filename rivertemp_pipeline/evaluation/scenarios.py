@@ -131,7 +131,7 @@ def each_case(
 
 
 def require_readable(response: Response, scenario: Scenario) -> None:
-    """Raise unless the model is sound at this river, and reads what the scenario changes."""
+    """Raise unless the model fits this river well, and reads what the scenario changes."""
     if reason := response.fit.notes.get("refusal"):
         raise RivertempError(reason)
     if scenario.discharge_factor != 1 and not response.reads_discharge:

@@ -52,6 +52,6 @@ def _usual(values: pd.Series) -> pd.Series:
     name = str(values.name)
     trickle = 0.02 * values.abs().mean() or 1.0
     scaled = pd.Series(np.arcsinh(values / trickle)) if name == DISCHARGE else values
-    usual = seasons.Usual.of(scaled.to_frame(name), name, seasons.fit_normal(scaled)).today
+    usual = seasons.SeasonalNormal.of(scaled.to_frame(name), name, seasons.fit_normal(scaled)).today
     usual = np.sinh(usual) * trickle if name == DISCHARGE else usual
     return pd.Series(usual, values.index).clip(VARIABLES[name].low, VARIABLES[name].high)

@@ -8,7 +8,7 @@ import pandas as pd
 from rivertemp_pipeline import windows
 from rivertemp_pipeline.models import seasons
 from rivertemp_pipeline.models.refit import LEADS, Weights
-from rivertemp_pipeline.models.seasons import Array, Usual
+from rivertemp_pipeline.models.seasons import Array, SeasonalNormal
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 
 COLDEST_AIR_C = -3.0  # colder air makes ice rather than colder water
@@ -39,8 +39,8 @@ class FilledInputs:
     air_staleness: Array  # 0 on a day whose air was observed, rising to 1 over a long gap
     flow: Array  # see `log_flow`; 0 without discharge
     rise: Array  # the change in `flow` since the day before
-    usual_air: Usual
-    usual_water: Usual
+    usual_air: SeasonalNormal
+    usual_water: SeasonalNormal
     season: Array  # (day, 4): two harmonics of the year from its cold side; 0 unless the fit saw the seasons
 
     @classmethod
@@ -48,8 +48,8 @@ class FilledInputs:
         # An issue day was observed, so a gap before it closes by then and may be interpolated.
         water = days[WATER].interpolate().bfill().to_numpy(float)
         fraction = seasons.year_fraction(pd.DatetimeIndex(days.index))
-        usual_air = Usual.of(days, AIR, station["air_normal"])
-        usual_water = Usual.of(days, WATER, station["water_normal"], station["water_drift"][0])
+        usual_air = SeasonalNormal.of(days, AIR, station["air_normal"])
+        usual_water = SeasonalNormal.of(days, WATER, station["water_normal"], station["water_drift"][0])
         southern = usual_air.normal[1] > 0
         staleness = 1 - seasons.fade(0 * seasons.column(days, AIR) + 1, seasons.AIR_MEMORY)
         # As the last air reading ages, the water's own departure from normal becomes the better guide.

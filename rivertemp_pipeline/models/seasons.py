@@ -50,15 +50,15 @@ def has_seasons(normal: Array) -> bool:
 
 
 @dataclass(frozen=True)
-class Usual:
-    """What is usual for a variable on each day: its normal, moved by a share of its recent departures."""
+class SeasonalNormal:
+    """A variable's expected value on each day: its normal, moved by a share of its recent departures."""
 
     normal: Array
     level: Array  # by day, what the harmonics swing about
     today: Array
 
     @classmethod
-    def of(cls, days: pd.DataFrame, variable: str, normal: Array, drift: float = 0.0) -> "Usual":
+    def of(cls, days: pd.DataFrame, variable: str, normal: Array, drift: float = 0.0) -> "SeasonalNormal":
         """Without harmonics the recent days are the only guide, whatever the `drift`."""
         swing = _swing(normal, year_fraction(pd.DatetimeIndex(days.index)))
         departure = pd.Series(column(days, variable) - normal[0] - swing).ewm(com=RECENT_DAYS).mean()
@@ -86,7 +86,7 @@ def column(days: pd.DataFrame, name: str) -> Array:
     return days[name].to_numpy(float) if name in days else np.full(len(days), np.nan)
 
 
-def filled_air(days: pd.DataFrame, usual: Usual) -> Array:
+def filled_air(days: pd.DataFrame, usual: SeasonalNormal) -> Array:
     """The air temperature of every day, drifting back to the usual where it was not observed."""
     return usual.today + fade(column(days, AIR) - usual.today, AIR_MEMORY)
 

@@ -129,7 +129,7 @@ class Release(ABC):
         return numbers.numbers(table, rows[wanted]).to_dict()
 
     def table_path(self, name: str) -> str:
-        paths = {table.name: path for path, table in self.manifest.tables.items()}
+        paths = self.manifest.table_paths
         if name not in paths:
             raise RivertempError(unknown("published table", name, paths))
         return paths[name]

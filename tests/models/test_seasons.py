@@ -18,7 +18,7 @@ def test_the_normal_of_a_wave_is_that_wave_despite_a_missing_month():
 def test_part_of_a_year_is_not_extrapolated_into_seasons_that_it_missed():
     days = wave(730)
     normal = seasons.fit_normal(days["air_temp_c"][:120])
-    usual = seasons.Usual.of(days, "air_temp_c", normal)
+    usual = seasons.SeasonalNormal.of(days, "air_temp_c", normal)
     assert not seasons.has_seasons(normal)
     assert np.abs(usual.today - days["air_temp_c"]).max() < 3.1  # 20 days behind, at 0.155 °C a day
 

@@ -12,7 +12,7 @@ from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.models import planned_flow, seasons
 from rivertemp_pipeline.models.protocol import Fit, Forecaster, StationDays, Task
 from rivertemp_pipeline.models.refit import LEADS, Weights, fit_twice, predict_twice, require_days, within
-from rivertemp_pipeline.models.seasons import Array, Usual
+from rivertemp_pipeline.models.seasons import Array, SeasonalNormal
 from rivertemp_pipeline.schemas import AIR, DISCHARGE, WATER
 
 NAMES = ("a1", "a2", "a3", "a4", "a5", "a6", "a7", "a8")
@@ -133,7 +133,7 @@ class Air2stream(Forecaster):
             rows = station.days.index.get_indexer(issued)
             air, theta, _ = forcing_of(station.days, weights["normal"], weights["mean_discharge"][0])
             fractions, start = seasons.fractions_ahead(issued, LEADS), station.days[WATER].to_numpy()[rows]
-            usual = Usual.of(station.days, AIR, weights["normal"]).ahead(rows, fractions)
+            usual = SeasonalNormal.of(station.days, AIR, weights["normal"]).ahead(rows, fractions)
             held, drivers, by_mode = theta[rows, None], {}, {}
             for mode, known in seasons.outlook_by_mode(outlook).items():
                 drivers[mode] = (
@@ -190,7 +190,7 @@ def forcing_of(days: pd.DataFrame, air_normal: Array, mean_discharge: float) -> 
     )
     fractions = seasons.year_fraction(pd.DatetimeIndex(days.index))
     return (
-        seasons.filled_air(days, Usual.of(days, AIR, air_normal)),
+        seasons.filled_air(days, SeasonalNormal.of(days, AIR, air_normal)),
         np.maximum(theta, LOWEST_THETA),
         fractions,
     )
