@@ -22,6 +22,10 @@ def load(folder, text, encoding="utf-8"):
         ("name: a\nstations: [x]\nmodels: [LSTM]", "did you mean 'lstm'"),
         ("name: a\nstations: [x]\nmodels: [lstm, lstm]", "'lstm' is listed twice"),
         ("name: a\nstations: [x]\nmodels: [{name: ridge, model: lstm}]", "another model"),
+        (
+            "name: a\nstations: [x]\nmodels: [{name: r-1, model: ridge}, {name: r_1, model: ridge}]",
+            "'r-1' and 'r_1' differ only in punctuation",
+        ),
         ("name: a\nstations: [../x]", "cannot be used in a file name"),
         ("name: a\nstations: [Mill Bridge]", "full name goes under `name`"),
         ("name: a\nstations: [x, X]", "listed twice"),

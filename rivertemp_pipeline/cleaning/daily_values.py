@@ -30,11 +30,11 @@ def flag_daily_water(readings: pd.DataFrame, limits: Quality) -> None:
     day = readings["date"].to_numpy("datetime64[D]").astype(np.int64)
     value, raw, accepted = (readings[name].to_numpy() for name in ("value", "raw", "accepted"))
     # Excluded values are judged too, or excluding the first weeks of a fault would hide the rest of it.
-    sound, reasons = passing(readings), np.full(len(readings), "", object)
-    excluded = readings["reason"].str.startswith(f"{EXCLUDED}: ").to_numpy(bool) & ~sound
-    for rows in rows_by_series(series_numbers(readings), daily & (sound | excluded) & ~np.isnan(value)):
-        rows = rows[sound[rows].argmax() :]
-        departure, years = departure_from_season(day[rows], value[rows], sound[rows])
+    valid, reasons = passing(readings), np.full(len(readings), "", object)
+    excluded = readings["reason"].str.startswith(f"{EXCLUDED}: ").to_numpy(bool) & ~valid
+    for rows in rows_by_series(series_numbers(readings), daily & (valid | excluded) & ~np.isnan(value)):
+        rows = rows[valid[rows].argmax() :]
+        departure, years = departure_from_season(day[rows], value[rows], valid[rows])
         found = np.select(
             [flat_line(raw[rows], limits.ice_c), (departure > limits.season_c) & (years >= FEWEST_YEARS)],
             [FLAT_LINE, OUT_OF_SEASON],

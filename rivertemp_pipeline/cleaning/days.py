@@ -61,8 +61,8 @@ def local_days(rows: pd.DataFrame, timezone: str | None) -> pd.DataFrame:
 
 def daily_table(readings: pd.DataFrame, zone: str | None, precedence: Sequence[str]) -> pd.DataFrame:
     """The table `daily` without its station. Each value is that of the first source that has one."""
-    sound = readings.assign(value=readings["value"].where(passing(readings)))
-    offers = {label: _of_source(rows, zone) for label, rows in sound.groupby("source")}
+    valid = readings.assign(value=readings["value"].where(passing(readings)))
+    offers = {label: _of_source(rows, zone) for label, rows in valid.groupby("source")}
     dates = _calendar(offers.values())
     table: Columns = {WATER: pd.Series(np.nan, dates), f"{WATER}_source": pd.Series(None, dates, "str")}
 

@@ -51,8 +51,8 @@ def once_each(readings: pd.DataFrame, strict: Collection[str]) -> pd.DataFrame:
     """
     series = series_numbers(readings)
     when = np.where(readings["time"].isna(), readings["date"], readings["time"].to_numpy("datetime64[us]"))
-    daily, sound = readings["time"].isna().to_numpy(), passing(readings)
-    order = np.lexsort([~sound, when, daily, series])
+    daily, valid = readings["time"].isna().to_numpy(), passing(readings)
+    order = np.lexsort([~valid, when, daily, series])
     readings = readings.take(order).reset_index(drop=True)
     again = np.zeros(len(order), bool)
     again[1:] = np.logical_and.reduce([key[order][1:] == key[order][:-1] for key in (series, daily, when)])
@@ -60,7 +60,7 @@ def once_each(readings: pd.DataFrame, strict: Collection[str]) -> pd.DataFrame:
         return readings
 
     first = np.flatnonzero(~again)[np.cumsum(~again) - 1]
-    values, rival = readings["value"].to_numpy(), again & sound[order]
+    values, rival = readings["value"].to_numpy(), again & valid[order]
     # One log exported in °F and in °C differs in the third decimal.
     repeat = rival & np.isclose(values, values[first], rtol=1e-4, atol=1e-3)
     conflict = rival & ~repeat

@@ -1,5 +1,6 @@
 """A study and its stations, strictly validated. `study_file` reads one from YAML."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
@@ -161,6 +162,10 @@ class Study(Settings):
             given = ["persistence", *networks, "ridge", "ensemble"]
         named = [model_of(entry, shared, info.context) for entry in as_list(given)]
         _refuse_repeats("model", (name for name, _ in named))
+        plain: dict[str, str] = {}  # Dagster's names have only letters, digits and underscores
+        for name, _ in named:
+            if (other := plain.setdefault(re.sub(r"\W", "_", name), name)) != name:
+                raise ValueError(f"the models '{other}' and '{name}' differ only in punctuation; rename one")
         twins = {
             f"{name}_no_physics": model.model_copy(update={"physics": False})
             for name, model in named

@@ -133,7 +133,7 @@ class _Reading:
         return values, failed
 
     def _column(self, column: int, short: Rows | None) -> tuple[Values, Rows]:
-        """Text among the numbers stops a table. In a log it is a failed reading, if most are sound."""
+        """Text among the numbers stops a table. In a log it is a failed reading, if most are valid."""
         table, label, kind = self.table, quoted(self.table.labels[column]), self.kinds[column]
         values, unreadable = column_values(table, column, kind, self.settings)
         flag = companion(table, column, FLAG, [i for i, role in self.kinds.items() if role == "flag"])

@@ -8,6 +8,7 @@ from rivertemp_pipeline.errors import RivertempError
 
 # Notes that begin so are true of most files, and a build does not repeat them.
 ROUTINE_NOTES = ("columns not read", "skipped, above the header", "skipped, of other stations")
+_MOST_LISTED = 30
 
 
 class UnrecognisedError(RivertempError):
@@ -36,9 +37,9 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 70 else text[:67] + "...")
 
 
-def listed(texts: Iterable[str], most: int = 30) -> str:
-    rest = f" and {extra} more" if (extra := len(every := list(texts)) - most) > 0 else ""
-    return ", ".join(map(quoted, every[:most])) + rest
+def listed(texts: Iterable[str]) -> str:
+    rest = f" and {extra} more" if (extra := len(every := list(texts)) - _MOST_LISTED) > 0 else ""
+    return ", ".join(map(quoted, every[:_MOST_LISTED])) + rest
 
 
 def skipped(why: str, lines: Iterable[int]) -> list[str]:

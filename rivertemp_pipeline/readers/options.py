@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rivertemp_pipeline.schemas import VARIABLES
-from rivertemp_pipeline.settings import Settings, TimeZone, unknown
+from rivertemp_pipeline.settings import Settings, TimeZone, as_list, unknown
 
 IGNORE = "ignore"
 PARTS = ("year", "month", "day", "hour", "minute", "second", "day_of_year")
@@ -49,7 +49,7 @@ def _date_format(text: str) -> str:
 
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Offset = Annotated[str, Field(pattern=r"^UTC[-+](0?\d|1[0-4])(:[0-5]\d)?$")]
-Codes = Annotated[tuple[str, ...], BeforeValidator(lambda x: x if isinstance(x, list | tuple) else [x])]
+Codes = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class ReadOptions(Settings):

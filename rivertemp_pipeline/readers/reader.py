@@ -27,18 +27,18 @@ from rivertemp_pipeline.readers.workbooks import PARQUET, grid_of_parquet, grids
 Parts = Iterable[tuple[str, Callable[[], Record]]]
 
 
-def read_file(data: bytes, name: str, options: ReadOptions, *, as_written: bool = False) -> pd.DataFrame:
+def read_file(data: bytes, name: str, options: ReadOptions) -> pd.DataFrame:
     """The file's values, before quality control, in the units of `schemas.VARIABLES`.
 
     Each row has a `time` in UTC or a local `date`, then `station`, `probe`, `position_m` and `fault` where
     the file has them, then a column for each variable. Rows are sorted by station and time. A row counts
     towards the local day of its `time`, so INMET's values for an interval are moved inside it (see
-    `inmet`), unless `as_written`.
+    `inmet`).
 
     `attrs` has `plan`, as YAML; `notes`, on what was assumed or left out; `timezone`, the file's local zone
     if it states one; and `assumed_celsius`, the heading of each temperature that states no unit.
     """
-    return FileReader(options, as_written).read(data, name)
+    return FileReader(options).read(data, name)
 
 
 @dataclass
@@ -46,7 +46,7 @@ class FileReader:
     """Reads one file. Its `plans` stay for display, even if the reading fails."""
 
     options: ReadOptions
-    as_written: bool = False
+    as_written: bool = False  # INMET's values stay at their stamps
     plans: list[Plan] = field(default_factory=list)
 
     def plan_as_yaml(self) -> str:

@@ -77,21 +77,21 @@ def _merge(rows: pd.DataFrame, place: Place, remedy: str) -> pd.DataFrame:
     rows = rows.drop_duplicates()
     variables = [name for name in VARIABLES if name in rows]
     faulty = rows["fault"].notna() if "fault" in rows else pd.Series(False, rows.index)
-    sound = rows[~faulty]
-    earliest = sound.groupby("stamp")[variables].transform("first")
-    differs = sound[variables].notna() & (sound[variables] != earliest)
+    valid = rows[~faulty]
+    earliest = valid.groupby("stamp")[variables].transform("first")
+    differs = valid[variables].notna() & (valid[variables] != earliest)
     clash = differs.any(axis=1)
     # Only a logger's stamps may repeat: its clock gets set back, and one bad hour must not cost a year.
-    logged = sound["time"].notna() if "time" in sound and WATER in sound else False
-    if (refused := clash & ~pd.Series(logged, sound.index)).any():
+    logged = valid["time"].notna() if "time" in valid and WATER in valid else False
+    if (refused := clash & ~pd.Series(logged, valid.index)).any():
         row = int(refused.index[refused][0])
         variable = str(differs.loc[row].idxmax())
-        rivals = sound.loc[sound["stamp"] == sound["stamp"][row], variable].dropna()
-        when = next(sound[key][row] for key in ("time", "date") if key in sound and pd.notna(sound[key][row]))
+        rivals = valid.loc[valid["stamp"] == valid["stamp"][row], variable].dropna()
+        when = next(valid[key][row] for key in ("time", "date") if key in valid and pd.notna(valid[key][row]))
         values = f"{str(when).removesuffix(' 00:00:00')}, {rivals.iloc[0]:g} and {rivals[row]:g}"
         where = place(int(rivals.index[0]), row)
         raise RivertempError(
             f"{where}: two values of {variable} for {values}; correct these duplicates{remedy}"
         )
-    merged = sound[~clash].groupby("stamp", as_index=False).first()
-    return pd.concat([merged, *([sound[clash].assign(fault=REPEATED)] if clash.any() else []), rows[faulty]])
+    merged = valid[~clash].groupby("stamp", as_index=False).first()
+    return pd.concat([merged, *([valid[clash].assign(fault=REPEATED)] if clash.any() else []), rows[faulty]])

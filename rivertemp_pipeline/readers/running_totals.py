@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from rivertemp_pipeline.readers.numbers import Values
 from rivertemp_pipeline.readers.records import KEYS
 
 SUMMED = ("precipitation_mm", "evaporation_mm")
@@ -10,9 +12,10 @@ SUMMED = ("precipitation_mm", "evaporation_mm")
 _MOST_FALLS, _FEWEST_WET_ROWS = 0.15, 8
 
 
-def looks_like_a_total(values: pd.Series, series: pd.Series) -> bool:
+def looks_like_a_total(values: Values, series: NDArray[np.int32]) -> bool:
     """`values` are in the order of time, and `series` tells their stations apart."""
-    before = values.groupby(series).shift()
+    same = series[1:] == series[:-1]
+    before, values = values[:-1][same], values[1:][same]
     wet, rises, falls = (before > 0).sum(), (values > before).sum(), (values < before).sum()
     # A weighing gauge wavers by a little, up and down.
     wavers = ((values < before) & (values > 0.98 * before)).sum()

@@ -9,26 +9,42 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rivertemp_pipeline.readers.errors import listed
-from rivertemp_pipeline.readers.grids import Table, plain
+from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.readers.errors import listed, setting
+from rivertemp_pipeline.readers.grids import Table, mostly, plain
 from rivertemp_pipeline.readers.headings import role_of
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.records import station_key
+from rivertemp_pipeline.readers.stamps import MONTHS, looks_like_date
 from rivertemp_pipeline.readers.units import fold
 
 _ROLES = ("station", "station_name")  # a code is preferred to a name
 _KEY = re.compile(r"[#\s]*([^:=\t]{3,30})[:=\t][\s:=]*(.+)")
 _AFTER_THE_NAME = re.compile(r"(?i)[,; \t]+\w+ ?[:=]|[\s,;-]*[(\[]?\bcont(?:inu\w+|'?d)?\b")
+_MONTH_ENDS = "r?uary|ch|il|[etoy]|ust|t?ember|ober|(?:er)?eiro|[ch]o|osto|embro|ubro"
+_PERIOD = re.compile(
+    rf" ?\b(?:(?:\d\d? ){{0,2}}(?:19|20)\d\d(?: \d\d?){{0,2}}|(?:{'|'.join(MONTHS)})(?:{_MONTH_ENDS})?"
+    r"|(?:page|week|month) \d+|cont(?:inu\w+| d)?)\b"
+)
 _INMET_CODE = "codigo wmo"
 
 
 def with_stations(tables: Sequence[Table], whole: Table, plan: Plan) -> list[Table]:
     """Give each of `tables`, the parts of `whole`, a column `station` if such lines name several."""
-    if "station" in plan.stated.columns.values() or any(role_of(x) in _ROLES for x in whole.headings):
+    has_column = "station" in plan.stated.columns.values() or any(
+        role_of(x) in _ROLES for x in whole.headings
+    )
+    if has_column or plan.stated.layout == "rows":
         return list(tables)
     named = _station_lines(whole)
     several = [key for key, names in named.items() if len(set(map(station_key, names.values()))) > 1]
     if not several:
+        if not named and len(titles := _titles(whole)) > 1:
+            raise RivertempError(
+                f"{whole.name} has tables under different titles, {listed(titles)}. If they are stations, "
+                "write `Station:` before each title. If they are one record, give "
+                + setting("layout", "rows")
+            )
         return list(tables)
     names = named[min(several, key=lambda key: (key != _INMET_CODE, role_of(key) != "station"))]
     first = {station_key(name): name for name in reversed(names.values())}
@@ -53,6 +69,22 @@ def _station_lines(table: Table) -> dict[str, dict[int, str]]:
             if found := _key_and_name(table.row(row)):
                 named[found[0]][int(table.lines[row])] = found[1]
     return named
+
+
+def _titles(table: Table) -> list[str]:
+    """The different titles, if one stands over the header each time. A year or a month is no difference."""
+    above = [row for row in table.above if any(row)]
+    if not (above and any(table.headings[:1])) or pa.types.is_primitive(table.columns[0].type):
+        return []
+    if not mostly(table.sample(0, 9), looks_like_date) or ":" in "".join(table.row(0)):
+        return []  # a logger prints its own words when it starts again
+    first_cells = table.columns[0].cast(pa.string())
+    headers = np.flatnonzero(pc.equal(first_cells, table.headings[0]).fill_null(False).to_numpy())[:2_000]
+    before = (next(filter(any, map(table.row, range(row - 1, -1, -1))), []) for row in headers.tolist())
+    titles = [list(filter(None, row)) for row in (above[-1], *before)]
+    if any(len(cells) != 1 for cells in titles):
+        return []
+    return list({_PERIOD.sub("", fold(title)).strip(): title for (title,) in titles}.values())
 
 
 def _key_and_name(row: Sequence[str]) -> tuple[str, str] | None:

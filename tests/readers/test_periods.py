@@ -101,3 +101,13 @@ def test_lines_that_name_stations_part_their_rows(line, header, names):
 def test_one_station_named_above_each_month_is_one_record():
     text = "".join(f"Station: Upper  Month: {x}\ndate,water_temp_c\n2024-0{x}-0{x},5\n" for x in (1, 2))
     assert list(read(text)) == ["date", "water_temp_c"] and len(read(text)) == 2
+
+
+def test_tables_under_different_titles_are_not_joined_unasked():
+    def under(*titles):
+        return "".join(f"{x}\n\ndate,water_temp_c\n2024-01-1{i},5\n\n" for i, x in enumerate(titles))
+
+    assert "different titles, 'Upper', 'Lower'" in refusal(under("Upper", "Lower"))
+    assert refusal(under("Marsh Creek", "Juniper Creek")) and refusal(under("Site 1", "Site 2"))
+    assert len(read(under("Upper", "Lower"), layout="rows")) == 2
+    assert len(read(under("Upper in May 2023", "Upper in June 2024"))) == 2
