@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.readers.errors import listed, setting
-from rivertemp_pipeline.readers.grids import Table, mostly, plain
+from rivertemp_pipeline.readers.grids import Table, plain
 from rivertemp_pipeline.readers.headings import role_of
 from rivertemp_pipeline.readers.plan import Plan
 from rivertemp_pipeline.readers.records import station_key
@@ -76,7 +76,7 @@ def _titles(table: Table) -> list[str]:
     above = [row for row in table.above if any(row)]
     if not (above and any(table.headings[:1])) or pa.types.is_primitive(table.columns[0].type):
         return []
-    if not mostly(table.sample(0, 9), looks_like_date) or ":" in "".join(table.row(0)):
+    if not (len(table.lines) and looks_like_date(table.cell(0, 0))) or ":" in "".join(table.row(0)):
         return []  # a logger prints its own words when it starts again
     first_cells = table.columns[0].cast(pa.string())
     headers = np.flatnonzero(pc.equal(first_cells, table.headings[0]).fill_null(False).to_numpy())[:2_000]
