@@ -14,6 +14,7 @@ from dagster._core.storage.event_log import SqlEventLogStorage, SqliteEventLogSt
 from rivertemp_pipeline.defs.events import latest_events
 from rivertemp_pipeline.defs.instance import PromptInstance
 from rivertemp_pipeline.defs.keys import is_ours
+from rivertemp_pipeline.defs.sqlite_history import EventLog
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.forecasting.old_refits import prune_refits
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS
@@ -87,9 +88,8 @@ def prune_events(workspace: Workspace, instance: dg.DagsterInstance) -> None:
         connection.execute(events.delete().where(replaced))
         connection.execute(events.delete().where(runless, events.c.id.in_(results)))
         connection.execute(checks.delete().where(judged_again))
-    if isinstance(store, SqliteEventLogStorage):  # it keeps a second copy, as the log of a run with no name
-        with store.run_connection(RUNLESS_RUN_ID) as connection:
-            connection.execute(events.delete().where(runless))
+    if isinstance(store, EventLog):  # Dagster's own storage kept a second copy, which nothing reads now
+        Path(store.path_for_shard(RUNLESS_RUN_ID)).unlink(missing_ok=True)
 
 
 def _replaced(table: sql.Table, keys: list[str], *kind: str) -> sql.ColumnElement[bool]:

@@ -66,10 +66,12 @@ def report_round(workspace: Workspace, issues: Sequence["Issue"]) -> None:
     from rivertemp_pipeline.defs.events import Reporter
     from rivertemp_pipeline.defs.forecast import report_issues
     from rivertemp_pipeline.defs.instance import history_faults, open_instance
+    from rivertemp_pipeline.defs.pruning import prune
 
     try:
         with history_faults(workspace.lake), open_instance(workspace.lake) as instance:
             report_issues(Reporter(workspace, instance), issues)
+            prune(workspace, instance)
     except RivertempError as error:
         logging.getLogger("rivertemp").warning(f"warning: {error}")
 

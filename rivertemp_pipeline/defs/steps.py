@@ -14,7 +14,7 @@ from rivertemp_pipeline.defs.display import failing_clearly
 from rivertemp_pipeline.defs.events import Reporter
 from rivertemp_pipeline.defs.instance import showing_life
 from rivertemp_pipeline.defs.keys import asset_key
-from rivertemp_pipeline.defs.pruning import prune_runs
+from rivertemp_pipeline.defs.pruning import prune
 from rivertemp_pipeline.defs.resources import LakeResource
 from rivertemp_pipeline.engine.failures import Failure
 from rivertemp_pipeline.engine.stage import Part
@@ -32,7 +32,7 @@ def step(context: dg.OpExecutionContext, study: Study, lake: LakeResource) -> It
     with failing_clearly(study, context):
         workspace = lake.workspace(study)
         with showing_life(workspace.lake, context.run.run_id):
-            prune_runs(workspace, context.instance)
+            prune(workspace, context.instance)
             yield Reporter(workspace, context.instance, context)
 
 

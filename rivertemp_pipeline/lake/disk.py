@@ -49,6 +49,16 @@ def when_free(action: Callable[[], Result]) -> Result:
         time.sleep(0.05)
 
 
+def spelt(root: Path, path: str) -> str:
+    """As `any_length(root / path)`, for the loops over thousands of files in which a Path costs most."""
+    return extended(f"{root}/{path}") if ON_WINDOWS else f"{root}/{path}"
+
+
+def read_whole(file: str) -> bytes:
+    with open(file, "rb", buffering=0) as opened:  # noqa: PTH123
+        return opened.readall()
+
+
 def any_length(path: Path) -> Path:
     """The same path, in the form that Windows accepts beyond 260 characters."""
     return Path(extended(str(path.absolute()))) if ON_WINDOWS else path

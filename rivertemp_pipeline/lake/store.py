@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,15 @@ from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.deltas import Delta
-from rivertemp_pipeline.lake.disk import DRAFT, any_length, sync_folders, when_free, write_whole
+from rivertemp_pipeline.lake.disk import (
+    DRAFT,
+    any_length,
+    read_whole,
+    spelt,
+    sync_folders,
+    when_free,
+    write_whole,
+)
 from rivertemp_pipeline.lake.locks import Locks
 from rivertemp_pipeline.lake.parquet import from_parquet
 from rivertemp_pipeline.lake.record import Provenance, Record, sha256, to_json
@@ -84,7 +93,7 @@ class Lake(Locks):
             self.local = state / "rivertemp" / sha256(str(self.root).rstrip("/").encode())[:12]
         else:
             self.root = self.local = Path(str(location).removeprefix("file://")).resolve()
-            marker = _get(self.root / MARKER)
+            marker = _get(self._place(MARKER))
         self._marked = marker is not None
         try:
             found = FORMAT if marker is None else int(json.loads(marker)["format"])
@@ -103,14 +112,15 @@ class Lake(Locks):
         file = self.root / path
         return any_length(file) if isinstance(file, Path) else file
 
+    def _place(self, path: str) -> str | UPath:
+        return spelt(self.root, path) if isinstance(self.root, Path) else self.root / path
+
     def record(self, path: str) -> Record | None:
         known = _remembered.get()
-        with suppress(KeyError):
-            return (known or {})[path]
-        try:
-            record = Record.from_dict(json.loads(_get(self.root / RECORDS / f"{path}.json") or b""))
-        except (ValueError, TypeError, KeyError):
-            record = None
+        if known and path in known:
+            return known[path]
+        file = self._place(f"{RECORDS}/{path}.json")
+        record = _raw_record(file) if isinstance(file, str) and path.startswith(RAW) else _record(file)
         record = record if record and record.path == path else None
         if known is not None:
             known[path] = record
@@ -133,10 +143,7 @@ class Lake(Locks):
         return self.write(path, data, Provenance("raw", facts=facts))
 
     def intact(self, record: Record) -> bool:
-        file = self.file(record.path)
-        try:
-            stat = file.stat()
-        except FileNotFoundError:
+        if (stat := _stat(file := self._place(record.path))) is None:
             return self.delta(record.path) is not None
         untouched = stat.st_mtime == record.modified
         return stat.st_size == record.size and (untouched or sha256(_get(file) or b"") == record.sha256)
@@ -172,7 +179,7 @@ class Lake(Locks):
     def get(self, path: str) -> bytes | None:
         """The file's bytes, unchecked. A shrunk version is put together from the later ones."""
         chain: dict[str, Delta] = {}
-        while (data := _get(self.root / path)) is None:
+        while (data := _get(self._place(path))) is None:
             if path in chain or (delta := self.delta(path)) is None:
                 return None
             chain[path], path = delta, delta.base
@@ -226,7 +233,7 @@ class Lake(Locks):
         if not self.intact(record):
             log.warning(f"the raw file {self.root / path} was damaged, and is restored from {origin}")
             self.put(path, data)
-        elif not self.file(path).exists():  # a shrunk version has come back, and is the newest again
+        elif not _stat(self._place(path)):  # a shrunk version has come back, and is the newest again
             with self._writing(path):
                 self.put(path, data)
                 self._note(record := replace(record, modified=self.file(path).stat().st_mtime))
@@ -234,7 +241,7 @@ class Lake(Locks):
 
     def delta(self, path: str) -> Delta | None:
         """It counts only while the raw file itself is absent."""
-        data = _get(self.root / delta_path(path)) if path.startswith(f"{RAW}/") else None
+        data = _get(self._place(delta_path(path))) if path.startswith(f"{RAW}/") else None
         return Delta.from_bytes(data) if data else None
 
     def shrink(self, record: Record, delta: Delta) -> None:
@@ -242,7 +249,7 @@ class Lake(Locks):
 
         The base must be whole, so that no versions depend on each other in a ring. Callers take turns.
         """
-        if (base := _get(self.root / delta.base)) is None:
+        if (base := _get(self._place(delta.base))) is None:
             return
         self.put(MARKER, to_json({"format": FORMAT}))  # older code would free a base
         self.put(delta_path(record.path), delta.to_bytes())
@@ -272,7 +279,7 @@ class Lake(Locks):
 
         Notes in the lake's own folders can be had again, so a damaged one counts as absent.
         """
-        data = _get(self.root / path)
+        data = _get(self._place(path))
         try:
             return None if data is None else json.loads(data)
         except ValueError:
@@ -363,10 +370,37 @@ def _connect(address: str) -> tuple[UPath, bytes | None]:
         ) from None
 
 
-def _get(file: Path | UPath) -> bytes | None:
+def _get(file: str | UPath) -> bytes | None:
     try:
-        if isinstance(file, Path):
-            return when_free(any_length(file).read_bytes)
+        if isinstance(file, str):
+            return when_free(lambda: read_whole(file))
         return bytes(file.fs.cat_file(file.path))
     except FileNotFoundError:
         return None
+
+
+def _stat(file: str | UPath) -> Any:
+    try:
+        return os.stat(file) if isinstance(file, str) else file.stat()  # noqa: PTH116
+    except FileNotFoundError:
+        return None
+
+
+def _record(file: str | UPath) -> Record | None:
+    try:
+        return Record.from_dict(json.loads(_get(file) or b""))
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _raw_record(file: str) -> Record | None:
+    """Each look at an inbox asks for thousands, which hardly ever change, so each is parsed once."""
+    stat = _stat(file)
+    return (
+        _record_as_at(file, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) if stat else None
+    )
+
+
+@lru_cache(MOST_REMEMBERED)
+def _record_as_at(file: str, *stamp: int) -> Record | None:
+    return _record(file)

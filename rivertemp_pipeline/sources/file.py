@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -104,6 +105,12 @@ class FileSource(LocalSource):
         found = matching(self._wanted(site))
         files = [path for path in found if path.is_file() and not path.name.startswith("~$")]
         if not files and not optional:
+            wanted = Path(self._wanted(site))
+            beside = [path.name for path in matching(str(wanted.parent / "*")) if path.is_file()]
+            if "{station}" not in str(self.path) and (
+                close := get_close_matches(wanted.name, beside, 1, 0.85)
+            ):
+                raise RivertempError(f"{wanted} is missing; did you mean {close[0]}?")
             raise RivertempError(
                 f"{self._wanted(site)} is missing. Supply it as a table with a row per day and the columns "
                 "date, water_temp_c, air_temp_c and, if it was measured, discharge_m3s; or name your own "

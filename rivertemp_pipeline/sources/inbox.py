@@ -3,20 +3,21 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch, translate
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.disk import read_whole
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.lake.store import Lake, hash_in, short_hash
+from rivertemp_pipeline.lake.store import MOST_REMEMBERED, Lake, hash_in, short_hash
 from rivertemp_pipeline.readers.limits import check_size
 from rivertemp_pipeline.sources.local import LocalSource
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
@@ -60,19 +61,22 @@ class InboxSource(LocalSource):
 
     def stamps(self, site: Site) -> dict[str, Stamp]:
         """The files in the inbox and its subfolders, without opening any."""
-        folder, found = self.folder(site), {}
+        folder, found, ignored = self.folder(site), {}, _ignored(self.ignore)
         for parent, _, names in os.walk(folder):
-            inside = Path(parent).relative_to(folder).parts
-            for parts in ((*inside, name) for name in names):
-                with suppress(OSError):  # renamed since it was listed, or a broken link
-                    stat = os.stat(f"{parent}/{parts[-1]}")  # noqa: PTH116
-                    if S_ISREG(stat.st_mode) and not self._ignores("/".join(parts)):
-                        found[parts] = Stamp(stat.st_size, stat.st_mtime, stat.st_mode, stat.st_ctime_ns)
-        return {"/".join(parts): found[parts] for parts in sorted(found)}
+            inside = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+            for name in (name for name in names if not ignored(inside + name)):
+                try:
+                    stat = os.stat(f"{parent}/{name}")  # noqa: PTH116
+                except OSError:  # renamed since it was listed, or a broken link
+                    continue
+                if S_ISREG(stat.st_mode):
+                    found[inside + name] = Stamp(stat.st_size, stat.st_mtime, stat.st_mode, stat.st_ctime_ns)
+        return {name: found[name] for name in sorted(found, key=lambda name: name.replace("/", "\0"))}
 
     def fingerprint(self, site: Site) -> Mapping[str, Any]:
         stamps = self.stamps(site)
-        return {"count": len(stamps), "stamps": sha256(ascii(stamps).encode())}
+        numbers = np.array([(s.size, s.modified * 1e6, s.mode, s.changed) for s in stamps.values()], np.int64)
+        return {"count": len(stamps), "stamps": sha256(ascii(list(stamps)).encode() + numbers.tobytes())}
 
     def collect(
         self, lake: Lake, site: Site, held: Sequence[RawFile], history: Sequence[RawFile] = ()
@@ -121,7 +125,7 @@ class InboxSource(LocalSource):
             name = found.encode(errors="replace").decode()
             try:
                 check_size(name, stamp.size)
-                data = (folder / found).read_bytes()
+                data = read_whole(f"{folder}/{found}")
             except (RivertempError, OSError) as error:
                 warnings.append(f"{name} is skipped: {getattr(error, 'strerror', error)}")
                 continue
@@ -138,13 +142,11 @@ class InboxSource(LocalSource):
             rows["fault"] = faults.mask(unset & faults.isna(), "clock_unset")
         return rows
 
-    def _ignores(self, name: str) -> bool:
-        return any(map(_ignored(self.ignore).match, (name.lower(), *name.lower().split("/"))))
-
     def _withdraws(self, file: RawFile) -> bool:
         """Whether `ignore` matches a file that was taken: by its name, or by the whole path it came from."""
         whole = (Path(pattern).as_posix() for pattern in self.ignore if Path(pattern).is_absolute())
-        return self._ignores(file.name) or any(fnmatch(Path(file.origin).as_posix(), each) for each in whole)
+        by_name = _ignored(self.ignore)(file.name)
+        return by_name or any(fnmatch(Path(file.origin).as_posix(), each) for each in whole)
 
     def _settled(self, site: Site) -> dict[str, Stamp]:
         """The files that have stopped growing. It waits for those that have only just arrived."""
@@ -157,8 +159,10 @@ class InboxSource(LocalSource):
 
 
 @cache
-def _ignored(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(translate(pattern.lower()) for pattern in (*NOT_LOGS, *patterns)))
+def _ignored(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """A test of whether a name, or any of its folders, matches one of these patterns or of NOT_LOGS."""
+    match = re.compile("|".join(translate(pattern.lower()) for pattern in (*NOT_LOGS, *patterns))).match
+    return lru_cache(MOST_REMEMBERED)(lambda name: any(map(match, (name.lower(), *name.lower().split("/")))))
 
 
 def whole_lines(data: bytes) -> bytes:

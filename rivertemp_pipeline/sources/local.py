@@ -4,19 +4,15 @@ import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.store import Lake
-from rivertemp_pipeline.settings import StudyPath
+from rivertemp_pipeline.settings import StudyPath, as_list
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
 from rivertemp_pipeline.sources.table import TableSource
-
-
-def _as_list(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
 
 
 class LocalSource(TableSource):
@@ -24,7 +20,7 @@ class LocalSource(TableSource):
 
     path: StudyPath  # may hold {station}
     # Earlier paths, whose history it reads too.
-    moved_from: Annotated[tuple[StudyPath, ...], BeforeValidator(_as_list)] = Field(
+    moved_from: Annotated[tuple[StudyPath, ...], BeforeValidator(as_list)] = Field(
         (), exclude_if=lambda paths: not paths
     )
     _study_folder: Path | None = PrivateAttr(None)

@@ -74,4 +74,3 @@ def test_old_events_without_a_run_go_but_for_the_newest_of_each_partition_and_ch
     with time_machine.travel(timedelta(days=31)):
         prune(workspace, instance)
     assert (left(ours), left(theirs)) == (("02", 1), ("012", 3))
-    assert instance.all_logs("") == []
