@@ -41,9 +41,9 @@ GROUPS = {
     Kind.REPORT: PUBLISHING,
 }
 CHECKS = {
-    UP_TO_DATE: "Every station is fresh by the lake's own records, which follow a change through every step. "
-    "If not, materialize this asset: that also makes whatever it needs.",
-    "schema": "The table has the columns and keys of its contract.",
+    UP_TO_DATE: "The asset is up to date at every station: no source, setting or code upstream has changed. "
+    "If this check fails, materialize the asset. That also updates everything that it depends on.",
+    "schema": "The table has the columns, types and keys that the data dictionary gives.",
 }
 
 
@@ -93,7 +93,7 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
     sources = [
         dg.AssetSpec(
             source_key(study, stage),
-            description=f"Where the raw files come from, as a sensor observes it. {stage.description}",
+            description=f"The source of the raw files. A sensor watches it for changes. {stage.description}",
             group_name=identifier(study, SOURCES),
             partitions_def=stations,
         )
@@ -102,7 +102,7 @@ def stage_assets(study: Study, stages: Sequence[Stage]) -> list[dg.AssetsDefinit
     ]
     whole = dg.AssetSpec(
         asset_key(study, STUDY),
-        description="The study's settings and all its sources. A change in any leaves the report unsynced.",
+        description="The study file and all its sources. When one changes, the report shows as unsynced.",
         group_name=identifier(study, PUBLISHING),
     )
 
@@ -139,7 +139,7 @@ def _delivery(study: Study, upstream: str) -> dg.AssetsDefinition:
     @dg.asset(
         key=delivery_key(study, upstream),
         ins={"rows": dg.AssetIn(dg.AssetKey.from_user_string(upstream))},
-        description=f"The rows of {upstream}, kept in the lake as a raw file.",
+        description=f"A copy of the asset {upstream}, stored in the lake as a raw file.",
         group_name=identifier(study, SOURCES),
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
@@ -147,7 +147,7 @@ def _delivery(study: Study, upstream: str) -> dg.AssetsDefinition:
         with display.failing_clearly(study):
             parts = rows if isinstance(rows, dict) else {None: rows}  # a partitioned asset comes by partition
             if not all(isinstance(part, pd.DataFrame) for part in parts.values()):
-                raise RivertempError(f"the asset {upstream} must give a pandas data frame")
+                raise RivertempError(f"the asset {upstream} must return a pandas data frame")
             if parts.keys() & study.by_station.keys():
                 parts = {name: part.assign(station=name) for name, part in parts.items()}
             frame = pd.concat(parts[name] for name in sorted(parts, key=str))

@@ -61,7 +61,9 @@ def _find(staleness: StalenessCheck, stage: Stage, station: str | None) -> Itera
         records = staleness.records(stage, station)  # a stale file's warnings stand until it is remade
     except RivertempError:
         return
-    yield Finding(station, Check("schema", True, "the table fits its contract"))  # or it is not written
+    yield Finding(
+        station, Check("schema", True, "the table has the expected columns")
+    )  # or it is not written
     yield from (Finding(station, check) for record in records for check in record.checks)
 
 

@@ -55,7 +55,7 @@ def definitions(studies: Sequence[str | Path | Workspace]) -> dg.Definitions:
     """A code location of rivertemp's own. A step has its own workers, so it needs no process for itself."""
     parts = [study_definitions(study) for study in studies]
     if len({frozenset(part.resources or ()) for part in parts}) < len(parts):
-        raise RivertempError("each study needs a name of its own, and Dagster takes '-' and '.' for '_'")
+        raise RivertempError("each study needs a name of its own; in Dagster, '-' and '.' count as '_'")
     merged = dg.Definitions.merge(dg.Definitions(executor=dg.in_process_executor), *parts)
     specs = [spec for each in merged.assets or () for spec in getattr(each, "specs", [each])]
     # The assets that feed a study, and their deliveries, run in the user's own project. Here they only show.

@@ -16,17 +16,26 @@ from rivertemp_pipeline.forecasting.plans import RISK, compare, plans_by_station
 
 class ExplainConfig(dg.Config):
     station: str = Field(description="The station's id.")
-    today: str | None = Field(None, description="YYYY-MM-DD, the day of issue; by default, the newest.")
-    edition: int | None = Field(None, description="By default, the one that stands.")
-    target: str | None = Field(None, description="By default, the study's first.")
+    today: str | None = Field(
+        None, description="The day on which the forecast was issued (YYYY-MM-DD). By default, the newest."
+    )
+    edition: int | None = Field(
+        None, description="Which of that day's forecasts. By default, the one in force."
+    )
+    target: str | None = Field(
+        None, description="The forecast variable. By default, the study's first target."
+    )
 
 
 class PlansConfig(dg.Config):
     plans: dict[str, str] = Field(
-        {}, description='By name, a discharge in m³/s such as "5", or a file; by default, forecast.plans.'
+        {},
+        description='For each name, a discharge in m³/s such as "5", or a file. By default, forecast.plans.',
     )
-    stations: list[str] = Field([], description="Needed for `plans` if the study has several.")
-    today: str | None = Field(None, description="YYYY-MM-DD, to look back at a past day.")
+    stations: list[str] = Field([], description="Where `plans` applies. Required if the study has several.")
+    today: str | None = Field(
+        None, description="A past day (YYYY-MM-DD) to forecast from. By default, today."
+    )
 
 
 def explain_job(study: Study) -> dg.JobDefinition:
@@ -44,7 +53,7 @@ def explain_job(study: Study) -> dg.JobDefinition:
             if found.reproduced is False:
                 raise RivertempError(found.findings[0])
 
-    about = "Compute an issued forecast again, trace it to raw files, and show what it came from."
+    about = "Explain an issued forecast: compute it again, and show its inputs, model and raw files."
     return steps.job_of(explain_forecast, identifier(study, "explain"), about)
 
 
@@ -62,5 +71,5 @@ def plans_job(study: Study) -> dg.JobDefinition:
             context.log_event(dg.AssetObservation(asset_key(study, "forecast"), metadata=shown))
             context.log.info(rows.drop(columns="note").to_string(index=False))
 
-    about = "Forecast the coming week under each release plan, side by side. No forecast is issued."
+    about = "Compare the coming week under several plans for a dam's discharge. No forecast is issued."
     return steps.job_of(compare_plans, identifier(study, "plans"), about)

@@ -19,6 +19,7 @@ from rivertemp_pipeline.defs.instance import DAILY_TAG
 from rivertemp_pipeline.defs.jobs import parse_day
 from rivertemp_pipeline.defs.keys import asset_key, delivery_key, identifier, io_manager_key
 from rivertemp_pipeline.defs.resources import LakeResource
+from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.evaluation.chances import at_risk
 from rivertemp_pipeline.forecasting import decay, week_scenarios
 from rivertemp_pipeline.forecasting.chart import fan_chart
@@ -32,17 +33,22 @@ from rivertemp_pipeline.stages.workspace import twin_name
 
 CHECKS = {
     "current": "Every station has a forecast for today, from yesterday's readings.",
-    "sources": "Every station's newest records could be read, and any outlook is fresh and whole.",
-    "skill": "The recent forecasts are about as skilful as the model was on validation.",
-    "coverage": f"The recent 90 % intervals held at least {decay.LEAST_COVERAGE_PCT} % of the observations.",
+    "sources": "Every station's newest records could be read, and any outlook is recent and complete.",
+    "skill": "The recent forecasts have about the same skill as the model had in validation.",
+    "coverage": f"The recent 90 % intervals contain at least {decay.LEAST_COVERAGE_PCT} % of readings.",
 }
 GLANCE = ["station", "target", "model", "status", "date", "predicted_c", "q05", "q95"]
 GLANCE += ["exceedance_probability", "note"]
 
 
 class Round(dg.Config):
-    today: str | None = Field(None, description="YYYY-MM-DD, to look back at a past day. Nothing is kept.")
-    outlook: str | None = Field(None, description="A file beside the study, in place of forecast.outlook.")
+    today: str | None = Field(
+        None, description="A past day (YYYY-MM-DD) to forecast from. The result is logged, and not stored."
+    )
+    outlook: str | None = Field(
+        None,
+        description="A weather forecast file to use instead of forecast.outlook, relative to the study file.",
+    )
 
 
 def forecast_definitions(study: Study) -> dg.Definitions:
@@ -52,8 +58,8 @@ def forecast_definitions(study: Study) -> dg.Definitions:
     spec = dg.AssetSpec(
         key,
         deps=_deps(study),
-        description="Each station's coming week, from the newest readings and stored fits. Materialize it "
-        "by itself to issue today's. With the report, as in Materialize all, it issues nothing.",
+        description="The forecast of the coming week at each station. To issue today's forecast, materialize "
+        "only this asset. A run that includes the report, such as Materialize all, issues no forecast.",
         group_name=identifier(study, FORECASTING),
         metadata=display.schema(FORECASTS),
         skippable=True,
@@ -76,13 +82,13 @@ def forecast_definitions(study: Study) -> dg.Definitions:
             today, run = parse_day(config.today), context.run.run_id
             outlook = config.outlook and Path(study.code_folder or "", config.outlook)
             issues = issue_forecasts(
-                reporter.workspace, today=today, scheduled=True, run=run, outlook=outlook
+                reporter.workspace, today=today, scheduled=True, run=run, outlook=outlook, jobs=cores()
             )
             if not _is_replay(issues):
                 alert_round(reporter.workspace, [issue for issue in issues if not issue.replayed])
             else:
                 context.log.info(
-                    f"The forecast as on {today}, which is not kept:\n{_glance(issues).to_string()}"
+                    f"The forecast from {today}, which is not stored:\n{_glance(issues).to_string()}"
                 )
                 yield from _repeat_last(context, key)
             yield from steps.outputs_for_dependants(context, {} if _is_replay(issues) else {key: run})
@@ -93,7 +99,7 @@ def forecast_definitions(study: Study) -> dg.Definitions:
     job = dg.define_asset_job(
         identifier(study, "daily_forecast"),
         [forecast],
-        description="Refresh the sources, clean the new days and issue the forecast. It retrains nothing.",
+        description="Fetch and clean the new days, and issue the forecast. No model is trained.",
         tags={DAILY_TAG: "true"},
     )
     schedule = dg.ScheduleDefinition(
@@ -119,7 +125,7 @@ def report_issues(reporter: Reporter, issues: Sequence[Issue]) -> None:
         "dagster/row_count": sum(len(issue.rows) for issue in issues),
         "stations": len(issues),
         "refused": sum(issue.status == REFUSED for issue in issues),
-        "missed days made up": sum(issue.caught_up for issue in issues),
+        "missed days issued late": sum(issue.caught_up for issue in issues),
         "path": dg.MetadataValue.path(str(workspace.lake.root / workspace.path(ISSUED.name, suffix=""))),
         "preview": display.as_table(_glance(issues)),
     }
@@ -186,7 +192,7 @@ def _repeat_last(context: dg.AssetExecutionContext, key: dg.AssetKey) -> Iterato
     last = context.instance.get_latest_materialization_event(key)
     event = (last and last.asset_materialization) or dg.AssetMaterialization(key)
     if context.selected_asset_keys:
-        note = {"note": f"This run issued no forecast. {'The last one' if last else 'None'} is shown."}
+        note = {"note": "This run issued no forecast." + " The last forecast is shown." * bool(last)}
         context.log_event(dg.AssetMaterialization(key, metadata={**event.metadata, **note}, tags=event.tags))
     for check in context.selected_asset_check_keys:
         if result := _last_result(context.instance, check):

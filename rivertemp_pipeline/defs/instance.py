@@ -1,14 +1,17 @@
 """The Dagster instance that the command line and the UI share."""
 
+import gc
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 import yaml
+from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 from dagster._core.instance import InstanceRef
 from dagster._serdes import ConfigurableClassData
 from filelock import FileLock, Timeout
@@ -18,7 +21,9 @@ from rivertemp_pipeline.defs.sqlite_history import History
 from rivertemp_pipeline.engine.workers import cores
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.faults import STORAGE_FAULTS, explain
-from rivertemp_pipeline.lake.store import Lake
+
+if TYPE_CHECKING:  # the daemon and the webserver load this module, and need no pandas
+    from rivertemp_pipeline.lake.store import Lake
 
 POSTGRES = "RIVERTEMP_POSTGRES_URL"
 TRAINING_TAG, DAILY_TAG = "rivertemp/training", "rivertemp/daily"
@@ -29,7 +34,16 @@ UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY]
 
 
 class PromptInstance(dg.DagsterInstance):
-    """Its daemon moves a backfill on every two seconds. Dagster waits 30, and has no setting for that."""
+    """An instance with a compact history, whose daemon moves a backfill on as soon as its runs have ended.
+
+    Dagster looks at a backfill every 30 seconds, and has no setting for that.
+    """
+
+    _next_look: float | None = None  # only the daemon has one
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        gc.set_threshold(50_000)  # as the command line does: a run's process loads its libraries after this
+        super().__init__(*arguments, **options)
 
     @classmethod
     def config_schema(cls) -> dict[str, Any]:
@@ -44,8 +58,22 @@ class PromptInstance(dg.DagsterInstance):
     def get_backfill_settings(self) -> Mapping[str, Any]:
         from dagster._daemon import controller
 
-        controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 2
+        controller.DEFAULT_DAEMON_INTERVAL_SECONDS, self._next_look = 1, 0
         return super().get_backfill_settings()
+
+    def get_backfills(
+        self, filters: Any = None, *arguments: Any, **options: Any
+    ) -> Sequence[PartitionBackfill]:
+        """Keep to 30 seconds while a run is under way: each look would start a run for a few assets more."""
+        found = super().get_backfills(filters, *arguments, **options)
+        if self._next_look is None or not (filters and filters.statuses == [BulkActionStatus.REQUESTED]):
+            return found
+        busy = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNDER_WAY])
+        if found and time.monotonic() < self._next_look:
+            running = {run.tags.get("dagster/backfill") for run in self.get_runs(busy)}
+            return [backfill for backfill in found if backfill.backfill_id not in running]
+        self._next_look = time.monotonic() + 30
+        return found
 
 
 def instance_settings() -> str:
@@ -72,13 +100,13 @@ def instance_settings() -> str:
     return HEADER + yaml.safe_dump(settings)
 
 
-def dagster_home(lake: Lake) -> Path:
+def dagster_home(lake: "Lake") -> Path:
     """DAGSTER_HOME if it is set. Otherwise a folder in the lake, or a local one if the lake is remote."""
     return Path(os.environ.get("DAGSTER_HOME") or lake.local / "_dagster").expanduser().resolve()
 
 
 @contextmanager
-def history_faults(lake: Lake) -> Iterator[None]:
+def history_faults(lake: "Lake") -> Iterator[None]:
     """Turn a failure of Dagster's own storage into a message."""
     try:
         yield
@@ -93,7 +121,7 @@ def history_faults(lake: Lake) -> Iterator[None]:
         raise RivertempError(f"Dagster's run history {place} cannot be kept: {reason}") from None
 
 
-def open_instance(lake: Lake) -> dg.DagsterInstance:
+def open_instance(lake: "Lake") -> dg.DagsterInstance:
     home = dagster_home(lake)
     with history_faults(lake):
         home.mkdir(parents=True, exist_ok=True)
@@ -125,7 +153,7 @@ def is_under_way(instance: dg.DagsterInstance, job: str) -> bool:
 
 
 @contextmanager
-def showing_life(lake: Lake, run: str) -> Iterator[None]:
+def showing_life(lake: "Lake", run: str) -> Iterator[None]:
     """Hold a lock while a run works. A kill frees the lock, but leaves the file beside it."""
     lock = lake.lock(f"runs/{run}")
     with ExitStack() as stack:
@@ -136,7 +164,7 @@ def showing_life(lake: Lake, run: str) -> Iterator[None]:
         yield
 
 
-def close_abandoned_runs(instance: dg.DagsterInstance, lake: Lake, daemons_too: bool = False) -> None:
+def close_abandoned_runs(instance: dg.DagsterInstance, lake: "Lake", daemons_too: bool = False) -> None:
     """A killed run stays STARTED, and keeps its place in the queue for good.
 
     One that the daemon launched and that died outside our steps is known to be dead only when it starts anew.
@@ -152,7 +180,9 @@ def close_abandoned_runs(instance: dg.DagsterInstance, lake: Lake, daemons_too: 
 
 
 def _close(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
-    message = "The run was stopped or killed. The next one goes on from the files that it finished."
+    message = (
+        "The run was stopped or killed. The next run keeps the files that are finished, and makes the rest."
+    )
     try:
         if instance.get_runs(dg.RunsFilter([run.run_id], statuses=UNFINISHED)):  # or it has ended meanwhile
             instance.report_run_failed(run, message)

@@ -20,17 +20,22 @@ from rivertemp_pipeline.stages import graph, operational
 from rivertemp_pipeline.stages.building import waiting_downloads
 
 NIGHTLY, MONTHLY = "0 2 * * *", "0 3 1 * *"
+JOBS = "The number of worker processes. By default, one for each core."
 
 
 class BuildConfig(dg.Config):
-    stations: list[str] = Field([], description="By default, all.")
-    until: list[str] = Field([], description="Only the stages that these need, such as daily.")
-    jobs: int | None = Field(None, description="The number of processes; by default, one for each core.")
+    stations: list[str] = Field([], description="The ids of the stations to build. By default, all.")
+    until: list[str] = Field(
+        [], description="Build only these stages, such as daily, and what they depend on."
+    )
+    jobs: int | None = Field(None, description=JOBS)
 
 
 class RefitConfig(dg.Config):
-    origin: str | None = Field(None, description="YYYY-MM-DD, the first day not seen; by default, today.")
-    jobs: int | None = Field(None, description="The number of processes; by default, one for each core.")
+    origin: str | None = Field(
+        None, description="Train on the days before this date (YYYY-MM-DD). By default, today."
+    )
+    jobs: int | None = Field(None, description=JOBS)
 
 
 def backfill_job(study: Study) -> dg.JobDefinition:
@@ -41,7 +46,10 @@ def backfill_job(study: Study) -> dg.JobDefinition:
             steps.finish(reporter, failures)
 
     return steps.job_of(
-        backfill, identifier(study, "backfill"), "Make whatever is missing or stale.", TRAINING_TAG
+        backfill,
+        identifier(study, "backfill"),
+        "Build everything that is missing or out of date.",
+        TRAINING_TAG,
     )
 
 
@@ -65,7 +73,7 @@ def refit_job(study: Study) -> dg.JobDefinition:
             if not all(failure.waits for failure in failures.values()):
                 raise steps.failure_of(study, failures)
 
-    about = "Fit the models to the newest days, for the daily forecast. The evaluation stays as it is."
+    about = "Train the models again with the newest days, for the daily forecast. Test scores do not change."
     return steps.job_of(refit, identifier(study, "refit"), about, TRAINING_TAG)
 
 
@@ -81,7 +89,7 @@ def build_definitions(study: Study, stages: Sequence[Stage]) -> dg.Definitions:
         dg.define_asset_job(
             identifier(study, phase),
             dg.AssetSelection.assets(*(asset_key(study, stage.name) for stage in members)),
-            description=f"{graph.PHASES[phase]} It first makes whatever is stale above.",
+            description=f"{graph.PHASES[phase]} Upstream assets are updated first, if needed.",
         )
         for phase, members in graph.phases(stages).items()
     ]
@@ -96,7 +104,8 @@ def build_definitions(study: Study, stages: Sequence[Stage]) -> dg.Definitions:
     refit = dg.AssetSpec(
         asset_key(study, "refit"),
         deps=[asset_key(study, "daily")],
-        description=f"The daily forecast's newer fits. The job {identifier(study, 'refit')} makes them.",
+        description="The models, trained again with the newest days for the daily forecast. "
+        f"To update them, launch the job {identifier(study, 'refit')}.",
         group_name=identifier(study, FORECASTING),
     )
     monthly = _schedule(study, refit_job(study), study.operations.refit, MONTHLY)
@@ -112,7 +121,7 @@ def _download_sensor(study: Study, job: dg.JobDefinition) -> dg.SensorDefinition
         name=identifier(study, "download_sensor"), job=job, default_status=dg.DefaultSensorStatus.RUNNING
     )
     def sensor(context: dg.SensorEvaluationContext, rivertemp_lake: LakeResource) -> dg.SensorResult:
-        """Carries on a download that had to wait for its service's allowance."""
+        """Continues a download that stopped at the data service's rate limit, once it is allowed again."""
         waiting = waiting_downloads(rivertemp_lake.workspace(study))
         due = [queue for queue in waiting if queue.retry_at <= datetime.now(UTC)]
         if due and not is_under_way(context.instance, job.name):

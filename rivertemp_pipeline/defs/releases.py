@@ -25,9 +25,13 @@ class PublishConfig(dg.Config):
 
 
 class AuditConfig(dg.Config):
-    tag: str | None = Field(None, description="By default, the newest release.")
-    number: str | None = Field(None, description="A number's id, or its value as printed, to trace it.")
-    recompute: bool = Field(False, description="Verify from the raw files on, training included.")
+    tag: str | None = Field(None, description="The release to audit. By default, the newest.")
+    number: str | None = Field(
+        None, description="A number to trace: its id, or its value as the report prints it."
+    )
+    recompute: bool = Field(
+        False, description="Compute everything again from the raw files, including the training."
+    )
 
 
 def publish_job(study: Study) -> dg.JobDefinition:
@@ -60,7 +64,7 @@ def publish_job(study: Study) -> dg.JobDefinition:
             if not intact:
                 raise RivertempError(text)
 
-    about = "Audit the report and all beneath it, and freeze them under a tag."
+    about = "Audit the report and every file that it depends on, and store them as a release with a tag."
     return steps.job_of(publish, identifier(study, "publish"), about)
 
 
@@ -89,7 +93,7 @@ def audit_job(study: Study) -> dg.JobDefinition:
             if verdict and verdict.status != Status.PASSED:
                 raise RivertempError(f"{release.tag}: {verdict.summary}")
 
-    about = "Verify a release; or, given a `number`, trace it to its fits, days and raw files."
+    about = "Verify a release. With a `number`, trace that number to its models, days and raw files instead."
     return steps.job_of(audit_release, identifier(study, "audit"), about)
 
 
@@ -98,13 +102,16 @@ def release_definitions(study: Study) -> dg.Definitions:
     spec = dg.AssetSpec(
         key,
         deps=[asset_key(study, "report")],
-        description=f"Frozen copies of the report and all beneath it. The job {identifier(study, 'publish')} "
-        f"makes one, and {identifier(study, 'audit')} verifies one or traces any of its numbers.",
+        description="Read-only copies of the report and every file that it depends on. "
+        f"The job {identifier(study, 'publish')} makes a release. "
+        f"The job {identifier(study, 'audit')} verifies a release, or traces one of its numbers.",
         group_name=identifier(study, PUBLISHING),
     )
 
     @dg.asset_check(
-        asset=key, name="audit", description="The newest release's numbers hold, and every release's hashes."
+        asset=key,
+        name="audit",
+        description="The newest release's numbers can be verified, and no file of any release has changed.",
     )
     def audited(rivertemp_lake: LakeResource) -> dg.AssetCheckResult:
         passed, description = audit_releases(rivertemp_lake.open(), study.name, study)

@@ -20,7 +20,7 @@ from rivertemp_pipeline.stages.workspace import Workspace
 
 
 class LakeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """Where the studies' files lie: a folder, or an address such as s3://bucket/lake."""
+    """Where the studies' files are stored: a folder, or an address such as s3://bucket/lake."""
 
     location: str | None = None  # by default RIVERTEMP_LAKE, or else ./data_lake
 
@@ -46,7 +46,7 @@ def io_manager(study: Study, stages: Mapping[dg.AssetKey, Stage]) -> dg.IOManage
 
 
 class LakeIOManager(dg.IOManager):
-    """Loads a table as one data frame, for all the stations asked for, and other files as bytes by path."""
+    """Loads a table as one data frame for the selected stations, and other files as {path: bytes}."""
 
     def __init__(self, lake: LakeResource, study: Study, stages: Mapping[dg.AssetKey, Stage]) -> None:
         self.lake, self.study, self.stages = lake, study, stages

@@ -27,7 +27,7 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
         name=identifier(study, "status_sensor"), minimum_interval_seconds=INTERVAL_S, default_status=RUNNING
     )
     def status(context: dg.SensorEvaluationContext, rivertemp_lake: LakeResource) -> dg.SkipReason:
-        """Observes the sources, and shows what is stale by the lake's records. It starts no runs."""
+        """Watches the sources, and shows which assets are out of date. It starts no runs."""
         forget_code()
         workspace, instance = rivertemp_lake.workspace(reload()), context.instance
         note_location(context, study)
@@ -35,7 +35,7 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
         if building.is_building(workspace) or any(
             is_ours(study, run) for run in instance.get_runs(dg.RunsFilter(statuses=UNDER_WAY))
         ):
-            return dg.SkipReason("A run is under way, and reports for itself.")
+            return dg.SkipReason("A run is in progress. It reports its own changes.")
         stages = graph.stages(workspace.study)
         seen = digest(
             [
@@ -57,11 +57,11 @@ def sensor_definitions(study: Study, reload: Callable[[], Study]) -> dg.Definiti
             return dg.SkipReason(
                 "The study file has changed. To see its new stations and assets, reload the definitions."
             )
-        return dg.SkipReason("The UI shows what the lake holds.")
+        return dg.SkipReason("The UI matches the lake.")
 
     @dg.run_failure_sensor(name=identifier(study, "failed_runs"), default_status=RUNNING)
     def failed_runs(context: dg.RunFailureSensorContext) -> None:
-        """Calls the webhook. A command tells of its own failure."""
+        """Calls the webhook when a run fails. The command line calls it for its own runs."""
         run = context.dagster_run
         if is_ours(study, run) and run.tags.get(COMMAND_TAG) != run.run_id:
             told = "; ".join(reasons([*context.get_step_failure_events(), context.failure_event]))

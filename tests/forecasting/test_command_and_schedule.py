@@ -101,7 +101,7 @@ def test_a_tick_issues_the_forecast_and_warns_of_a_refusal(gauge):
     ]
 
     shown, checks = tick(gauge.on("2021-07-14", gauge.truth.query("date < '2021-07-10'"), **settings))
-    assert shown["refused"].value == 1 and shown["missed days made up"].value == 3
+    assert shown["refused"].value == 1 and shown["missed days issued late"].value == 3
     assert not checks["current"].passed and "2021-07-09" in checks["current"].description
     assert "1 station has no forecast" in overview.read_text("utf-8")
 
