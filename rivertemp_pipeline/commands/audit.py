@@ -126,7 +126,7 @@ def _trace(release: "Release", number: str, as_json: bool) -> None:
 
 
 def diff(study: StudyFile, old: Tag, new: Tag, lake: LakeOption = None) -> None:
-    """List the numbers that differ between two releases, and the cause of each, as CSV."""
+    """Compare two releases. It prints each number that differs, and the cause, as CSV."""
     from rivertemp_pipeline.publishing.spreadsheet import to_csv
     from rivertemp_pipeline.releases.differences import moved
     from rivertemp_pipeline.releases.release import open_release

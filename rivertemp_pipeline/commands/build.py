@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def build(study: StudyFile, lake: LakeOption = None, station: Stations = None, jobs: Jobs = None) -> None:
-    """Clean the records, fit and score the models, and write the report. Only what is stale is redone."""
+    """Clean the records, fit the models and write the report. Only what is missing or stale is made."""
     from rivertemp_pipeline.defs import running
     from rivertemp_pipeline.engine.workers import cores
     from rivertemp_pipeline.locations import open_study

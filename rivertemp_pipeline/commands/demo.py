@@ -25,7 +25,7 @@ def demo(
     lake: LakeOption = None,
     jobs: Jobs = None,
 ) -> None:
-    """Simulate a basin, build it, publish its report, forecast the week and write the public site."""
+    """Try rivertemp on a simulated basin: build, publish and forecast."""
     from rivertemp_pipeline.demo.raw_files import write_demo
     from rivertemp_pipeline.forecasting.publication import write_site
     from rivertemp_pipeline.locations import open_study

@@ -27,7 +27,7 @@ def explain(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every raw file.")] = False,
 ) -> None:
-    """Explain an issued forecast: compute it again, show what contributed to it, and list its raw files."""
+    """Explain an issued forecast. It is computed again, split into contributions and traced to raw files."""
     from rivertemp_pipeline.forecasting import explaining
 
     found = explaining.explain(open_built(study, lake), station, today and today.date(), edition, target)

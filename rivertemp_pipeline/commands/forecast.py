@@ -63,7 +63,7 @@ def forecast(
     ] = None,
     jobs: Jobs = None,
 ) -> None:
-    """Print the coming week as CSV or JSON, from the newest readings and the stored fits."""
+    """Forecast the coming week, as CSV or JSON. It uses the newest readings and the stored fits."""
     import pandas as pd
 
     from rivertemp_pipeline.engine.staleness import few

@@ -12,9 +12,7 @@ from rivertemp_pipeline.logger import pull as pulling
 from rivertemp_pipeline.logger.link import Link, connect
 from rivertemp_pipeline.logger.protocol import TIME_FORMAT
 
-app = typer.Typer(
-    help="Set the Arduino logger's clock, show its status and pull its log.", no_args_is_help=True
-)
+app = typer.Typer(help="Set up the Arduino logger, show its status and pull its log.", no_args_is_help=True)
 
 Port = Annotated[
     str | None,

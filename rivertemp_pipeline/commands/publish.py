@@ -49,7 +49,7 @@ def archive(
     file: Annotated[Path, typer.Argument(help="The ZIP to write.")],
     lake: LakeOption = None,
 ) -> None:
-    """Write a release as one archive, which `rivertemp audit FILE` checks on any machine."""
+    """Write a release as one ZIP. `rivertemp audit FILE` checks it on any machine."""
     from rivertemp_pipeline.releases.release import open_release, write_archive
 
     write_archive(open_release(study, tag, lake), file)

@@ -25,7 +25,7 @@ def ui(
     ),
     verbose: Annotated[bool, typer.Option("--verbose", help="Also log each tick of the daemon.")] = False,
 ) -> None:
-    """Start the Dagster UI and daemon, on this computer only, with the same lake and run history."""
+    """Start the Dagster UI and daemon. They use the same lake and run history as the other commands."""
     from rivertemp_pipeline.defs.instance import close_abandoned_runs, dagster_home, open_instance
     from rivertemp_pipeline.locations import open_studies, study_files
 
