@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import dagster as dg
 import time_machine
+from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus, PartitionBackfill
 
 from rivertemp_pipeline.defs import running
 from rivertemp_pipeline.defs.instance import open_instance
@@ -35,6 +36,20 @@ def test_a_history_that_dagsters_own_storage_wrote_is_read_and_carried_on(tmp_pa
         assert len(instance.fetch_run_status_changes(dg.DagsterEventType.RUN_FAILURE, 5).records) == 1
         events = instance.fetch_materializations(dg.AssetKey("days"), 5).records
         assert [event.asset_materialization.description for event in events] == ["after", "before"]
+
+
+def test_the_daemon_leaves_a_backfill_alone_until_its_run_ends_and_the_ui_does_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("dagster._daemon.controller.DEFAULT_DAEMON_INTERVAL_SECONDS", 30)
+    requested = BulkActionsFilter(statuses=[BulkActionStatus.REQUESTED])
+    with open_instance(Lake(tmp_path)) as daemon, open_instance(Lake(tmp_path)) as webserver:
+        daemon.get_backfill_settings()
+        daemon.add_backfill(PartitionBackfill("b", BulkActionStatus.REQUESTED, False, {}, 0.0))
+        assert len(daemon.get_backfills(requested)) == 1
+        started = dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED, tags={"dagster/backfill": "b"})
+        daemon.add_run(started)
+        assert [len(each.get_backfills(requested)) for each in (daemon, webserver)] == [0, 1]
+        daemon.report_run_failed(started)
+        assert len(daemon.get_backfills(requested)) == 1
 
 
 def test_old_runs_go_unless_a_release_names_them_or_the_ui_shows_their_files(tmp_path):
