@@ -29,12 +29,13 @@ def put_once(lake: Lake, path: str, data: bytes, station: str | None = None) -> 
 def store(lake: Lake, folder: str, rows: pd.DataFrame) -> dict[str, Any]:
     """JSON for `load`: the whole blocks' paths, and the rows after them. The index is of rising integers."""
     places, paths, start = rows.index.to_numpy(np.int64), [], 0
+    table = pa.table({"place": places, **dict(rows.items())})
     while start < len(rows):
         ends = ((places[start] // size + 1) * size for size in SIZES)
         if (end := next((end for end in ends if end <= places[-1]), None)) is None:
             break
         stop = int(np.searchsorted(places, end))
-        data = _as_parquet(rows.iloc[start:stop].dropna(how="all", axis="columns"))
+        data = _as_parquet(table[start:stop])
         paths.append(put_once(lake, f"{folder}/{short_hash(data)}.parquet", data))
         start = stop
     return {"blocks": paths, "rest": as_json(rows.iloc[start:])}
@@ -55,10 +56,9 @@ def from_json(stored: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(dict(stored["columns"]), np.array(stored["places"], np.int64))
 
 
-def _as_parquet(rows: pd.DataFrame) -> bytes:
-    table = pa.Table.from_pandas(rows.rename_axis("place").reset_index(), preserve_index=False, nthreads=1)
+def _as_parquet(block: pa.Table) -> bytes:
+    """Without its empty columns, so that a variable that starts later leaves the old blocks as they are."""
+    block = block.select([name for name in block.column_names if block[name].null_count < len(block)])
     file = pa.BufferOutputStream()
-    pq.write_table(
-        table.replace_schema_metadata(), file, compression="zstd", store_schema=False, write_statistics=False
-    )
+    pq.write_table(block, file, compression="zstd", store_schema=False, write_statistics=False)
     return bytes(file.getvalue())

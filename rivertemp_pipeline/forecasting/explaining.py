@@ -214,7 +214,8 @@ def _found(lake: Lake, files: pd.DataFrame) -> pd.DataFrame:
 
     def place(path: str, size: int) -> str:
         if path not in lost:
-            return f"in the lake as {path}"
+            shrunk = f", shrunk; `rivertemp recover {path} FILE` writes it out"
+            return f"in the lake as {path}" + ("" if lake.file(path).exists() else shrunk)
         for other in (other for other in others if size and other.endswith(f"/{path.rpartition('/')[2]}")):
             if short_hash(lake.file(other).read_bytes()[:size]) == hash_in(path):
                 return f"the file has grown: it is the first {size:,} bytes of {other}"

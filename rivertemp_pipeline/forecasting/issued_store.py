@@ -103,7 +103,7 @@ def keep(
         )
         if beside:
             made_by = Provenance(CHANCES.name, station, code=code_version(forecast_targets).logic, run=run)
-            lake.write(beside, to_parquet(chance_rows(chances, rows), CHANCES), made_by)
+            lake.write(beside, to_parquet(CHANCES.conform(chances.assign(edition=edition)), CHANCES), made_by)
         lake.write(workspace.path(ISSUED.name, station, name), to_parquet(rows, ISSUED), provenance)
     return rows
 

@@ -199,9 +199,9 @@ def _test_record(workspace: Workspace, station: str, first: Mapping[Any, Any]) -
     if not model or (model.uses_shipped_weights and [split["test_start"], "test"] in split.get("seen", ())):
         return None
     case = {"model": first["model"], "scheme": first["scheme"], "origin": pd.Timestamp(split["test_start"])}
-    scores = select(
-        lake.table(workspace.path("scores", station)), **case, split="test", season=ALL, mode="past"
-    )
+    columns = [*case, "split", "season", "mode", *feeds.LeadScore.model_fields]
+    scores = lake.table(workspace.path("scores", station), columns)
+    scores = select(scores, **case, split="test", season=ALL, mode="past")
     return _track_record("test", scores[scores["origin"] <= first["today"]])
 
 

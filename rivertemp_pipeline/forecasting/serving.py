@@ -26,7 +26,6 @@ from rivertemp_pipeline.models import stored
 from rivertemp_pipeline.models.protocol import Fit, Forecaster
 from rivertemp_pipeline.schemas import HYPERPARAMETERS
 from rivertemp_pipeline.stages.fits import site_of, stage_name
-from rivertemp_pipeline.stages.starts import FEWEST_RECORD_DAYS
 from rivertemp_pipeline.stages.windows import windows_path
 from rivertemp_pipeline.stages.workspace import Workspace
 
@@ -81,10 +80,8 @@ class StoredFits:
     def _scores(self) -> tuple[pd.DataFrame, dict[str, str]]:
         lake, path = self.workspace.lake, self.workspace.path("scores", self.station)
         split = lake.record(self.workspace.path("origins", self.station))
-        if split and split.facts.get("why_young"):
-            raise RivertempError(
-                f"the first build with {FEWEST_RECORD_DAYS} observed days will fit the study's models"
-            )
+        if why := split and split.facts.get("why_young"):
+            raise RivertempError(f"no model is fitted yet, since {why}")
         if lake.record(path) is None:
             raise RivertempError(self._why_unscored())
         data = lake.read(path)

@@ -64,7 +64,7 @@ def test_a_site_is_served_before_its_logger_weeks_later_and_by_its_own_fit_a_yea
     assert all(check.passed for check in issue.checks)
     scores = export(workspace, "forecast_scores").query("lead == 1")
     assert scores["days"].item() == 14 and scores["persistence_rmse_c"].isna().all()
-    assert "will fit" in week(workspace, model="ridge")["note"].item()
+    assert "no model is fitted yet" in week(workspace, model="ridge")["note"].item()
 
     site("2021-06-15")
     fitted = site.build()

@@ -39,6 +39,9 @@ def training_stations() -> pd.DataFrame:
     return table.astype({"first_day": "datetime64[us]", "last_day": "datetime64[us]"})
 
 
+_training_stations = cache(training_stations)
+
+
 def may_have_seen(
     dates: pd.DatetimeIndex, latitude: float | None = None, longitude: float | None = None
 ) -> NDArray[np.bool_]:
@@ -46,7 +49,7 @@ def may_have_seen(
 
     A score on such days may be too good. A site without both coordinates could be near any station.
     """
-    stations = training_stations()
+    stations = _training_stations()
     if latitude is not None and longitude is not None:
         stations = stations[
             distance_km(latitude, longitude, stations["latitude"], stations["longitude"]) <= NEAR_KM
