@@ -66,6 +66,8 @@ def open_questions(plans: Sequence[Plan]) -> str:
     settings = dict.fromkeys(key if isinstance(key, str) else key[0] for key in blanks)
     options = (f"--{x.replace('_', '-')} {'HEADING=' * (x in BY_HEADING)}VALUE" for x in settings)
     lines = [f"{name}: {question}" for question, name in reversed(asked.items())][:40]
+    if not blanks:
+        return "\n".join(lines)
     lines.append(f"Fill in the blanks under the source in the study (rivertemp read {' '.join(options)}):")
     return "\n".join([*lines, *_yaml_lines(blanks)])
 

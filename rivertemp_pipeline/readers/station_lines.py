@@ -26,6 +26,7 @@ _PERIOD = re.compile(
     rf" ?\b(?:(?:\d\d? ){{0,2}}(?:19|20)\d\d(?: \d\d?){{0,2}}|(?:{'|'.join(MONTHS)})(?:{_MONTH_ENDS})?"
     r"|(?:page|week|month) \d+|cont(?:inu\w+| d)?)\b"
 )
+_MAY_NAME = r"(?i)station|site|gau?ge|esta[cç]|posto|ponto|loca|river|stream|rio|c[oó]digo"  # a quick sieve
 _INMET_CODE = "codigo wmo"
 
 
@@ -63,11 +64,12 @@ def _station_lines(table: Table) -> dict[str, dict[int, str]]:
     named: dict[str, dict[int, str]] = defaultdict(dict)
     for key, name in filter(None, map(_key_and_name, table.above)):
         named[key][0] = name
-    if named and table.columns and not pa.types.is_primitive(table.columns[0].type):
-        words = pc.match_substring_regex(table.columns[0].cast(pa.string()), r'^[\s"#]*\pL{3}')
-        for row in np.flatnonzero(words.fill_null(False).to_numpy())[:100_000].tolist():
-            if found := _key_and_name(table.row(row)):
-                named[found[0]][int(table.lines[row])] = found[1]
+    words = np.zeros(len(table.lines), dtype=bool)
+    for cells in (x for x in table.columns[:3] if named and not pa.types.is_primitive(x.type)):
+        words |= pc.match_substring_regex(cells.cast(pa.string()), _MAY_NAME).fill_null(False).to_numpy()
+    for row in np.flatnonzero(words)[:100_000].tolist():
+        if found := _key_and_name(table.row(row)):
+            named[found[0]][int(table.lines[row])] = found[1]
     return named
 
 

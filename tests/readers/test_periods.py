@@ -84,7 +84,7 @@ def test_a_temperature_whose_heading_says_that_it_is_derived_is_asked_about(word
     assert list(read(both)["water_temp_c"]) == [6]
 
 
-@pytest.mark.parametrize("line", ["Station: {}", "# Site name = {}", "Station ID:,{}", "Gauge,{}"])
+@pytest.mark.parametrize("line", ["Station: {}", "# Site name = {}", "Station ID:,{}", ",Gauge: {}"])
 @pytest.mark.parametrize("header", ["date,water_temp_c\n", "Date,Tw (C)\n", ""])
 @pytest.mark.parametrize("names", [("Upper", "Weir Pool"), ("0142", "0143")])
 def test_lines_that_name_stations_part_their_rows(line, header, names):
