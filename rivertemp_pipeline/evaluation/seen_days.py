@@ -8,6 +8,7 @@ from rivertemp_pipeline.evaluation.metrics import NOTE
 from rivertemp_pipeline.schemas import Table
 
 SEEN = "may be too good: the pre-trained weights may have seen some of these days, at or near the station"
+ON_A_FIGURE = "Some scores may be too good: the pre-trained weights may have seen their days"
 # Of a list of the splits that have such days. `headline` marks the origin that is the station's test_start.
 COLUMNS = ["station", "group", "model", "origin", "split", "headline"]
 
@@ -20,6 +21,10 @@ def with_note(table: Table) -> Table:
 
 def is_marked(rows: pd.DataFrame) -> pd.Series:
     return rows.reindex(columns=["note"])["note"].astype("str").str.contains(SEEN, regex=False, na=False)
+
+
+def has_marked_tests(rows: pd.DataFrame) -> bool:
+    return "note" in rows and bool((is_marked(rows) & (rows.get("split", "test") == "test")).any())
 
 
 def marked(rows: pd.DataFrame, seen: pd.DataFrame, validation_too: bool = False) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from rivertemp_pipeline.models.protocol import Forecaster
 from rivertemp_pipeline.models.refit import LEADS
 from rivertemp_pipeline.models.seasons import Array
 from rivertemp_pipeline.schemas import AIR, WEATHER
-from rivertemp_pipeline.settings import unknown
+from rivertemp_pipeline.settings import as_list, unknown
 
 MEAN_AGE_DAYS = 15
 SHARED_PENALTY, OWN_PENALTY = 100, 200
@@ -33,7 +33,7 @@ class TakesWeather(Forecaster):
     @field_validator("inputs", mode="before")
     @classmethod
     def _weather_only(cls, given: object) -> tuple[str, ...]:
-        names = given if isinstance(given, list | tuple) else [given]
+        names = as_list(given)
         for name in names:
             if name not in WEATHER:
                 raise ValueError(unknown("weather variable", str(name), WEATHER))

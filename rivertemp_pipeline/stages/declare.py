@@ -196,14 +196,28 @@ def _results(
     values = {name: argument.load() for name, argument in shared.items()}
     if declared.calls != "once":
         return {
-            station: declared(**values, **{name: argument.load() for name, argument in own.items()})
+            station: _call(declared, values | {name: argument.load() for name, argument in own.items()})
             for station, own in stations.items()
         }
     for name in set(parameters) - values.keys():
         parts = {station: own[name].load() for station, own in stations.items()}
         tables = parts and all(isinstance(part, pd.DataFrame) for part in parts.values())
         values[name] = pd.concat(parts.values(), ignore_index=True) if tables else parts
-    return {None: declared(**values)}
+    return {None: _call(declared, values)}
+
+
+def _call(declared: Declared, values: Mapping[str, Any]) -> Any:
+    """A figure that is drawn from marked test scores is labelled, and `render` prints the label on it."""
+    result = declared(**values)
+    if declared.table is None:
+        from matplotlib.figure import Figure
+
+        _require(declared, result, Figure, "a matplotlib Figure")
+        if any(
+            seen_days.has_marked_tests(rows) for rows in values.values() if isinstance(rows, pd.DataFrame)
+        ):
+            result.set_label(seen_days.ON_A_FIGURE)
+    return result
 
 
 def _require(declared: Declared, result: object, expected: type, what: str) -> None:
@@ -236,18 +250,11 @@ def _table_files(declared: Declared, results: Results, _: bool) -> Iterator[tupl
 def _image_files(
     declared: Declared, results: Results, simulated: bool
 ) -> Iterator[tuple[str, partial[Product]]]:
-    def draw() -> Any:
-        from matplotlib.figure import Figure
-
-        _, result = results().popitem()
-        _require(declared, result, Figure, "a matplotlib Figure")
-        return result
-
     @cache
     def drawn(**options: int) -> dict[str, bytes]:
         from rivertemp_pipeline.publishing.figures.style import render
 
-        return render(draw, simulated, **options)
+        return render(lambda: results().popitem()[1], simulated, **options)
 
     for suffix in (".png", ".svg"):
         yield suffix, partial(lambda suffix, **options: Product(drawn(**options)[suffix]), suffix)

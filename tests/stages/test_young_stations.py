@@ -101,7 +101,7 @@ def test_a_water_column_that_was_not_recognised_is_named(tmp_path):
     assert not check.passed and re.search(r"sonde7.*columns: \{HEADING: water_temp_c\}", check.message)
 
 
-def test_scores_on_days_that_the_weights_may_have_seen_say_so_everywhere(tmp_path, no_drawing):
+def test_scores_on_days_that_the_weights_may_have_seen_say_so_everywhere(tmp_path):
     """The weights learnt from the South Santiam up to September 2019, and from nothing in Brazil."""
     near = {"latitude": 44.3918, "longitude": -122.4976}
     stations = [
@@ -125,5 +125,7 @@ def test_scores_on_days_that_the_weights_may_have_seen_say_so_everywhere(tmp_pat
         assert is_marked(rows).equals((rows["model"] == "pretrained") & (rows["station"] == "seen")), name
     for name in ("wilcoxon", "groups", "validation", "extremes"):
         assert is_marked(export(workspace, name)).any(), name
+    for name, has_scores in {"overview": True, "skill_by_lead": True, "records": False}.items():
+        assert (b"may be too good" in workspace.lake.read(f"test/figures/{name}.svg")) == has_scores, name
     assert "The test scores of the pre-trained model may be too good." in report_of(workspace)
     assert report_of(workspace).count("The scores of the pre-trained model may be too good") > 10

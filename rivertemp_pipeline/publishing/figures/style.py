@@ -132,7 +132,8 @@ def _lay_out(figure: Figure, simulated: bool) -> None:
     figure.set_dpi(SCREEN_DPI)
     line = 0.24 / figure.get_figheight()
     top = 1 - max((key.get_window_extent().height for key in figure.legends), default=0) / figure.bbox.height
-    figure.tight_layout(pad=0.7, h_pad=1.2, w_pad=1.5, rect=(0, 0.7 * line * simulated, 1, top))
+    stamp = ". ".join(filter(None, ["Simulated data" * simulated, str(figure.get_label())]))
+    figure.tight_layout(pad=0.7, h_pad=1.2, w_pad=1.5, rect=(0, 0.7 * line * bool(stamp), 1, top))
     figure.set_layout_engine(None)
-    if simulated:
-        figure.text(0.995, 0.2 * line, "Simulated data", ha="right", va="bottom", color=RED, size=8)
+    if stamp:
+        figure.text(0.995, 0.2 * line, stamp, ha="right", va="bottom", color=RED, size=8)
