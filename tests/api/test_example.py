@@ -27,14 +27,11 @@ from agency.definitions import defs, gauges
 from agency.models import Robust
 
 rt.check_model(Robust())
-Path("one_job.yaml").write_text("ops: {rivers_backfill_stations: {config: {jobs: 1}}}")
-in_one_process = {
-    "asset": ["--config-json", '{"execution": {"config": {"in_process": {}}}}'],
-    "job": ["--config", "one_job.yaml"],
-}
+in_process = {"execution": {"config": {"in_process": {}}}}
+one_job = {"ops": {"rivers_backfill_stations": {"config": {"jobs": 1}}}}
 for command in sys.argv[1:]:
-    words = command.split()[1:]
-    cli.main(words + in_one_process[words[0]], standalone_mode=False)
+    Path("run.yaml").write_text(json.dumps(in_process | (one_job if "backfill" in command else {})))
+    cli.main([*command.split()[1:], "--config", "run.yaml"], standalone_mode=False)
 instance = dg.DagsterInstance.get()
 warmest = defs.load_asset_value(["agency", "warmest_days"], instance=instance)
 defs.resolve_job_def("rivers_publish").execute_in_process(
