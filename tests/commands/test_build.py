@@ -46,7 +46,7 @@ def test_a_bad_station_stops_no_other_and_only_it_is_redone_once_mended(tmp_path
     assert set(pd.read_csv(io.StringIO(partial.stdout))["station"]) == {"good", "dry"}
     assert (partial.returncode, metrics.returncode, metrics.stdout) == (1, 1, "")
     assert "lacks short" in partial.stderr
-    assert "lacks short" in metrics.stderr
+    assert "waits for short" in metrics.stderr
 
     workspace = open_study(study, tmp_path / "data_lake")
     first = made(workspace)
