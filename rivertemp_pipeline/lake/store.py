@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,19 @@ from filelock import FileLock
 from upath import UPath
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.access import (
+    MARKER,
+    MOST_REMEMBERED,
+    connect,
+    get_bytes,
+    get_raw_record,
+    get_record,
+    get_stat,
+)
 from rivertemp_pipeline.lake.deltas import Delta
 from rivertemp_pipeline.lake.disk import (
     DRAFT,
     any_length,
-    read_whole,
     spelt,
     sync_folders,
     when_free,
@@ -38,8 +45,6 @@ from rivertemp_pipeline.settings import UNFIT_ON_WINDOWS
 FORMAT = 2  # format 1 had no deltas
 # A study's name cannot start with "_", so the lake's own folders never clash with one.
 RAW, RECORDS, OBJECTS, DELTAS, CACHE = "_raw", "_records", "_objects", "_deltas", "_cache"
-MARKER = "format.json"
-MOST_REMEMBERED = 20_000
 
 log = logging.getLogger("rivertemp")
 _remembered: ContextVar[dict[str, Record | None] | None] = ContextVar("remembered", default=None)
@@ -87,13 +92,13 @@ class Lake(Locks):
         self.remote = "://" in str(location) and not str(location).startswith("file://")
         self.root: Path | UPath
         if self.remote:
-            self.root, marker = _connect(str(location))
+            self.root, marker = connect(str(location))
             # An object store has no locks and cannot hold SQLite, so these stay on each machine.
             state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
             self.local = state / "rivertemp" / sha256(str(self.root).rstrip("/").encode())[:12]
         else:
             self.root = self.local = Path(str(location).removeprefix("file://")).resolve()
-            marker = _get(self._place(MARKER))
+            marker = get_bytes(self._place(MARKER))
         self._marked = marker is not None
         try:
             found = FORMAT if marker is None else int(json.loads(marker)["format"])
@@ -120,7 +125,7 @@ class Lake(Locks):
         if known and path in known:
             return known[path]
         file = self._place(f"{RECORDS}/{path}.json")
-        record = _raw_record(file) if isinstance(file, str) and path.startswith(RAW) else _record(file)
+        record = get_raw_record(file) if isinstance(file, str) and path.startswith(RAW) else get_record(file)
         record = record if record and record.path == path else None
         if known is not None:
             known[path] = record
@@ -143,10 +148,10 @@ class Lake(Locks):
         return self.write(path, data, Provenance("raw", facts=facts))
 
     def intact(self, record: Record) -> bool:
-        if (stat := _stat(file := self._place(record.path))) is None:
+        if (stat := get_stat(file := self._place(record.path))) is None:
             return self.delta(record.path) is not None
         untouched = stat.st_mtime == record.modified
-        return stat.st_size == record.size and (untouched or sha256(_get(file) or b"") == record.sha256)
+        return stat.st_size == record.size and (untouched or sha256(get_bytes(file) or b"") == record.sha256)
 
     def lost(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if not ((record := self.record(path)) and self.intact(record))]
@@ -179,7 +184,7 @@ class Lake(Locks):
     def get(self, path: str) -> bytes | None:
         """The file's bytes, unchecked. A shrunk version is put together from the later ones."""
         chain: dict[str, Delta] = {}
-        while (data := _get(self._place(path))) is None:
+        while (data := get_bytes(self._place(path))) is None:
             if path in chain or (delta := self.delta(path)) is None:
                 return None
             chain[path], path = delta, delta.base
@@ -233,7 +238,7 @@ class Lake(Locks):
         if not self.intact(record):
             log.warning(f"the raw file {self.root / path} was damaged, and is restored from {origin}")
             self.put(path, data)
-        elif not _stat(self._place(path)):  # a shrunk version has come back, and is the newest again
+        elif not get_stat(self._place(path)):  # a shrunk version has come back, and is the newest again
             with self._writing(path):
                 self.put(path, data)
                 self._note(record := replace(record, modified=self.file(path).stat().st_mtime))
@@ -241,7 +246,7 @@ class Lake(Locks):
 
     def delta(self, path: str) -> Delta | None:
         """It counts only while the raw file itself is absent."""
-        data = _get(self._place(delta_path(path))) if path.startswith(f"{RAW}/") else None
+        data = get_bytes(self._place(delta_path(path))) if path.startswith(f"{RAW}/") else None
         return Delta.from_bytes(data) if data else None
 
     def shrink(self, record: Record, delta: Delta) -> None:
@@ -249,7 +254,7 @@ class Lake(Locks):
 
         The base must be whole, so that no versions depend on each other in a ring. Callers take turns.
         """
-        if (base := _get(self._place(delta.base))) is None:
+        if (base := get_bytes(self._place(delta.base))) is None:
             return
         self.put(MARKER, to_json({"format": FORMAT}))  # older code would free a base
         self.put(delta_path(record.path), delta.to_bytes())
@@ -279,7 +284,7 @@ class Lake(Locks):
 
         Notes in the lake's own folders can be had again, so a damaged one counts as absent.
         """
-        data = _get(self._place(path))
+        data = get_bytes(self._place(path))
         try:
             return None if data is None else json.loads(data)
         except ValueError:
@@ -353,54 +358,3 @@ def _safe_name(name: str) -> str:
     """A file's name as every system can hold it, so that a lake can be copied to any."""
     safe = re.sub(r"[^A-Za-z0-9._-]", "_", name)[-120:].lstrip(".") or "file"
     return f"_{safe.rstrip('.')}" if UNFIT_ON_WINDOWS.fullmatch(safe) else safe
-
-
-def _connect(address: str) -> tuple[UPath, bytes | None]:
-    """An object store's root, and its marker."""
-    # Other machines write there too, so no listing is kept. To read in parts, s3fs first asks for the size.
-    options: dict[str, Any] = {"max_concurrency": 1} if address.startswith("s3") else {}
-    try:
-        root = UPath(address, use_listings_cache=False, **options)
-        return root, _get(root / MARKER)
-    except ImportError:
-        raise RivertempError(f"the lake {address} needs an extra: pip install '.[s3]'") from None
-    except Exception as error:  # each store has errors of its own
-        raise RivertempError(
-            f"the lake {address} cannot be reached ({error}); check its address and your credentials"
-        ) from None
-
-
-def _get(file: str | UPath) -> bytes | None:
-    try:
-        if isinstance(file, str):
-            return when_free(lambda: read_whole(file))
-        return bytes(file.fs.cat_file(file.path))
-    except FileNotFoundError:
-        return None
-
-
-def _stat(file: str | UPath) -> Any:
-    try:
-        return os.stat(file) if isinstance(file, str) else file.stat()  # noqa: PTH116
-    except FileNotFoundError:
-        return None
-
-
-def _record(file: str | UPath) -> Record | None:
-    try:
-        return Record.from_dict(json.loads(_get(file) or b""))
-    except (ValueError, TypeError, KeyError):
-        return None
-
-
-def _raw_record(file: str) -> Record | None:
-    """Each look at an inbox asks for thousands, which hardly ever change, so each is parsed once."""
-    stat = _stat(file)
-    return (
-        _record_as_at(file, stat.st_ino, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) if stat else None
-    )
-
-
-@lru_cache(MOST_REMEMBERED)
-def _record_as_at(file: str, *stamp: int) -> Record | None:
-    return _record(file)

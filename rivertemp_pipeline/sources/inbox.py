@@ -15,9 +15,10 @@ import pandas as pd
 from pydantic import Field
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.lake.access import MOST_REMEMBERED
 from rivertemp_pipeline.lake.disk import read_whole
 from rivertemp_pipeline.lake.record import sha256
-from rivertemp_pipeline.lake.store import MOST_REMEMBERED, Lake, hash_in, short_hash
+from rivertemp_pipeline.lake.store import Lake, hash_in, short_hash
 from rivertemp_pipeline.readers.limits import check_size
 from rivertemp_pipeline.sources.local import LocalSource
 from rivertemp_pipeline.sources.protocol import Collected, RawFile, Site
