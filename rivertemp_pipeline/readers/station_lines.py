@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rivertemp_pipeline.errors import RivertempError
-from rivertemp_pipeline.readers.errors import listed, setting
+from rivertemp_pipeline.readers.errors import listed, quoted, setting
 from rivertemp_pipeline.readers.grids import Table, plain
 from rivertemp_pipeline.readers.headings import role_of
 from rivertemp_pipeline.readers.plan import Plan
@@ -26,6 +27,7 @@ _PERIOD = re.compile(
     rf" ?\b(?:(?:\d\d? ){{0,2}}(?:19|20)\d\d(?: \d\d?){{0,2}}|(?:{'|'.join(MONTHS)})(?:{_MONTH_ENDS})?"
     r"|(?:page|week|month) \d+|cont(?:inu\w+| d)?)\b"
 )
+_STAMP = re.compile(r"(?i)\b\d\d?[-/]\d\d?[-/]\d\d\b|t?\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?|\bwy(?=\d{4})")
 _MAY_NAME = r"(?i)station|site|gau?ge|esta[cç]|posto|ponto|loca|river|stream|rio|c[oó]digo"  # a quick sieve
 _INMET_CODE = "codigo wmo"
 
@@ -50,6 +52,8 @@ def with_stations(tables: Sequence[Table], whole: Table, plan: Plan) -> list[Tab
     names = named[min(several, key=lambda key: (key != _INMET_CODE, role_of(key) != "station"))]
     first = {station_key(name): name for name in reversed(names.values())}
     spelt = [first[station_key(name)] for name in names.values()]
+    if len(tables) == 1 and plan.stated.station is None:
+        _refuse_remarks(whole, dict(zip(names, spelt, strict=True)))
     plan.notes.append(f"read as stations, by the lines that name them: {listed(dict.fromkeys(spelt))}")
     marks, parts = [line for own in named.values() for line in own], []
     for table in (table.only(~table.lines.isin(marks)) for table in tables):
@@ -57,6 +61,23 @@ def with_stations(tables: Sequence[Table], whole: Table, plan: Plan) -> list[Tab
         columns = [*table.columns, pa.chunked_array([cells])]
         parts.append(replace(table, headings=[*table.headings, "station"], columns=columns))
     return parts
+
+
+def _refuse_remarks(table: Table, names: Mapping[int, str]) -> None:
+    """`River: frozen over` is no station. Stations show by a repeated header, or by dates that they share."""
+    first, *second = (x.cast(pa.string()).to_pandas().fillna("") for x in table.columns[:2])
+    if (first == table.headings[0]).any():
+        return
+    stamp = first + second[0].where(second[0].str.contains(":"), "") if second else first
+    rows = pd.DataFrame({"stamp": stamp, "mark": np.searchsorted(list(names), table.lines) - 1})
+    rows = rows[first.str.contains(r"\d") & ~table.lines.isin(list(names)) & (rows["mark"] >= 0)]
+    rows = rows.assign(name=np.array(list(names.values()))[rows["mark"]]).drop_duplicates(["stamp", "name"])
+    if len(marks := rows.drop_duplicates("name")["mark"]) > 1 and rows["stamp"].is_unique:
+        line = list(names)[marks.iloc[1]]
+        raise RivertempError(
+            f"{table.name}, line {line}: {quoted(names[line])} may be another station, or only a remark. If "
+            f"it is a station, repeat the header below that line. If not, give {setting('layout', 'rows')}"
+        )
 
 
 def _station_lines(table: Table) -> dict[str, dict[int, str]]:
@@ -74,7 +95,7 @@ def _station_lines(table: Table) -> dict[str, dict[int, str]]:
 
 
 def _titles(table: Table) -> list[str]:
-    """The different titles, if one stands over the header each time. A year or a month is no difference."""
+    """The different titles, if one stands over the header each time. A date or a time is no difference."""
     above = [row for row in table.above if any(row)]
     if not (above and any(table.headings[:1])) or pa.types.is_primitive(table.columns[0].type):
         return []
@@ -86,7 +107,9 @@ def _titles(table: Table) -> list[str]:
     titles = [list(filter(None, row)) for row in (above[-1], *before)]
     if any(len(cells) != 1 for cells in titles):
         return []
-    return list({_PERIOD.sub("", fold(title)).strip(): title for (title,) in titles}.values())
+    return list(
+        {_PERIOD.sub("", fold(_STAMP.sub(" ", title))).strip(): title for (title,) in titles}.values()
+    )
 
 
 def _key_and_name(row: Sequence[str]) -> tuple[str, str] | None:

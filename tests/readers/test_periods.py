@@ -98,6 +98,18 @@ def test_lines_that_name_stations_part_their_rows(line, header, names):
     assert list(read(text, station=names[1])["water_temp_c"]) == [15, 16]
 
 
+@pytest.mark.parametrize(
+    "rows", [("date", "2024-01-01", "2024-01-02"), ("date,time", "2024-01-01,10:00", "2024-01-01,11:00")]
+)
+@pytest.mark.parametrize("remark", ["River: frozen over", "River: Aare (0142)"])
+def test_a_remark_that_looks_like_a_stations_line_costs_no_rows(rows, remark):
+    start = f"River: Aare\n{rows[0]},water_temp_c\n{rows[1]},5\n{remark}\n"
+    text = f"{start}{rows[2]},6\n"
+    assert "line 4" in (message := refusal(text, timezone="UTC")) and "only a remark" in message
+    assert list(read(text, timezone="UTC", layout="rows")["water_temp_c"]) == [5, 6]
+    assert list(read(start, timezone="UTC")["water_temp_c"]) == [5]
+
+
 def test_one_station_named_above_each_month_is_one_record():
     text = "".join(f"Station: Upper  Month: {x}\ndate,water_temp_c\n2024-0{x}-0{x},5\n" for x in (1, 2))
     assert list(read(text)) == ["date", "water_temp_c"] and len(read(text)) == 2
@@ -111,3 +123,6 @@ def test_tables_under_different_titles_are_not_joined_unasked():
     assert refusal(under("Marsh Creek", "Juniper Creek")) and refusal(under("Site 1", "Site 2"))
     assert len(read(under("Upper", "Lower"), layout="rows")) == 2
     assert len(read(under("Upper in May 2023", "Upper in June 2024"))) == 2
+    assert len(read(under("# exported on 2024-02-01T10:22:03", "# exported on 2024-03-01T09:05:11"))) == 2
+    assert len(read(under("Printed 01/02/24 9:05 AM", "Printed 01/03/24 4:10 PM"))) == 2
+    assert len(read(under("WY2023", "WY2024"))) == 2
