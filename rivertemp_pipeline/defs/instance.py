@@ -134,7 +134,9 @@ def open_instance(lake: "Lake") -> dg.DagsterInstance:
                 shutil.rmtree(home / folder, ignore_errors=True)
             if not any((home / folder).exists() for folder in ("history", "schedules")):
                 creating.touch()
+            threshold = gc.get_threshold()
             instance = dg.DagsterInstance.from_config(str(home))
+            gc.set_threshold(*threshold)  # this may be the user's own program
             creating.unlink(missing_ok=True)
             return instance
 
