@@ -149,6 +149,8 @@ class Lake(Locks):
 
     def intact(self, record: Record) -> bool:
         if (stat := get_stat(file := self._place(record.path))) is None:
+            if not record.modified:  # a reading has failed, perhaps since a later version is damaged
+                return sha256(self.get(record.path) or b"") == record.sha256
             return self.delta(record.path) is not None
         untouched = stat.st_mtime == record.modified
         return stat.st_size == record.size and (untouched or sha256(get_bytes(file) or b"") == record.sha256)

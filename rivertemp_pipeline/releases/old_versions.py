@@ -10,7 +10,7 @@ from filelock import Timeout
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.lake.deltas import Delta
 from rivertemp_pipeline.lake.record import Record, to_json
-from rivertemp_pipeline.lake.store import RAW, Lake, is_download
+from rivertemp_pipeline.lake.store import RAW, RECORDS, Lake, is_download
 from rivertemp_pipeline.releases.release import LakeRelease, frozen_path, tags
 from rivertemp_pipeline.stages.listings import all_listings, last_listed
 
@@ -32,9 +32,14 @@ def shrink_old_versions(lake: Lake) -> None:
 
 
 def versions(lake: Lake, but: Collection[str] = ()) -> list[Step]:
-    """The files that came from one place under one name, oldest first."""
+    """The files that came from one place under one name, oldest first.
+
+    A file that is missing counts too, since a later version that grew from it can mend it.
+    """
+    recorded = (path[len(RECORDS) + 1 :].removesuffix(".json") for path in lake.files(f"{RECORDS}/{RAW}"))
+    missing = sorted(set(recorded).difference(lake.raw_files()))
     named, found = defaultdict(list), defaultdict(list)
-    for path in (path for path in lake.files(RAW) if path not in but):
+    for path in (path for path in (*lake.files(RAW), *missing) if path not in but):
         named[path.rpartition("/")[2]].append(path)
     for name, paths in named.items():
         for record in filter(None, map(lake.record, paths if len(paths) > 1 else ())):

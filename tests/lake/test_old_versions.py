@@ -1,6 +1,7 @@
 """The earlier versions of a raw file shrink to their differences, and every byte can still be read."""
 
 import os
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -82,16 +83,30 @@ def test_a_kill_at_any_write_loses_nothing(tmp_path, monkeypatch):
         assert list(map(lake.read, kept)) == list(kept.values()) and len(list(lake.files("_raw"))) == 1
 
 
-def test_damage_is_refused_and_a_file_that_grew_mends_it(tmp_path):
+@pytest.mark.parametrize("damage", [lambda file: os.truncate(file, 10), os.remove])
+def test_damage_is_refused_and_a_file_that_grew_mends_it(tmp_path, damage):
     lake, export = Lake(tmp_path), EXPORTS["grows"]
     first, last = daily(lake, map(export, range(2)))
-    os.truncate(tmp_path / last, 10)
+    damage(tmp_path / last)
     with pytest.raises(RivertempError, match="damaged"):
         lake.read(first)
     daily(lake, [export(2)])
     assert lake.read(first) == export(0)
     os.truncate(tmp_path / delta_path(first), 10)
     assert lake.lost([first, last]) == [first]
+
+
+def test_a_shrunk_version_whose_base_is_damaged_is_restored_from_its_source(tmp_path):
+    project, first = Project(tmp_path), b"".join(LINES)
+    for data in (first, b"".join(LINES[:-9]), first):  # it is back before it was shrunk
+        (tmp_path / "a.csv").write_bytes(data)
+        project.build({"path": "a.csv"}, reconstruction=False)
+    shrink_old_versions(lake := project.workspace.lake)
+    os.truncate(lake.file(next(lake.files("_raw"))), 10)
+    lake.remove("test/readings/a.parquet")
+    with suppress(RivertempError):  # this build finds the damage
+        project.build({"path": "a.csv"}, reconstruction=False)
+    assert len(project.build({"path": "a.csv"}, reconstruction=False)) == 300
 
 
 @pytest.mark.parametrize("doomed", range(3))
