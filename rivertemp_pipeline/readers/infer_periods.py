@@ -56,7 +56,9 @@ def check_periods(table: Table, measured: Meanings, roles: Roles, wall: Times, p
             plan.choose(("running_total", label), answer, "stated")
             continue
         rows = _rows(table, column, measured, roles, wall, plan)
-        grows = label not in _OF_ONE_DAY and looks_like_a_total(rows.values, rows.series)
+        grows = label not in _OF_ONE_DAY and looks_like_a_total(
+            measured[column].kind, rows.values, rows.series
+        )
         if grows or _RUNNING.search(fold(label)):
             choices = "true to read how much it grows; false if each row has only its own amount"
             plan.ask(f"{quoted(label)} seems to be a running total", {("running_total", label): choices})

@@ -10,9 +10,10 @@ from rivertemp_pipeline.readers.records import KEYS
 SUMMED = ("precipitation_mm", "evaporation_mm")
 # A row's own amount falls again after a third of the wet rows or more. A total falls only when it is reset.
 _MOST_FALLS, _FEWEST_WET_ROWS = 0.15, 8
+_LONGEST_RISING_STORM, _MOST_DAILY_EVAPORATION_MM = 30, 20
 
 
-def looks_like_a_total(values: Values, series: NDArray[np.int32]) -> bool:
+def looks_like_a_total(variable: str, values: Values, series: NDArray[np.int32]) -> bool:
     """`values` are in the order of time, and `series` tells their stations apart."""
     same = series[1:] == series[:-1]
     before, values = values[:-1][same], values[1:][same]
@@ -20,7 +21,13 @@ def looks_like_a_total(values: Values, series: NDArray[np.int32]) -> bool:
     # A weighing gauge wavers by a little, up and down.
     wavers = ((values < before) & (values > 0.98 * before)).sum()
     rises, falls = rises - wavers, falls - wavers
-    return bool(wet >= _FEWEST_WET_ROWS and falls < _MOST_FALLS * wet and rises > max(1, 1.25 * falls))
+    if variable == "precipitation_mm":  # a storm can rise for hours, but only a total stays level after it
+        telling = wet > _LONGEST_RISING_STORM or ((values == before) & (before > 0)).sum() + wavers >= wet / 4
+    else:  # evaporation rises all morning and all spring, but never far, and it does not start again
+        telling = values.max(initial=0) > _MOST_DAILY_EVAPORATION_MM or (values < before / 2).sum() > 1
+    return bool(
+        telling and wet >= _FEWEST_WET_ROWS and falls < _MOST_FALLS * wet and rises > max(1, 1.25 * falls)
+    )
 
 
 def amounts(rows: pd.DataFrame, variable: str) -> pd.Series:

@@ -113,7 +113,7 @@ def test_a_run_reports_what_it_was_asked_for_even_if_the_sensor_did_so_while_it_
     workspace = open_study(write_study(tmp_path, {"a": river(30)}, models=[]), tmp_path / "lake")
     job, instance = definitions([workspace]).resolve_job_def("test_prepare"), dg.DagsterInstance.ephemeral()
     building.build(workspace, until=["daily"])
-    monkeypatch.setattr(steps, "prune_runs", lambda *_: Reporter(workspace, instance).report_all())
+    monkeypatch.setattr(steps, "prune", lambda *_: Reporter(workspace, instance).report_all())
     result = job.execute_in_process(partition_key="a", instance=instance)
     assert "daily" in {m.asset_key.path[1] for m in result.asset_materializations_for_node("test_build")}
 

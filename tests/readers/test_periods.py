@@ -52,6 +52,22 @@ def test_rain_of_each_day_is_not_taken_for_a_total():
         assert list(read(table(rain := showers(30, seed)))[RAIN]) == list(rain)
 
 
+@pytest.mark.parametrize(
+    ("heading", "freq", "values"),
+    [
+        ("Rain (mm)", "h", np.maximum(np.arange(24) - 12, 0) * 0.4),
+        ("Evaporation (mm)", "h", np.arange(13) * 0.1),
+        ("Evaporation (mm)", "D", 3.5 - 3 * np.cos(np.arange(180) / 58)),
+    ],
+    ids=["a storm that gathers", "a morning", "a spring"],
+)
+def test_amounts_that_rise_are_read_as_they_are_and_their_total_is_asked_about(heading, freq, values):
+    found = read(table(values, heading, freq), timezone="UTC")
+    assert list(found.iloc[:, -1]) == list(values.round(1))
+    total = table(np.tile(values, 5).cumsum(), heading, freq)
+    assert "running total" in refusal(total, timezone="UTC")
+
+
 WARMING = 5 + np.arange(12) * 0.7
 
 

@@ -85,7 +85,7 @@ def test_with_no_data_term_the_pinn_solves_the_heat_budget():
     model = PinnLstm(pinn_epochs=80, hybrid_epochs=1, data_weight=0, lstm_weight=1e-9, pde_weight=1)
     station = StationDays("s", DAYS, site)
     hybrid = rollout.restore(fitted(model, **site), station)
-    seen = training.Lessons(DAYS[ORIGIN:], hybrid.climate.inputs, 45, 1).examples(hybrid).windows
+    seen = training.TrainingSet(DAYS[ORIGIN:], hybrid.climate.inputs, 45, 1).examples(hybrid).windows
     start = seen.water_c[:, -1].numpy()
 
     def rate(day, water_c):
