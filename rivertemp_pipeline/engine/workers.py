@@ -77,6 +77,8 @@ class Workers:
 def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears of Ctrl-C too, and stops us
     gc.set_threshold(50_000)  # as the command line does, and for the same reason
+    # Once glibc has freed a block this large, it keeps freed arrays for reuse, which saves page faults.
+    bytes(30 << 20)
     show_progress()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
