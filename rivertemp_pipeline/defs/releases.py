@@ -41,7 +41,7 @@ def publish_job(study: Study) -> dg.JobDefinition:
     def publish(context: dg.OpExecutionContext, config: PublishConfig, rivertemp_lake: LakeResource) -> None:
         with steps.step(context, study, rivertemp_lake) as reporter:
             lake = reporter.workspace.lake
-            freeze(reporter.workspace, config.tag, context.run.run_id)
+            freeze(reporter.workspace, config.tag, context.run.run_id, cores())
             steps.report_state(reporter)
             summary = summarize(LakeRelease(lake, study.name, config.tag))
             shown = {
@@ -114,7 +114,7 @@ def release_definitions(study: Study) -> dg.Definitions:
         description="The newest release's numbers can be verified, and no file of any release has changed.",
     )
     def audited(rivertemp_lake: LakeResource) -> dg.AssetCheckResult:
-        passed, description = audit_releases(rivertemp_lake.open(), study.name, study)
+        passed, description = audit_releases(rivertemp_lake.open(), study.name, study, cores())
         return dg.AssetCheckResult(passed=passed, description=description)
 
     return dg.Definitions(assets=[spec], asset_checks=[audited], jobs=[publish_job(study), audit_job(study)])

@@ -68,7 +68,9 @@ def check_hashes(lake: Lake, study: str) -> tuple[bool, str]:
     return not problems, "; ".join(problems[:MOST_PROBLEMS]) or whole
 
 
-def audit_releases(lake: Lake, study: str, own_study: Study | None = None) -> tuple[bool, str]:
+def audit_releases(
+    lake: Lake, study: str, own_study: Study | None = None, workers: int = 1
+) -> tuple[bool, str]:
     """Whether every release matches its hashes and the newest passes its audit, and why."""
     whole, text = check_hashes(lake, study)
     if not (whole and tags(lake, study)):
@@ -76,7 +78,7 @@ def audit_releases(lake: Lake, study: str, own_study: Study | None = None) -> tu
     newest = max(
         (LakeRelease(lake, study, tag) for tag in tags(lake, study)), key=lambda r: r.manifest.created
     )
-    verdict = audit(newest, own_study=own_study)
+    verdict = audit(newest, workers=workers, own_study=own_study)
     problems = [finding.problem for finding in verdict.findings[:MOST_PROBLEMS]]
     return verdict.status == Status.PASSED, " ".join(
         [f"The audit of {newest.tag} {verdict.summary}", *problems]

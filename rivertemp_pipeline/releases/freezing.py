@@ -33,7 +33,7 @@ from rivertemp_pipeline.stages.origins import origins
 from rivertemp_pipeline.stages.workspace import Workspace
 
 
-def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
+def freeze(workspace: Workspace, tag: str, run: str | None = None, workers: int = 1) -> Manifest:
     """Publish a release. It exists only once it has passed its audit, so a failure or a kill leaves none."""
     lake, study = workspace.lake, workspace.study.name
     try:
@@ -50,7 +50,7 @@ def freeze(workspace: Workspace, tag: str, run: str | None = None) -> Manifest:
         try:
             lake.put(f"{folder}/{UNFINISHED}", b"")
             _write(lake, manifest)
-            _require_a_pass(LakeRelease(lake, study, tag, unfinished=True), workspace.study)
+            _require_a_pass(LakeRelease(lake, study, tag, unfinished=True), workspace.study, workers)
         except BaseException:
             for name in (MANIFEST, SEAL, REPORT, UNFINISHED):
                 lake.discard(f"{folder}/{name}")
@@ -72,8 +72,8 @@ def _write(lake: Lake, manifest: Manifest) -> None:
     lake.put(f"{folder}/{MANIFEST}", descriptor)
 
 
-def _require_a_pass(release: LakeRelease, study: Study) -> None:
-    if findings := audit(release, own_study=study).findings:
+def _require_a_pass(release: LakeRelease, study: Study, workers: int) -> None:
+    if findings := audit(release, workers=workers, own_study=study).findings:
         problems = "\n".join(f"- {finding.problem}" for finding in findings[:MOST_PROBLEMS])
         more = f"\n- and {len(findings) - MOST_PROBLEMS:,} more" * (len(findings) > MOST_PROBLEMS)
         raise RivertempError(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rivertemp_pipeline.engine.failures import Failure
+from rivertemp_pipeline.engine.stage import Stage
 from rivertemp_pipeline.engine.staleness import few
 from rivertemp_pipeline.errors import RivertempError
 from rivertemp_pipeline.evaluation.metrics import METRICS
@@ -74,28 +75,28 @@ class Rederivation:
         paths = defaultdict(list)
         for path, record in self.files.items():
             paths[record.stage, record.station].append(path)
-        for stage, station in replay.steps():
+        for stage, station, made in replay.steps(self.train):
             try:
-                if stage.kind == Kind.FIT and not self.train:
+                if made is None:
                     self.obstacles |= dict.fromkeys(replay.planned(stage, station))
-                    continue
-                for remade in replay.make(stage, station):
-                    if self._judge(remade):
+                for remade in made if isinstance(made, list) else ():
+                    if self._judge(stage, remade, replay.as_released(remade)):
                         replay.accept(remade)
-            except Exception as error:  # today's code may ask for what an older file lacks
-                reason = self.absent or Failure.of(error).reason
-                self.obstacles |= dict.fromkeys(paths[stage.name, station], reason)
+            except Exception as error:
+                made = Failure.of(error)
+            if isinstance(made, Failure):
+                self.obstacles |= dict.fromkeys(paths[stage.name, station], self.absent or made.reason)
         if self.train and self.verdict.status == Status.OTHER_VALUES and not self.absent:
             with suppress(RivertempError):
                 self.verdict.notes += self._moved_scores(replay)
 
-    def _judge(self, remade: Remade) -> bool:
+    def _judge(self, stage: Stage, remade: Remade, data: bytes) -> bool:
         """Whether the file is the same."""
-        now, kind = remade.record, Kind(remade.stage.kind)
+        now, kind = remade.record, Kind(stage.kind)
         then, path = self.files[now.path], now.path
-        causes, rounds_otherwise = self._causes(then, remade)
-        finding = self._difference(remade, bool(causes), rounds_otherwise)
-        self.report = remade.data.decode() if kind == Kind.REPORT else self.report
+        causes, rounds_otherwise = self._causes(kind, then, remade)
+        finding = self._difference(stage, now, data, bool(causes), rounds_otherwise)
+        self.report = data.decode() if kind == Kind.REPORT else self.report
         if finding and remade.replanned and self.absent:
             return False
         self.outcomes[path] = DIFFERENT if finding else SAME
@@ -112,7 +113,7 @@ class Rederivation:
             )
         return finding is None
 
-    def _causes(self, then: Record, remade: Remade) -> tuple[list[str], bool]:
+    def _causes(self, kind: Kind, then: Record, remade: Remade) -> tuple[list[str], bool]:
         """What could make the file differ though nobody touched it, and whether rounding could."""
         now, stated = remade.record, self.release.manifest.environment
         # An upgrade makes no file stale, so a file may be older than the libraries of its release.
@@ -123,24 +124,23 @@ class Rederivation:
             if before[name] != after[name]
         }
         self.moved |= {moved[name] for name in moved.keys() - {"rivertemp", "dagster", "architecture"}}
-        causes = [
-            moved[name] for name in DEPENDS_ON.get(Kind(remade.stage.kind), EVERYWHERE) if name in moved
-        ]
+        causes = [moved[name] for name in DEPENDS_ON.get(kind, EVERYWHERE) if name in moved]
         if then.code != now.code:
             causes.append(f"its code has changed, from {exact_source(then)} to {exact_source(now)}")
         elif remade.replanned:
             causes.append("today's code gives it other inputs or settings")
         return causes, bool(causes or moved.keys() & {"system", "processor"})
 
-    def _difference(self, remade: Remade, explained: bool, rounds_otherwise: bool) -> Finding | None:
-        now, stage = remade.record, remade.stage
+    def _difference(
+        self, stage: Stage, now: Record, data: bytes, explained: bool, rounds_otherwise: bool
+    ) -> Finding | None:
         then = self.files[now.path]
         # A cluster's workers may have other processors than the one that published, but they score nothing.
         least = comparing.SINGLE_PRECISION if stage.kind == Kind.PREDICTIONS else comparing.ROUNDING
         least *= rounds_otherwise or stage.kind not in (Kind.SCORES, Kind.TABLE)
         try:
             found = comparing.difference(
-                now.path, stage.table, self.release.read(now.path), remade.data, least, explained
+                now.path, stage.table, self.release.read(now.path), data, least, explained
             )
         except Exception as error:  # each format's reader has errors of its own
             return Finding(f"{now.path} cannot be compared with today's: {error}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rivertemp_pipeline.errors import RivertempError
+from rivertemp_pipeline.releases import replaying
 from rivertemp_pipeline.releases.auditing import audit
 from rivertemp_pipeline.releases.release import LakeRelease
 from rivertemp_pipeline.releases.tracing import trace
@@ -20,6 +21,23 @@ def test_an_old_release_recomputes_exactly_after_a_revision(release):
     assert sum(counts["same"] for counts in verdict.parts.values()) == len(made)
     source = release.manifest.files["test/tables/metrics.parquet"].source
     assert verdict.sources["tables/metrics"] == {"release": [source], "today": [source]}
+
+
+def test_workers_give_the_same_verdict_as_one_process(release, monkeypatch):
+    path = "test/predictions/lstm/no_discharge/west.parquet"
+    rows = release.frame(path)
+    release = forged(release, path, rows.assign(predicted_c=rows["observed_c"].fillna(0)).to_parquet())
+    release = forged(release, "test/daily/east.parquet", b"no table")
+    alone, made_here = audit(release), []
+    assert alone.status == Status.FAILED
+    assert any(path in finding.problem for finding in alone.findings)
+    assert any("could not be made again" in finding.problem for finding in alone.findings)
+
+    make = replaying.Replay.make
+    monkeypatch.setattr(replaying, "STATIONS_PER_WORKER", 1)
+    monkeypatch.setattr(replaying.Replay, "make", lambda *given: made_here.append(given[2]) or make(*given))
+    assert audit(release, workers=2) == alone
+    assert set(made_here) == {None}
 
 
 def test_one_changed_byte_in_any_frozen_file_is_named(release):
