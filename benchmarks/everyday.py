@@ -1,7 +1,7 @@
 """What users wait for every day, with the default models: python benchmarks/everyday.py [PART ...]
 
 builds    the first build of us90, and its build after a new day, beside version 0.1.0
-commands  building, publishing and auditing us90 against us9, and the commands that should be quick
+commands  build, publish, audit and forecast: us90 against us9 and version 0.1.0; the quick commands
 ui        "Materialize all" with nothing to do on us9, beside version 0.1.0, and other waits in the UI
 demo      `rivertemp demo`
 
@@ -87,8 +87,11 @@ def builds() -> None:
 
 def commands() -> None:
     costs = {"first build": [first_build(rivers, "current") for rivers in ("us9", "us90")]}
-    for command in ("publish", "audit"):
-        costs[command] = [run(rivers, "current", command, "v1") for rivers in ("us9", "us90")]
+    first_build("us90", "released")
+    for command, *words in (("publish", "v1"), ("audit", "v1"), ("forecast",)):
+        costs[command] = [run(rivers, "current", command, *words) for rivers in ("us9", "us90")]
+        old, new = run("us90", "released", command, *words), costs[command][1]
+        ratio(f"{command} of us90, 0.1.0 against now", old.wall_s, new.wall_s, at_least=1)
     for what, (few, many) in costs.items():
         ratio(f"{what}, us90 against us9", many.wall_s, few.wall_s, at_most=11)
         row(f"{what} of us90, peak GB of the largest process", many.peak_gb, at_most=2)
