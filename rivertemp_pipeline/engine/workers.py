@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Self, TypeVar
@@ -15,6 +15,8 @@ from typing import Self, TypeVar
 from rivertemp_pipeline.errors import RivertempError
 
 Result = TypeVar("Result")
+
+SAFE_PATH = "PYTHONSAFEPATH"
 
 
 def cores() -> int:
@@ -57,21 +59,35 @@ class Workers:
 
     def run_apart(self, jobs: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         """As `run`, but never in this process."""
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
         # Jobs are handed over one at a time, since a queued one could not be called off after Ctrl-C.
         waiting = iter(jobs)
         try:
-            running = {self._pool.submit(job) for job in islice(waiting, self.count)}
+            running = {self._submit(job) for job in islice(waiting, self.count)}
             while running:
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 results = [future.result() for future in finished]
-                running |= {self._pool.submit(job) for job in islice(waiting, len(finished))}
+                running |= {self._submit(job) for job in islice(waiting, len(finished))}
                 yield from results
         except BrokenProcessPool:
             raise RivertempError(
                 "a worker was killed, perhaps because memory ran out; build again, with fewer --jobs"
             ) from None
+
+    def _submit(self, job: Callable[[], Result]) -> Future[Result]:
+        """This may start a process, which must not take a file in the current folder for a module."""
+        os.environ.setdefault(SAFE_PATH, __name__)
+        try:
+            if self._pool is None:
+                self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
+            return self._pool.submit(job)
+        finally:
+            _unset_safe_path()
+
+
+def _unset_safe_path() -> None:
+    """Programs that the user's code starts get the user's own setting."""
+    if os.environ.get(SAFE_PATH) == __name__:
+        del os.environ[SAFE_PATH]
 
 
 def _start() -> None:
@@ -79,6 +95,7 @@ def _start() -> None:
     gc.set_threshold(50_000)  # as the command line does, and for the same reason
     # Once glibc has freed a block this large, it keeps freed arrays for reuse, which saves page faults.
     bytes(30 << 20)
+    _unset_safe_path()
     show_progress()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -4,6 +4,7 @@ If every step gives what the release holds, so does the whole chain. Rounding ca
 difference is found at the step where it arises.
 """
 
+import logging
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -97,7 +98,12 @@ class Replay:
         if (count := min(workers.count, len(parts))) <= 1:
             return self.make_each(parts)
         jobs = [partial(_make_share, self.workspace, parts[first::count]) for first in range(count)]
-        return {part: made for share in workers.run(jobs) for part, made in share.items()}
+        try:
+            return {part: made for share in workers.run(jobs) for part, made in share.items()}
+        except Exception:  # as when memory runs out; the verdict must not depend on the workers
+            logging.getLogger("rivertemp").warning("A worker failed, so the audit goes on in one process.")
+            workers.count = 1
+            return self.make_each(parts)
 
     def make_each(self, parts: Sequence[Part]) -> Results:
         results: Results = {}

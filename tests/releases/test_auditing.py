@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -38,6 +39,16 @@ def test_workers_give_the_same_verdict_as_one_process(release, monkeypatch):
     monkeypatch.setattr(replaying.Replay, "make", lambda *given: made_here.append(given[2]) or make(*given))
     assert audit(release, workers=2) == alone
     assert set(made_here) == {None}
+
+
+def killed(*_):
+    os._exit(1)
+
+
+def test_an_audit_goes_on_when_its_workers_are_killed(release, monkeypatch):
+    monkeypatch.setattr(replaying, "STATIONS_PER_WORKER", 1)
+    monkeypatch.setattr(replaying, "_make_share", killed)
+    assert audit(release, workers=2).status == Status.PASSED
 
 
 def test_one_changed_byte_in_any_frozen_file_is_named(release):
